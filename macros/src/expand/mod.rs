@@ -1,0 +1,95 @@
+//! Model in, tokens out. Generated code names the runtime's hidden module as `__tw`.
+
+mod assertions;
+mod handler;
+mod spec;
+mod tokens;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Path, parse_quote};
+
+use crate::model::{ImplBlock, Place, Tool};
+
+pub fn free_function(tool: &Tool) -> TokenStream {
+    let function = &tool.function;
+    if tool.place == Place::BareImpl {
+        return function.to_token_stream();
+    }
+    let vis = &function.vis;
+    let mut name = function.sig.ident.clone();
+    name.set_span(tokens::generated_at(name.span()));
+    let imports = imports(tool.options.krate.as_ref());
+    let spec = spec::spec(tool);
+    let assertions = assertions::assertions(tool, None);
+    quote! {
+        #function
+
+        #[doc(hidden)]
+        #vis struct #name {}
+
+        const _: () = {
+            #imports
+            impl __tw::Declared for #name {
+                const SPEC: &'static __tw::Spec = &#spec;
+            }
+            __tw::register!(#name);
+            #assertions
+        };
+    }
+}
+
+pub fn impl_block(block: &ImplBlock) -> TokenStream {
+    let ImplBlock { item, self_ty, tools, .. } = block;
+    let krate = block.krate.as_ref().or_else(|| tools.iter().find_map(|tool| tool.options.krate.as_ref()));
+    let imports = imports(krate);
+    let krate = crate_path(krate);
+
+    // The binder defers the bound to the call of `into_tools`, which then gives the only error.
+    let mut generics = block.generics.clone();
+    generics.make_where_clause().predicates.push(parse_quote! {
+        for<'__tw> Self: ::core::marker::Send + ::core::marker::Sync + 'static
+    });
+    let (parameters, _, bounds) = generics.split_for_impl();
+
+    let mut specs = TokenStream::new();
+    let mut assertions = TokenStream::new();
+    for tool in tools {
+        let cfgs: Vec<_> = tool.function.attrs.iter().filter(|attr| attr.path().is_ident("cfg")).collect();
+        let (spec, checks) = (spec::spec(tool), assertions::assertions(tool, Some(block)));
+        specs.extend(quote!(#(#cfgs)* #spec,));
+        assertions.extend(quote!(#(#cfgs)* const _: () = { #checks };));
+    }
+    quote! {
+        #item
+
+        // For `Arc<Self>`: a type cannot have two inherent methods of one name.
+        use #krate::IntoTools as _;
+
+        const _: () = {
+            #imports
+            impl #parameters __tw::Methods for #self_ty #bounds {
+                const SPECS: &'static [__tw::Spec] = &[#specs];
+            }
+            impl #parameters #self_ty #bounds {
+                /// The `#[tool]` methods of this value, to give to a toolbox.
+                pub fn into_tools(self) -> #krate::Tools {
+                    __tw::tools_of(self)
+                }
+            }
+            #assertions
+        };
+    }
+}
+
+fn crate_path(given: Option<&Path>) -> TokenStream {
+    given.map_or_else(|| quote!(::toolwright), ToTokens::to_token_stream)
+}
+
+fn imports(krate: Option<&Path>) -> TokenStream {
+    let krate = crate_path(krate);
+    quote! {
+        use #krate::__private as __tw;
+        use __tw::fallbacks::*;
+    }
+}

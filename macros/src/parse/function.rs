@@ -1,0 +1,126 @@
+//! A function and its signature.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::parse::{Parse, ParseStream};
+use syn::{Attribute, FnArg, GenericParam, Receiver, ReceiverKind, Safety, Signature, Type};
+
+use super::argument::argument;
+use super::docs::docs;
+use super::find_ident;
+use super::options::options;
+use crate::errors::Errors;
+use crate::model::{Function, Place, Role, Tool};
+
+impl Parse for Function {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        Ok(Self {
+            attrs: input.call(Attribute::parse_outer)?,
+            vis: input.parse()?,
+            sig: input.parse()?,
+            body: input.parse::<TokenTree>()?.into(),
+        })
+    }
+}
+
+/// The tool that `#[tool]` stands on, or `None` if the item is no function.
+pub fn free_function(keys: TokenStream, item: TokenStream, errors: &mut Errors) -> Option<Tool> {
+    let Ok(mut function) = syn::parse2::<Function>(item.clone()) else {
+        let repair = match item.into_iter().any(|token| token.to_string() == "impl") {
+            true => "use `#[toolbox]` on an `impl` block, and `#[tool]` on its methods",
+            false => "move it to an `fn` or `async fn`",
+        };
+        errors.at(TokenStream::new(), format!("`#[tool]` goes on a function; {repair}"));
+        return None;
+    };
+    if let Some(second) = take_tool_attribute(&mut function, errors) {
+        errors.at(second, REPEATED);
+    }
+    let own_type = find_ident(function.sig.to_token_stream(), &|ident| ident == "self" || ident == "Self");
+    // `self::Type` is a path, not a receiver.
+    let own_type = own_type.filter(|ident| ident == "Self" || function.sig.receiver().is_some());
+    let place = match own_type {
+        Some(ident) => {
+            errors.at(ident, "a `#[tool]` method needs `#[toolwright::toolbox]` on its `impl` block");
+            Place::BareImpl
+        }
+        None if function.body.to_string() == ";" => {
+            errors.at(&function.sig.ident, "a tool needs a body; put `#[tool]` on a function that has one");
+            Place::BareImpl
+        }
+        None => Place::Free,
+    };
+    Some(tool(function, keys, Span::call_site(), place, errors))
+}
+
+const REPEATED: &str = "`#[tool]` is given twice; put all the keys in one";
+
+/// Removes every `#[tool]` from `function`, and gives the first.
+pub fn take_tool_attribute(function: &mut Function, errors: &mut Errors) -> Option<Attribute> {
+    let is_tool = |attr: &mut Attribute| attr.path().segments.last().is_some_and(|last| last.ident == "tool");
+    let mut found = function.attrs.extract_if(.., is_tool);
+    let first = found.next();
+    found.for_each(|again| errors.at(again, REPEATED));
+    first
+}
+
+pub fn tool(mut function: Function, keys: TokenStream, attribute: Span, place: Place, errors: &mut Errors) -> Tool {
+    let options = options(keys, errors);
+    let mut callable = is_callable(&function.sig, errors);
+    let parameters: Vec<syn::Ident> = (function.sig.generics.type_params().map(|param| param.ident.clone()))
+        .chain(function.sig.generics.const_params().map(|param| param.ident.clone()))
+        .collect();
+    let mut arguments = Vec::new();
+    for input in &mut function.sig.inputs {
+        match input {
+            FnArg::Receiver(receiver) if place == Place::Toolbox && !is_shared(receiver) => {
+                errors.at(
+                    receiver,
+                    "a tool method takes `&self`, since calls run at once; put what changes behind a lock",
+                );
+                callable = false;
+            }
+            FnArg::Receiver(_) => {}
+            FnArg::Typed(input) => {
+                let mut argument = argument(input, errors);
+                if find_ident(argument.ty.to_token_stream(), &|ident| parameters.contains(ident)).is_some() {
+                    argument.role = Role::Broken;
+                }
+                callable &= argument.role != Role::Broken;
+                arguments.push(argument);
+            }
+        }
+    }
+    if !callable || place == Place::BareImpl {
+        // Nothing will call it, and that is the reported mistake's doing.
+        function.attrs.push(syn::parse_quote!(#[allow(dead_code)]));
+    }
+    Tool { docs: docs(&function.attrs), function, attribute, place, options, arguments, callable }
+}
+
+fn is_callable(sig: &Signature, errors: &mut Errors) -> bool {
+    let generic = sig.generics.params.iter().find(|param| !matches!(param, GenericParam::Lifetime(_)));
+    if let Some(param) = generic {
+        errors.at(
+            param,
+            "a tool has one schema, so it cannot have type or const parameters; name the types, or call this function \
+             from a tool that does",
+        );
+    }
+    let is_unsafe = matches!(sig.safety, Safety::Unsafe(_));
+    if is_unsafe {
+        errors.at(
+            &sig.safety,
+            "a model cannot uphold a safety contract; call this function from a safe tool that checks its input",
+        );
+    }
+    generic.is_none() && !is_unsafe
+}
+
+fn is_shared(receiver: &Receiver) -> bool {
+    match &receiver.kind {
+        ReceiverKind::Reference(_, _, mutability) => mutability.is_none(),
+        ReceiverKind::Typed(_, ty) => matches!(&**ty, Type::Reference(reference) if reference.mutability.is_none()),
+        _ => false,
+    }
+}

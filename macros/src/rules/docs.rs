@@ -1,0 +1,191 @@
+//! Turns rustdoc's Markdown into the text that a model reads.
+
+const RUSTDOC_SECTIONS: [&str; 5] = ["example", "examples", "errors", "panics", "safety"];
+const ARGUMENT_SECTIONS: [&str; 3] = ["arguments", "parameters", "args"];
+
+#[derive(Default)]
+pub struct Cleaned {
+    pub text: String,
+    pub arguments: Vec<ArgumentEntry>,
+}
+
+/// One item of an `# Arguments` list.
+pub struct ArgumentEntry {
+    pub name: String,
+    pub text: String,
+}
+
+enum Block {
+    Heading(usize, String),
+    Paragraph(String),
+    Item {
+        indent: usize,
+        text: String,
+    },
+    /// Code and table rows, whose line breaks are meaning.
+    Verbatim(String),
+}
+
+/// Drops what only rustdoc needs, joins wrapped lines and lifts out the `# Arguments` list.
+pub fn clean(markdown: &str) -> Cleaned {
+    let labels: Vec<&str> = markdown.lines().filter_map(link_definition).collect();
+    let mut cleaned = Cleaned::default();
+    // The level of the heading that opened a special section, and whether it lists arguments.
+    let mut section: Option<(usize, bool)> = None;
+    for (after_gap, block) in blocks(markdown) {
+        if let Block::Heading(level, title) = &block
+            && section.is_none_or(|(open, _)| *level <= open)
+        {
+            let title = title.trim_end_matches(':').to_lowercase();
+            let lists_arguments = ARGUMENT_SECTIONS.contains(&title.as_str());
+            section =
+                (lists_arguments || RUSTDOC_SECTIONS.contains(&title.as_str())).then_some((*level, lists_arguments));
+            if section.is_some() {
+                continue;
+            }
+        }
+        let text = match &block {
+            Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), unlink(title, &labels)),
+            Block::Paragraph(text) => unlink(text, &labels),
+            Block::Item { indent, text } => " ".repeat(*indent) + &unlink(text, &labels),
+            Block::Verbatim(text) => text.clone(),
+        };
+        match (section, &block, cleaned.arguments.last_mut()) {
+            (Some((_, false)), ..) => {}
+            (Some(_), Block::Item { indent: 2.., .. }, Some(entry)) => append(&mut entry.text, "\n", text.trim()),
+            (Some(_), Block::Item { .. }, _) => cleaned.arguments.push(argument_entry(&text)),
+            _ => append(&mut cleaned.text, if after_gap { "\n\n" } else { "\n" }, &text),
+        }
+    }
+    cleaned
+}
+
+fn append(text: &mut String, separator: &str, more: &str) {
+    if !text.is_empty() {
+        text.push_str(separator);
+    }
+    text.push_str(more);
+}
+
+/// The blocks of a text, each with whether a blank line stands before it.
+fn blocks(markdown: &str) -> Vec<(bool, Block)> {
+    let indent_of = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let mut blocks: Vec<(bool, Block)> = Vec::new();
+    let mut after_gap = true;
+    let mut fence: Option<(&str, usize)> = None;
+    let mut list_indent = 0;
+    for line in markdown.trim_start_matches('\u{feff}').lines() {
+        let text = line.trim();
+        let hashes = text.len() - text.trim_start_matches('#').len();
+        let block = if let Some((mark, indent)) = fence {
+            fence = fence.filter(|_| !text.starts_with(mark));
+            Block::Verbatim(line[indent.min(indent_of(line))..].trim_end().into())
+        } else if text.is_empty() || link_definition(line).is_some() {
+            after_gap = true;
+            continue;
+        } else if text.starts_with("```") || text.starts_with("~~~") {
+            let mark = text.len() - text.trim_start_matches(['`', '~']).len();
+            fence = Some((&text[..mark], indent_of(line)));
+            Block::Verbatim(text.into())
+        } else if text.starts_with('|') {
+            Block::Verbatim(text.into())
+        } else if hashes > 0 && text[hashes..].starts_with(' ') {
+            Block::Heading(hashes, text[hashes..].trim().into())
+        } else if after_list_mark(text).is_some() {
+            if !matches!(blocks.last(), Some((_, Block::Item { .. }))) {
+                list_indent = indent_of(line);
+            }
+            Block::Item { indent: indent_of(line).saturating_sub(list_indent), text: text.into() }
+        } else {
+            match blocks.last_mut() {
+                Some((_, Block::Paragraph(open) | Block::Item { text: open, .. })) if !after_gap => {
+                    append(open, " ", text);
+                    continue;
+                }
+                Some((_, Block::Item { text: open, .. })) if indent_of(line) >= list_indent + 2 => {
+                    append(open, " ", text);
+                    after_gap = false;
+                    continue;
+                }
+                _ => Block::Paragraph(text.into()),
+            }
+        };
+        blocks.push((std::mem::take(&mut after_gap), block));
+    }
+    blocks
+}
+
+fn after_list_mark(text: &str) -> Option<&str> {
+    let after_digits = text.trim_start_matches(|char: char| char.is_ascii_digit());
+    let rest = match text.len() - after_digits.len() {
+        0 => text.strip_prefix(['-', '*', '+']),
+        1 | 2 => after_digits.strip_prefix(['.', ')']),
+        _ => None,
+    };
+    rest?.strip_prefix(' ')
+}
+
+/// Reads ``* `name` - text`` and its usual variations.
+fn argument_entry(item: &str) -> ArgumentEntry {
+    let item = after_list_mark(item.trim()).unwrap_or(item).trim_start_matches([' ', '`', '*']);
+    let (name, rest) = item.split_at(item.find([' ', '`', '*', ':']).unwrap_or(item.len()));
+    let rest = rest.trim_start_matches(['`', '*']).trim_start();
+    let text = rest.strip_prefix("--").or_else(|| rest.strip_prefix(['-', ':', '–', '—'])).unwrap_or(rest);
+    ArgumentEntry { name: name.into(), text: text.trim().into() }
+}
+
+/// The label of a line such as `[label]: target`.
+fn link_definition(line: &str) -> Option<&str> {
+    let (label, target) = line.trim().strip_prefix('[')?.split_once("]:")?;
+    (target.split_whitespace().count() == 1).then_some(label)
+}
+
+/// Replaces each link with its text. Code spans and brackets such as `[0, 1]` stay.
+fn unlink(text: &str, labels: &[&str]) -> String {
+    let mut plain = String::new();
+    let mut rest = text;
+    while let Some(at) = rest.find(['`', '[']) {
+        plain.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let follows_word = plain.ends_with(char::is_alphanumeric);
+        let (kept, after) = if let Some(code) = rest.strip_prefix('`') {
+            rest.split_at(code.find('`').map_or(1, |end| end + 2))
+        } else {
+            link(rest, labels).filter(|_| !follows_word).unwrap_or_else(|| rest.split_at(1))
+        };
+        plain.push_str(kept);
+        rest = after;
+    }
+    plain + rest
+}
+
+/// The text of the link that `source` starts with, and what follows the link.
+fn link<'a>(source: &'a str, labels: &[&str]) -> Option<(&'a str, &'a str)> {
+    let is_target = |label: &str| labels.contains(&label) || is_rust_path(label);
+    let (text, after) = enclosed(source, '[', ']')?;
+    if let Some((target, after)) = enclosed(after, '(', ')') {
+        // `[a-z](-[a-z])*` is a pattern, not a link.
+        return (!target.contains(['[', '|', '\\'])).then_some((text, after));
+    }
+    match enclosed(after, '[', ']') {
+        Some((label, after)) if label.is_empty() || is_target(label) => Some((text, after)),
+        _ => is_target(text).then_some((text, after)),
+    }
+}
+
+fn enclosed(source: &str, open: char, close: char) -> Option<(&str, &str)> {
+    let inner = source.strip_prefix(open)?;
+    let mut depth = 1;
+    let end = inner.find(|char: char| {
+        depth += i32::from(char == open) - i32::from(char == close);
+        depth == 0
+    })?;
+    Some((&inner[..end], &inner[end + 1..]))
+}
+
+fn is_rust_path(label: &str) -> bool {
+    let is_code = label.len() > 2 && label.starts_with('`') && label.ends_with('`') && label.matches('`').count() == 2;
+    let is_type = label.starts_with(char::is_uppercase) && label.contains(char::is_lowercase);
+    let is_word = label.chars().all(|char| char.is_alphanumeric() || "_:()!".contains(char));
+    is_code || is_word && (is_type || label.contains("::") || label.contains('_') || label.ends_with("()"))
+}

@@ -1,0 +1,113 @@
+//! The API's rules for messages.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::reply::{Caller, ToolUse};
+use super::text::is_blank_text;
+use crate::json::{elements, type_of};
+
+const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
+
+/// A rule of the API that a message breaks. `Display` says how to mend it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Rule {
+    /// A message or block lacks a field that it needs.
+    Malformed,
+    /// A `tool_use` has no `tool_result` in the very next message.
+    UnansweredCall,
+    /// A `tool_result` answers no `tool_use` of the message before, or answers one twice.
+    OrphanResult,
+    /// A `tool_result` stands after other content.
+    ResultsFirst,
+    /// A user message holds more than results while a server tool's call lacks its result.
+    ServerCallPending,
+    /// A message or a text block is empty or blank.
+    Blank,
+    /// An error result has no text, or holds something other than text.
+    ErrorContent,
+    /// Search results or tool references share a result with other content.
+    MixedContent,
+    /// An image's media type is not one that the API takes.
+    ImageType,
+    /// A result for a code-execution caller holds something other than text.
+    CodeExecutionContent,
+    /// A toolset's result lacks its `toolset_name`, or holds content that is not allowed there.
+    ToolsetResult,
+    /// A block inside a result has `cache_control`.
+    InnerCacheControl,
+    /// A result has both `status` and `is_error`.
+    StatusWithError,
+    /// Search results differ in whether `citations` is enabled.
+    MixedCitations,
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Malformed => {
+                "a message needs a `role` and a `content`, a block its `type`, and a `tool_use` its own `id`, a `name` \
+                 and an object as `input`"
+            }
+            Self::UnansweredCall => {
+                "every `tool_use` needs a `tool_result` in the very next message; add one, or remove the call"
+            }
+            Self::OrphanResult => {
+                "each `tool_result` must answer, once, a `tool_use` of the message just before; append the assistant's \
+                 reply first, or remove the result"
+            }
+            Self::ResultsFirst => "`tool_result` blocks must come before all other content; move the text after them",
+            Self::ServerCallPending => {
+                "only `tool_result` blocks may be sent while a server tool's call lacks its result; add text after the \
+                 next reply"
+            }
+            Self::Blank => "messages and text blocks must not be empty or blank; write some text, or leave it out",
+            Self::ErrorContent => "an error result must hold text, and nothing but text",
+            Self::MixedContent => {
+                "search results and tool references cannot share a result with other content; return them alone"
+            }
+            Self::ImageType => "an image must be image/jpeg, image/png, image/gif or image/webp; convert it",
+            Self::CodeExecutionContent => "a result for code execution can hold only text",
+            Self::ToolsetResult => {
+                "a toolset's result must echo `toolset_name` and hold only text and images; only the browser's may add \
+                 one `browser_state`"
+            }
+            Self::InnerCacheControl => "`cache_control` goes on the `tool_result`, not on a block inside it",
+            Self::StatusWithError => "a result takes `status` or `is_error`, not both; use `status: \"failed\"` alone",
+            Self::MixedCitations => "`citations` must be the same on every search result of a request",
+        })
+    }
+}
+
+impl std::error::Error for Rule {}
+
+/// Checks the blocks of a result for `call`.
+pub(super) fn check_result_content(blocks: &[Value], is_error: bool, call: &ToolUse<'_>) -> Result<(), Rule> {
+    let count = |kinds: &[&str]| blocks.iter().filter(|block| kinds.contains(&type_of(block))).count();
+    let only = |kinds: &[&str]| count(kinds) == blocks.len();
+    let has_bad_type = |block: &Value| {
+        let source = &block["source"];
+        type_of(block) == "image"
+            && type_of(source) == "base64"
+            && !IMAGE_TYPES.iter().any(|name| source["media_type"] == *name)
+    };
+    let broken = [
+        (is_error && (blocks.is_empty() || !only(&["text"])), Rule::ErrorContent),
+        (
+            blocks.iter().any(|block| is_blank_text(block) || elements(&block["content"]).iter().any(is_blank_text)),
+            Rule::Blank,
+        ),
+        (
+            ["search_result", "tool_reference"].iter().any(|kind| count(&[kind]) > 0 && !only(&[kind])),
+            Rule::MixedContent,
+        ),
+        (blocks.iter().any(has_bad_type), Rule::ImageType),
+        (call.caller == Caller::CodeExecution && !only(&["text"]), Rule::CodeExecutionContent),
+        (call.toolset.is_some() && !only(&["text", "image", "browser_state"]), Rule::ToolsetResult),
+        (count(&["browser_state"]) > usize::from(call.toolset == Some("browser")), Rule::ToolsetResult),
+        (blocks.iter().any(|block| !block["cache_control"].is_null()), Rule::InnerCacheControl),
+    ];
+    broken.into_iter().find_map(|(is_broken, rule)| is_broken.then_some(rule)).map_or(Ok(()), Err)
+}

@@ -1,0 +1,64 @@
+//! Runs code that we do not control, on any executor: catches its panics and bounds its time.
+
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::{Pin, pin};
+use std::task::Poll;
+use std::time::Duration;
+
+use futures_timer::Delay;
+
+pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// `Err` holds the message of a panic.
+pub(crate) fn catch<T>(run: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(run)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
+        text.unwrap_or("no message").to_owned()
+    })
+}
+
+/// Polls and drops a future inside [`catch`].
+pub(crate) struct Caught<'a, T>(Result<BoxFuture<'a, T>, String>);
+
+impl<'a, T> Caught<'a, T> {
+    pub(crate) fn new(start: impl FnOnce() -> BoxFuture<'a, T>) -> Self {
+        Self(catch(start))
+    }
+}
+
+impl<T> Future for Caught<'_, T> {
+    type Output = Result<T, String>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut std::task::Context<'_>) -> Poll<Self::Output> {
+        let polled = match &mut self.0 {
+            Ok(future) => catch(|| future.as_mut().poll(context)),
+            Err(message) => Err(std::mem::take(message)),
+        };
+        polled.map_or_else(|message| Poll::Ready(Err(message)), |poll| poll.map(Ok))
+    }
+}
+
+impl<T> Drop for Caught<'_, T> {
+    fn drop(&mut self) {
+        // An unfinished call's values are dropped here, and their destructors may panic too.
+        let future = std::mem::replace(&mut self.0, Err(String::new()));
+        let _ = catch(|| drop(future));
+    }
+}
+
+pub(crate) fn sleep(duration: Duration) -> Delay {
+    // Adding a duration such as `Duration::MAX` to the clock panics.
+    const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
+    Delay::new(duration.min(TEN_YEARS))
+}
+
+/// The future's output, or `None` if `limit` passes first.
+pub(crate) async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+    let (mut future, mut timer) = (pin!(future), sleep(limit));
+    poll_fn(|context| match future.as_mut().poll(context) {
+        Poll::Ready(output) => Poll::Ready(Some(output)),
+        Poll::Pending => Pin::new(&mut timer).poll(context).map(|()| None),
+    })
+    .await
+}

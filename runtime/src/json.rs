@@ -1,0 +1,93 @@
+//! Small helpers for JSON values and for quoting them in messages.
+
+use serde_json::{Map, Value};
+
+pub(crate) type Object = Map<String, Value>;
+
+/// Looks a key up. Scanning a few keys is quicker than hashing one.
+pub(crate) fn member<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
+    if object.len() > 8 {
+        return object.get(key);
+    }
+    object.iter().find_map(|(name, value)| (name == key).then_some(value))
+}
+
+/// The elements of an array; none for any other value.
+pub(crate) fn elements(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The members of an object; none for any other value.
+pub(crate) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+/// The `type` of a content block or of an entry in `tools`.
+pub(crate) fn type_of(value: &Value) -> &str {
+    value["type"].as_str().unwrap_or_default()
+}
+
+pub(crate) fn is_blank(text: &str) -> bool {
+    text.trim_start().is_empty()
+}
+
+/// At most `limit` characters of outside text, for a message.
+pub(crate) fn excerpt(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+/// A short piece of outside text as a JSON string, so that it cannot pass for our own words.
+pub(crate) fn quoted(text: &str) -> String {
+    Value::from(excerpt(text, 64)).to_string()
+}
+
+/// The first `limit` items, then how many more there are.
+pub(crate) fn listed(items: impl IntoIterator<Item = String>, limit: usize) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(limit).collect::<Vec<_>>().join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// Why a value is past a limit.
+pub(crate) enum Excess {
+    Size,
+    Depth,
+}
+
+/// Takes the size of `value`, about that of its JSON text, out of `room`. Stops as soon as either
+/// limit is passed, so the cost and the stack stay bounded for any value.
+pub(crate) fn measure(value: &Value, depth: usize, room: &mut usize) -> Result<(), Excess> {
+    fn take(room: &mut usize, bytes: usize) -> Result<(), Excess> {
+        *room = room.checked_sub(bytes + 2).ok_or(Excess::Size)?;
+        Ok(())
+    }
+    take(room, value.as_str().map_or(0, str::len))?;
+    match value {
+        Value::Array(_) | Value::Object(_) if depth == 0 => Err(Excess::Depth),
+        Value::Array(items) => items.iter().try_for_each(|item| measure(item, depth - 1, room)),
+        Value::Object(object) => object.iter().try_for_each(|(key, item)| {
+            take(room, key.len())?;
+            measure(item, depth - 1, room)
+        }),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn is_deeper_than(value: &Value, depth: usize) -> bool {
+    measure(value, depth, &mut { usize::MAX }).is_err()
+}
+
+/// The object under `key` in the object `parent`. Anything else there is replaced by an empty one.
+pub(crate) fn object_at<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
+    let child = &mut parent[key];
+    if !child.is_object() {
+        *child = Object::new().into();
+    }
+    child
+}

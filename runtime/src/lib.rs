@@ -1,0 +1,75 @@
+//! Turns a function into a tool that Claude can call.
+//!
+//! If a tool compiles and its toolbox builds, the API accepts its definition, and nothing that a
+//! model sends or a tool does leaves a conversation that the API refuses.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Declare a tool | [`#[tool]`](macro@tool), [`#[toolbox]`](macro@toolbox) for methods, [`Tool::new`] at run time |
+//! | Get the definitions, and answer replies with your own HTTP client | [`Toolbox`] |
+//! | Add state, approval, timeouts, hooks or server tools | [`ToolboxBuilder`] |
+//! | Return images, documents or search results | [`Output`] |
+//! | Run the whole loop, and save and resume it | [`Runner`], [`Conversation`] |
+//! | Test an agent offline | [`ScriptedTransport`] |
+//! | Serve the tools over MCP | The crate `toolwright-mcp` |
+//!
+//! # Features
+//!
+//! The default features need no HTTP client and no particular executor.
+//!
+//! | Feature | Effect |
+//! |---|---|
+//! | `preserve_order` (default) | Sends properties in their order, required ones first, which strict mode relies on in some models |
+//! | `client` | `Client`, a [`Transport`] over HTTP. It needs tokio |
+//! | `tracing` | A `tool_call` span for each call, without its input or output unless you ask |
+//!
+//! `preserve_order` turns on the `serde_json` feature of that name, so **every JSON object in the
+//! program keeps its insertion order** instead of being sorted. `default-features = false` turns
+//! it off; properties are then sent in alphabetical order.
+
+mod content;
+mod guard;
+mod json;
+mod runner;
+mod schema;
+mod tool;
+mod toolbox;
+
+#[cfg(feature = "client")]
+mod client;
+
+/// The text of `macros/src/rules/`, which holds both at compile time and in `build()`.
+mod rules {
+    toolwright_macros::__shared_rules!();
+}
+
+pub use schemars;
+pub use serde;
+pub use serde_json;
+#[doc = include_str!("tool/tool_attribute.md")]
+pub use toolwright_macros::tool;
+#[doc = include_str!("tool/toolbox_attribute.md")]
+pub use toolwright_macros::toolbox;
+
+#[cfg(feature = "client")]
+pub use crate::client::{Client, ClientBuilder, ClientError};
+pub use crate::content::{
+    Document, Failure, Image, MessageError, Output, Rule, SearchResult, ToolResult, check_messages,
+};
+pub use crate::runner::{
+    Conversation, Event, Outcome, Request, Run, RunError, Runner, ScriptedTransport, Stop, Transport, TransportError,
+    TransportErrorKind, Usage,
+};
+#[cfg(not(target_family = "wasm"))]
+pub use crate::tool::registered;
+#[doc(hidden)]
+pub use crate::tool::support as __private;
+pub use crate::tool::{Call, IntoTools, Tool, Tools};
+pub use crate::toolbox::{
+    Advice, AdviceKind, BuildError, CacheTtl, Decision, McpServer, NotPending, PausedTurn, PendingCall, Problem,
+    ProblemKind, RespondError, ToolChoice, ToolChoiceError, ToolInfo, ToolSearch, Toolbox, ToolboxBuilder, Turn,
+    TurnOutcome, UserMessage,
+};
+
+/// Any error that can cross threads. `?` converts to it, from `anyhow::Error` too.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;

@@ -1,0 +1,117 @@
+//! Checks input against a schema, and repairs what has one meaning.
+//!
+//! Valid input takes one read-only pass (`accept`). Only input that fails it is copied, for the
+//! pass that repairs it or words its problems (`mend`).
+
+mod accept;
+mod compile;
+mod mend;
+mod mend_union;
+mod node;
+mod number;
+mod problems;
+mod wording;
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use self::accept::Judge;
+use self::mend::Mender;
+use self::node::{Id, Node};
+pub(super) use self::number::numeric_range;
+use self::problems::Path;
+pub(crate) use self::problems::{Problems, Step};
+use super::Fault;
+use super::shape::Origin;
+use crate::json::{Excess, excerpt, measure};
+
+const MAX_BYTES: usize = 4 << 20;
+const MAX_DEPTH: usize = 64;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Leniency {
+    pub(crate) repairs: bool,
+    pub(crate) unknown_keys: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Checker {
+    nodes: Vec<Node>,
+    root: Id,
+}
+
+impl Checker {
+    /// Adds to `unenforced` each constraint that the checker will pass over.
+    pub(super) fn new(schema: &Value, origin: Origin, unenforced: &mut Vec<Fault>) -> Self {
+        compile::compile(schema, origin, unenforced)
+    }
+
+    /// Requires only an object within the limits.
+    pub(crate) fn any_object() -> Self {
+        Self::new(&serde_json::json!({ "type": "object" }), Origin::Written, &mut Vec::new())
+    }
+
+    /// The input as the function is to see it.
+    pub(crate) fn check<'a>(&self, input: &'a Value, leniency: Leniency) -> Result<Cow<'a, Value>, Problems> {
+        self.check_node(self.root, input, leniency)
+    }
+
+    /// Why one property at the root cannot have this value.
+    pub(super) fn refuses_property(&self, key: &str, value: &Value) -> Option<String> {
+        let property = self.nodes[self.root].object.as_ref()?.property(key)?;
+        let problems = self.check_node(property.node, value, Leniency { repairs: true, unknown_keys: true }).err()?;
+        Some(problems.inline())
+    }
+
+    fn check_node<'a>(&self, id: Id, input: &'a Value, leniency: Leniency) -> Result<Cow<'a, Value>, Problems> {
+        let mut judge = Judge::new(&self.nodes, leniency.unknown_keys, size_within_limits(input)?);
+        if judge.accepts(id, input) && !judge.saw_whole_float {
+            return Ok(Cow::Borrowed(input));
+        }
+        let mut mended = input.clone();
+        if leniency.repairs && id == self.root && (input.is_null() || input.as_str().is_some_and(crate::json::is_blank))
+        {
+            mended = crate::json::Object::new().into();
+        }
+        Mender::new(judge, leniency.repairs).run(id, &mut mended)?;
+        Ok(Cow::Owned(mended))
+    }
+
+    /// Words the failure of a value that passed the schema but not its type's own parser.
+    pub(crate) fn explain(&self, input: &Value, steps: &[Step<'_>], reason: &str, problems: &mut Problems) {
+        let mut path = Path::default();
+        let (mut node, mut value) = (Some(self.root), input);
+        for step in steps {
+            let Some(next) = step.of(value) else {
+                path.push(step);
+                return problems.add(&path, || wording::missing("a value"));
+            };
+            node = node.and_then(|id| Judge::new(&self.nodes, true, MAX_BYTES).child(id, value, step));
+            value = next;
+            path.push(step);
+        }
+        let node = node.map(|id| &self.nodes[id]).filter(|_| !value.is_object() && !value.is_array());
+        let reason =
+            wording::parser_reason(reason).map(|reason| format!(" ({})", excerpt(reason, 200))).unwrap_or_default();
+        problems.add(&path, || match node {
+            Some(node) if node.format.is_some() || reason.is_empty() => {
+                wording::mismatch(&self.nodes, node, value) + &reason
+            }
+            _ => format!("{} cannot be used here{reason}", wording::came(value)),
+        });
+    }
+}
+
+fn size_within_limits(input: &Value) -> Result<usize, Problems> {
+    let mut room = MAX_BYTES;
+    match measure(input, MAX_DEPTH, &mut room) {
+        Ok(()) => Ok(MAX_BYTES - room),
+        Err(Excess::Size) => {
+            Err(Problems::one(format!("the input is larger than the limit of {MAX_BYTES} bytes; send less at a time")))
+        }
+        Err(Excess::Depth) => {
+            Err(Problems::one(format!("the input is nested deeper than the limit of {MAX_DEPTH} levels; flatten it")))
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What is wrong with an input, and where.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+use crate::json::quoted;
+use crate::rules::names::is_property_key;
+
+const MAX_LISTED: usize = 10;
+
+pub(crate) enum Step<'a> {
+    Key(&'a str),
+    Index(usize),
+}
+
+impl Step<'_> {
+    pub(super) fn of<'v>(&self, value: &'v Value) -> Option<&'v Value> {
+        match self {
+            Self::Key(key) => value.get(key),
+            Self::Index(index) => value.get(index),
+        }
+    }
+}
+
+/// A place in the input, such as `filters.airlines[1]`.
+#[derive(Default)]
+pub(crate) struct Path {
+    text: String,
+    starts: Vec<usize>,
+}
+
+impl Path {
+    pub(super) fn push(&mut self, step: &Step<'_>) {
+        self.starts.push(self.text.len());
+        let dot = if self.text.is_empty() { "" } else { "." };
+        // Writing to a `String` cannot fail.
+        let _ = match step {
+            Step::Index(index) => write!(self.text, "[{index}]"),
+            Step::Key(key) if is_property_key(key) => write!(self.text, "{dot}{key}"),
+            Step::Key(key) => write!(self.text, "[{}]", quoted(key)),
+        };
+    }
+
+    pub(super) fn pop(&mut self) {
+        self.text.truncate(self.starts.pop().unwrap_or_default());
+    }
+
+    pub(super) fn depth(&self) -> usize {
+        self.starts.len()
+    }
+}
+
+/// The first few problems in words, and the count of all.
+#[derive(Debug, Default)]
+pub(crate) struct Problems {
+    listed: Vec<String>,
+    count: usize,
+}
+
+impl Problems {
+    pub(super) fn one(problem: String) -> Self {
+        Self { listed: vec![problem], count: 1 }
+    }
+
+    pub(super) fn add(&mut self, path: &Path, words: impl FnOnce() -> String) {
+        if self.listed.len() < MAX_LISTED {
+            self.listed.push(if path.text.is_empty() { words() } else { format!("{}: {}", path.text, words()) });
+        }
+        self.count += 1;
+    }
+
+    pub(super) fn append(&mut self, other: Self) {
+        self.listed.extend(other.listed);
+        self.listed.truncate(MAX_LISTED);
+        self.count += other.count;
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.count
+    }
+
+    /// On one line, for a programmer.
+    pub(crate) fn inline(&self) -> String {
+        self.listed.join("; ")
+    }
+
+    /// As a list, for the model.
+    pub(crate) fn for_model(&self, tool: &str) -> String {
+        let mut text =
+            format!("Tool `{tool}` did not run, because its input is invalid. Correct this and call it again:");
+        let more = (self.count > self.listed.len()).then(|| format!("and {} more", self.count - self.listed.len()));
+        for problem in self.listed.iter().chain(&more) {
+            text.push_str("\n- ");
+            text.push_str(problem);
+        }
+        text
+    }
+}

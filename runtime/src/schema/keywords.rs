@@ -1,0 +1,164 @@
+//! The keywords of JSON Schema 2020-12, and what each one's value must be.
+
+use serde_json::Value;
+
+use super::Fault;
+use super::walk::for_each_schema;
+use crate::json::{elements, excerpt, members};
+
+pub(super) const TYPES: [&str; 7] = ["object", "array", "string", "integer", "number", "boolean", "null"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Holds {
+    Schema,
+    SchemaList,
+    SchemaMap,
+    Types,
+    Names,
+    NameLists,
+    Count,
+    Number,
+    Positive,
+    Text,
+    Flag,
+    List,
+    Object,
+    Anything,
+}
+
+/// What a keyword that constrains input holds; `None` for a note such as `description`.
+pub(super) fn constraint(keyword: &str) -> Option<Holds> {
+    Some(match keyword {
+        "items"
+        | "additionalProperties"
+        | "unevaluatedProperties"
+        | "unevaluatedItems"
+        | "additionalItems"
+        | "propertyNames"
+        | "contains"
+        | "not"
+        | "if"
+        | "then"
+        | "else" => Holds::Schema,
+        "allOf" | "anyOf" | "oneOf" | "prefixItems" => Holds::SchemaList,
+        "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions" => Holds::SchemaMap,
+        "type" => Holds::Types,
+        "required" => Holds::Names,
+        "dependentRequired" => Holds::NameLists,
+        "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "minContains"
+        | "maxContains" => Holds::Count,
+        "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => Holds::Number,
+        "multipleOf" => Holds::Positive,
+        "pattern" | "format" | "$ref" | "$dynamicRef" | "$recursiveRef" => Holds::Text,
+        "uniqueItems" => Holds::Flag,
+        "enum" => Holds::List,
+        "dependencies" => Holds::Object,
+        "const" => Holds::Anything,
+        _ => return None,
+    })
+}
+
+fn note(keyword: &str) -> Holds {
+    match keyword {
+        "title" | "description" | "contentEncoding" | "contentMediaType" => Holds::Text,
+        "deprecated" | "readOnly" | "writeOnly" => Holds::Flag,
+        "examples" => Holds::List,
+        "contentSchema" => Holds::Schema,
+        _ => Holds::Anything,
+    }
+}
+
+/// Reports each keyword whose value the metaschema refuses.
+pub(super) fn check_values(document: &Value, faults: &mut Vec<Fault>) {
+    for_each_schema(document, "", &mut |schema, path| {
+        for (keyword, value) in members(schema) {
+            if let Err(expected) = check(constraint(keyword).unwrap_or_else(|| note(keyword)), value) {
+                let value = excerpt(&value.to_string(), 40);
+                faults.push(Fault::new(
+                    path,
+                    format!("in JSON Schema 2020-12, `{keyword}` is {expected}, not {value}; correct it"),
+                ));
+            }
+        }
+    });
+}
+
+fn check(holds: Holds, value: &Value) -> Result<(), &'static str> {
+    let is_schema = |value: &Value| value.is_object() || value.is_boolean();
+    let is_type = |value: &Value| value.as_str().is_some_and(|name| TYPES.contains(&name));
+    let items = elements(value);
+    let (is_valid, expected) = match holds {
+        Holds::Schema => (is_schema(value), "a schema"),
+        Holds::SchemaList => (!items.is_empty() && items.iter().all(is_schema), "an array of one or more schemas"),
+        Holds::SchemaMap => {
+            (value.is_object() && members(value).all(|(_, item)| is_schema(item)), "an object of schemas")
+        }
+        Holds::Types => (
+            is_type(value) || !items.is_empty() && is_name_list(value) && items.iter().all(is_type),
+            "one or more of object, array, string, integer, number, boolean and null",
+        ),
+        Holds::Names => (is_name_list(value), "an array of distinct strings"),
+        Holds::NameLists => {
+            (value.is_object() && members(value).all(|(_, item)| is_name_list(item)), "an object of arrays of strings")
+        }
+        Holds::Count => {
+            (value.as_f64().is_some_and(|count| count >= 0.0 && count.fract() == 0.0), "a whole number, zero or more")
+        }
+        Holds::Number => (value.is_number(), "a number"),
+        Holds::Positive => (value.as_f64().is_some_and(|number| number > 0.0), "a number above zero"),
+        Holds::Text => (value.is_string(), "a string"),
+        Holds::Flag => (value.is_boolean(), "true or false"),
+        Holds::List => (value.is_array(), "an array"),
+        Holds::Object => (value.is_object(), "an object"),
+        Holds::Anything => (true, ""),
+    };
+    if is_valid { Ok(()) } else { Err(expected) }
+}
+
+fn is_name_list(value: &Value) -> bool {
+    let mut seen = std::collections::HashSet::new();
+    value.is_array() && elements(value).iter().all(|name| name.as_str().is_some_and(|name| seen.insert(name)))
+}
+
+/// The names in a schema's `type`; none if it has no such keyword.
+pub(super) fn types(schema: &Value) -> Vec<&str> {
+    match &schema["type"] {
+        Value::String(name) => vec![name],
+        names => elements(names).iter().filter_map(Value::as_str).collect(),
+    }
+}
+
+/// A `type` keyword for one or more names.
+pub(super) fn type_value(names: &[&str]) -> Value {
+    match names {
+        [name] => (*name).into(),
+        names => names.into(),
+    }
+}
+
+/// The narrowest type that a value has.
+pub(super) fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Object(_) => "object",
+        Value::Array(_) => "array",
+        Value::String(_) => "string",
+        Value::Number(number) if number.is_f64() => "number",
+        Value::Number(_) => "integer",
+        Value::Bool(_) => "boolean",
+        Value::Null => "null",
+    }
+}
+
+/// The keyword and the branches of a schema that is a union.
+pub(super) fn union_of(schema: &Value) -> Option<(&'static str, &[Value])> {
+    ["anyOf", "oneOf"].into_iter().find_map(|keyword| Some((keyword, elements(schema.get(keyword)?))))
+}
+
+/// The values of `enum` or `const`.
+pub(super) fn literals(schema: &Value) -> Option<&[Value]> {
+    schema.get("const").map(std::slice::from_ref).or_else(|| schema.get("enum").map(elements))
+}
+
+pub(super) fn is_required(schema: &Value, key: &str) -> bool {
+    elements(&schema["required"]).iter().any(|name| name == key)
+}

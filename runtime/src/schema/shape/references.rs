@@ -1,0 +1,86 @@
+//! Resolves `$ref`, and tells which targets are recursive and so cannot be inlined.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use crate::schema::walk::for_each_schema;
+
+pub(super) struct References<'a> {
+    document: &'a Value,
+    /// What each reference met so far becomes in the output, if it is recursive.
+    verdicts: HashMap<String, Option<String>>,
+    /// The recursive targets, by their names in the output's `$defs`.
+    kept: Vec<(String, &'a Value)>,
+}
+
+impl<'a> References<'a> {
+    pub(super) fn new(document: &'a Value) -> Self {
+        Self { document, verdicts: HashMap::new(), kept: Vec::new() }
+    }
+
+    pub(super) fn target(&self, reference: &str) -> Option<&'a Value> {
+        let target = self.document.pointer(&percent_decoded(reference.strip_prefix('#')?)?)?;
+        (target.is_object() || target.is_boolean()).then_some(target)
+    }
+
+    pub(super) fn keep_if_recursive(&mut self, reference: &str) -> Option<String> {
+        if !self.verdicts.contains_key(reference) {
+            let verdict = self
+                .target(reference)
+                .filter(|_| self.is_recursive(reference))
+                .map(|target| self.keep(reference, target));
+            self.verdicts.insert(reference.to_owned(), verdict);
+        }
+        self.verdicts.get(reference)?.clone()
+    }
+
+    pub(super) fn kept(&self, index: usize) -> Option<(String, &'a Value)> {
+        self.kept.get(index).cloned()
+    }
+
+    /// The name and the target behind a reference that `keep_if_recursive` gave.
+    pub(super) fn kept_target(&self, kept: &str) -> Option<(String, &'a Value)> {
+        match kept.strip_prefix("#/$defs/") {
+            Some(name) => self.kept.iter().find(|(other, _)| other == name).cloned(),
+            None => Some((String::new(), self.document)),
+        }
+    }
+
+    fn keep(&mut self, reference: &str, target: &'a Value) -> String {
+        if reference == "#" {
+            return reference.to_owned();
+        }
+        let last = reference.rsplit('/').next().unwrap_or_default();
+        let mut name = last.replace(|char: char| !char.is_ascii_alphanumeric(), "_");
+        while self.kept.iter().any(|(other, _)| *other == name) {
+            name.push('_');
+        }
+        self.kept.push((name.clone(), target));
+        format!("#/$defs/{name}")
+    }
+
+    fn is_recursive(&self, reference: &str) -> bool {
+        let mut reached: HashSet<String> = HashSet::new();
+        let mut pending = vec![reference.to_owned()];
+        while let Some(next) = pending.pop() {
+            for_each_schema(self.target(&next).unwrap_or(&Value::Null), "", &mut |schema, _| {
+                let found = schema["$ref"].as_str().filter(|found| reached.insert((*found).to_owned()));
+                pending.extend(found.map(str::to_owned));
+            });
+        }
+        reached.contains(reference)
+    }
+}
+
+/// A reference is a URI, so schemars escapes a type name such as `Météo` in it.
+fn percent_decoded(text: &str) -> Option<String> {
+    let mut pieces = text.split('%');
+    let mut bytes = pieces.next()?.as_bytes().to_vec();
+    for piece in pieces {
+        let (hex, rest) = piece.split_at_checked(2)?;
+        bytes.push(u8::from_str_radix(hex, 16).ok()?);
+        bytes.extend(rest.bytes());
+    }
+    String::from_utf8(bytes).ok()
+}

@@ -1,0 +1,148 @@
+//! Rewrites a schema into the subset that strict mode accepts.
+
+use serde_json::{Value, json};
+
+use super::Fault;
+use super::keywords::{TYPES, is_required, literals, type_name, types};
+use super::walk::{for_each_child, for_each_schema, path_under};
+use crate::json::{Object, elements, members};
+use crate::rules::pattern::refused_by_strict;
+
+const FORMATS: [&str; 10] =
+    ["date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"];
+
+/// What a strict schema uses of the limits that the API sets for a whole request.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct StrictCost {
+    pub(crate) optional_parameters: usize,
+    pub(crate) unions: usize,
+}
+
+pub(super) fn rewrite(full: &Value, faults: &mut Vec<Fault>) -> (Value, StrictCost) {
+    let strict = rewrite_at(full, "", faults);
+    let mut cost = StrictCost::default();
+    for_each_schema(&strict, "", &mut |schema, _| {
+        cost.optional_parameters += members(&schema["properties"]).filter(|(key, _)| !is_required(schema, key)).count();
+        cost.unions += usize::from(schema.get("anyOf").is_some() || schema["type"].is_array());
+    });
+    (strict, cost)
+}
+
+fn rewrite_at(schema: &Value, path: &str, faults: &mut Vec<Fault>) -> Value {
+    if let Some((what, repair)) = inexpressible(schema) {
+        faults.push(Fault::new(path, format!("strict mode cannot express {what}; {repair}, or remove `strict`")));
+        return json!({});
+    }
+    let mut kept = Object::new();
+    let mut moved: Vec<String> = Vec::new();
+    for (keyword, value) in members(schema) {
+        match keyword.as_str() {
+            "$defs" | "additionalProperties" => {}
+            "items" if value == false => moved.push("no further items".into()),
+            _ if is_accepted(schema, keyword, value) => {
+                let mut value = value.clone();
+                for_each_child(keyword, &mut value, &mut |child, label| {
+                    *child = rewrite_at(child, &path_under(path, keyword, label), faults);
+                });
+                kept.insert(if keyword == "oneOf" { "anyOf" } else { keyword }.into(), value);
+            }
+            _ => moved.push(format!("{keyword}: {value}")),
+        }
+    }
+    if types(schema).contains(&"object") {
+        kept.entry("properties").or_insert(json!({}));
+        kept.insert("additionalProperties".into(), false.into());
+    }
+    if let Some(positions) = kept.remove("prefixItems") {
+        let rest = kept.remove("items");
+        kept.insert("items".into(), tuple_items(elements(&positions), rest, &mut moved));
+    }
+    if let Some(values) = literals(schema).filter(|_| !schema["type"].is_string()) {
+        kept.retain(|keyword, _| !matches!(keyword.as_str(), "type" | "enum" | "const"));
+        kept.extend(typed_literals(values));
+    }
+    if kept.contains_key("anyOf") {
+        kept.retain(|keyword, value| {
+            let stays = keyword == "anyOf" || keyword == "description";
+            moved.extend((!stays).then(|| format!("{keyword}: {value}")));
+            stays
+        });
+    }
+    if !moved.is_empty() {
+        let own = schema["description"].as_str().map(|text| format!("{text}\n")).unwrap_or_default();
+        kept.insert("description".into(), format!("{own}{{{}}}", moved.join(", ")).into());
+    }
+    kept.into()
+}
+
+/// What `schema` is, if strict mode has no form for it, and the repair.
+fn inexpressible(schema: &Value) -> Option<(&'static str, &'static str)> {
+    let has = |keyword: &str| schema.get(keyword).is_some();
+    let is = |name: &str| types(schema).contains(&name);
+    let is_map = match schema.get("additionalProperties") {
+        Some(others) => others != false || has("patternProperties"),
+        None => !has("properties") || has("patternProperties"),
+    };
+    let is_unlisted = |name: &Value| name.as_str().is_some_and(|name| schema["properties"].get(name).is_none());
+    Some(if has("$ref") {
+        ("a recursive type", "take a flat list whose entries refer to each other by id")
+    } else if schema == false {
+        ("a type that has no values", "leave it out")
+    } else if literals(schema)
+        .is_some_and(|values| values.is_empty() || values.iter().any(|value| value.is_array() || value.is_object()))
+    {
+        ("an `enum` or `const` that is empty or holds arrays or objects", "list strings or numbers")
+    } else if !["type", "anyOf", "oneOf", "enum", "const"].into_iter().any(has) {
+        ("an any-JSON value", "give it a type, or take the JSON as a string")
+    } else if is("object") && (is_map || elements(&schema["required"]).iter().any(is_unlisted)) {
+        ("a map, or an object that does not list its keys", "take a list of key and value structs")
+    } else if is("array") && !has("prefixItems") && !schema["items"].is_object() {
+        ("a list of any-JSON values", "give its items a type")
+    } else {
+        return None;
+    })
+}
+
+fn is_accepted(schema: &Value, keyword: &str, value: &Value) -> bool {
+    let text = value.as_str().filter(|_| types(schema).contains(&"string"));
+    match keyword {
+        "type" | "description" | "enum" | "const" | "default" | "anyOf" | "oneOf" => true,
+        "properties" | "required" => types(schema).contains(&"object"),
+        "items" | "prefixItems" => types(schema).contains(&"array"),
+        "minItems" => types(schema).contains(&"array") && (value == 0 || value == 1),
+        "format" => text.is_some_and(|format| FORMATS.contains(&format)),
+        "pattern" => text.is_some_and(|pattern| refused_by_strict(pattern).is_none()),
+        _ => false,
+    }
+}
+
+/// A tuple goes as a list of any of its items, with their order in the description.
+fn tuple_items(positions: &[Value], rest: Option<Value>, moved: &mut Vec<String>) -> Value {
+    let mut distinct: Vec<&Value> = Vec::new();
+    for item in positions.iter().chain(&rest) {
+        if !distinct.contains(&item) {
+            distinct.push(item);
+        }
+    }
+    if let [only] = distinct[..] {
+        return only.clone();
+    }
+    moved.push(format!("prefixItems: {}", Value::from(positions)));
+    json!({ "anyOf": distinct })
+}
+
+/// Values with their type. The API refuses a list of types beside `enum`, so several make a union.
+fn typed_literals(values: &[Value]) -> Object {
+    let mut branches: Vec<Object> = Vec::new();
+    for name in TYPES {
+        let own: Vec<Value> = values.iter().filter(|value| type_name(value) == name).cloned().collect();
+        if !own.is_empty() {
+            let listed = (name != "null").then(|| ("enum".to_owned(), own.into()));
+            branches.push([("type".to_owned(), name.into())].into_iter().chain(listed).collect());
+        }
+    }
+    match branches.as_mut_slice() {
+        [only] => std::mem::take(only),
+        _ => Object::from_iter([("anyOf".to_owned(), branches.into())]),
+    }
+}

@@ -1,0 +1,59 @@
+//! Visits the schemas inside a schema. Property names and the values of `default`, `const` and
+//! `enum` are never taken for keywords.
+
+use serde_json::Value;
+
+use super::keywords::{Holds, constraint};
+use crate::json::{elements, members};
+
+pub(super) fn child_path(path: &str, key: &str) -> String {
+    if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }
+}
+
+/// The path of the input that a subschema describes. `label` is its key or its index.
+pub(super) fn path_under(path: &str, keyword: &str, label: &str) -> String {
+    match keyword {
+        "properties" | "$defs" | "definitions" => child_path(path, label),
+        "items" => format!("{path}[]"),
+        "prefixItems" => format!("{path}[{label}]"),
+        "additionalProperties" | "patternProperties" => child_path(path, "*"),
+        _ => path.to_owned(),
+    }
+}
+
+/// Calls `visit` with `schema` and every schema in it, each with its path.
+pub(super) fn for_each_schema(schema: &Value, path: &str, visit: &mut dyn FnMut(&Value, &str)) {
+    visit(schema, path);
+    for (keyword, value) in members(schema) {
+        let mut descend = |child: &Value, label: &str| for_each_schema(child, &path_under(path, keyword, label), visit);
+        match constraint(keyword) {
+            Some(Holds::Schema) => descend(value, ""),
+            Some(Holds::SchemaMap) => members(value).for_each(|(key, child)| descend(child, key)),
+            Some(Holds::SchemaList) => {
+                elements(value).iter().enumerate().for_each(|(index, child)| descend(child, &index.to_string()));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Calls `visit` with each schema that stands directly under `keyword`, and its label.
+pub(super) fn for_each_child(keyword: &str, value: &mut Value, visit: &mut dyn FnMut(&mut Value, &str)) {
+    match (constraint(keyword), value) {
+        (Some(Holds::Schema), child) => visit(child, ""),
+        (Some(Holds::SchemaMap), Value::Object(children)) => {
+            children.iter_mut().for_each(|(key, child)| visit(child, key))
+        }
+        (Some(Holds::SchemaList), Value::Array(children)) => {
+            children.iter_mut().enumerate().for_each(|(index, child)| visit(child, &index.to_string()));
+        }
+        _ => {}
+    }
+}
+
+/// Calls `visit` with the path and the schema of every property, at any depth.
+pub(crate) fn for_each_property(schema: &Value, visit: &mut dyn FnMut(&str, &Value)) {
+    for_each_schema(schema, "", &mut |object, path| {
+        members(&object["properties"]).for_each(|(key, property)| visit(&child_path(path, key), property));
+    });
+}

@@ -1,0 +1,200 @@
+//! [`Tool`] and its options.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::support::{Flags, Returned, Spec, Stopped};
+use super::{Call, Shared};
+use crate::guard::BoxFuture;
+use crate::{BoxError, Output};
+
+pub(crate) type Handler = Arc<dyn Fn(Value, Call) -> BoxFuture<'static, Returned> + Send + Sync>;
+
+/// One tool, to give to a [`Toolbox`](crate::Toolbox).
+///
+/// [`#[tool]`](macro@crate::tool) declares most tools. [`Tool::new`] makes one at run time, and
+/// [`Tool::bash`] and its neighbours put your handler behind a tool whose schema Anthropic
+/// defines. The methods that set an option mean the same as the attribute's keys.
+#[derive(Clone)]
+#[must_use]
+pub struct Tool {
+    pub(crate) name: String,
+    pub(crate) kind: Kind,
+    pub(crate) flags: Flags,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) callers: Vec<String>,
+    pub(crate) examples: Vec<Value>,
+    file: &'static str,
+    line: u32,
+}
+
+#[derive(Clone)]
+pub(crate) enum Kind {
+    Declared { spec: &'static Spec, receiver: Option<Shared> },
+    Dynamic { description: String, schema: Value, handler: Handler },
+    Anthropic { entry: Value, handler: Handler },
+}
+
+impl Tool {
+    /// Makes a tool at run time. `build()` checks its name, description and schema as it does any
+    /// tool's, and `handler` gets only input that passed the schema.
+    ///
+    /// ```
+    /// use toolwright::{Tool, Toolbox, serde_json::json};
+    ///
+    /// let shout = Tool::new(
+    ///     "shout",
+    ///     "Turn text into capitals. Use it for headlines. It does not translate.",
+    ///     json!({
+    ///         "type": "object",
+    ///         "properties": { "text": { "type": "string", "description": "The text." } },
+    ///         "required": ["text"],
+    ///     }),
+    ///     |input, _call| async move { Ok(input["text"].as_str().ok_or("no text")?.to_uppercase()) },
+    /// );
+    /// let toolbox = Toolbox::new(shout)?;
+    /// # assert_eq!(pollster::block_on(toolbox.call("shout", &json!({ "text": "hi" }))).text(), "HI");
+    /// # Ok::<(), toolwright::BuildError>(())
+    /// ```
+    #[track_caller]
+    pub fn new<F, T>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: impl Into<Value>,
+        handler: impl Fn(Value, Call) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<T, BoxError>> + Send + 'static,
+        T: Into<Output>,
+    {
+        let kind = Kind::Dynamic { description: description.into(), schema: schema.into(), handler: erase(handler) };
+        Self::of_kind(name.into(), kind)
+    }
+
+    /// The tool's name, with any prefix.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Has the API hold the model to the schema.
+    pub fn strict(mut self) -> Self {
+        self.flags.strict = true;
+        self
+    }
+
+    /// Hides the tool from the model until a search or a tool reference loads it.
+    pub fn defer_loading(mut self) -> Self {
+        self.flags.defer_loading = true;
+        self
+    }
+
+    /// Has the API stream the input without validating it first.
+    pub fn eager_input_streaming(mut self) -> Self {
+        self.flags.eager_input_streaming = true;
+        self
+    }
+
+    /// Sets who may call the tool: `"direct"`, or a version such as `"code_execution_20260120"`.
+    pub fn allowed_callers(mut self, callers: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.callers = callers.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Adds one of the `input_examples`.
+    pub fn example(mut self, input: Value) -> Self {
+        self.examples.push(input);
+        self
+    }
+
+    /// Drops a call that runs longer than this.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Runs each call alone, in its place among the calls of a reply.
+    pub fn sequential(mut self) -> Self {
+        self.flags.sequential = true;
+        self
+    }
+
+    /// Asks the toolbox's [approval hook](crate::ToolboxBuilder::approval) before each call.
+    pub fn approval(mut self) -> Self {
+        self.flags.approval = true;
+        self
+    }
+
+    /// Declares that the tool changes nothing. It is a hint for MCP clients, and is not enforced.
+    pub fn read_only(mut self) -> Self {
+        self.flags.read_only = true;
+        self
+    }
+
+    /// Skips checks and repairs, for a schema that toolwright cannot enforce. The input is still
+    /// an object within the size limits.
+    pub fn unchecked_input(mut self) -> Self {
+        self.flags.unchecked_input = true;
+        self
+    }
+
+    /// Waives the check on the description's length.
+    pub fn allow_short_description(mut self) -> Self {
+        self.flags.short_description = true;
+        self
+    }
+
+    /// Waives the check that each argument has a description.
+    pub fn allow_undocumented_arguments(mut self) -> Self {
+        self.flags.undocumented_arguments = true;
+        self
+    }
+
+    #[track_caller]
+    pub(super) fn of_kind(name: String, kind: Kind) -> Self {
+        let (file, line) = (Location::caller().file(), Location::caller().line());
+        Self { name, kind, flags: Flags::NONE, timeout: None, callers: Vec::new(), examples: Vec::new(), file, line }
+    }
+
+    pub(super) fn of_spec(spec: &'static Spec, receiver: Option<Shared>) -> Self {
+        Self {
+            name: spec.name.to_owned(),
+            kind: Kind::Declared { spec, receiver },
+            flags: spec.flags,
+            timeout: (spec.timeout_ms > 0).then(|| Duration::from_millis(spec.timeout_ms)),
+            callers: spec.callers.iter().map(|caller| (*caller).to_owned()).collect(),
+            examples: spec.examples.iter().map(|example| example()).collect(),
+            file: spec.file,
+            line: spec.line,
+        }
+    }
+
+    /// Where the tool was declared.
+    pub(crate) fn location(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+}
+
+pub(super) fn erase<F, T>(handler: impl Fn(Value, Call) -> F + Send + Sync + 'static) -> Handler
+where
+    F: Future<Output = Result<T, BoxError>> + Send + 'static,
+    T: Into<Output>,
+{
+    Arc::new(move |input, call| {
+        let future = handler(input, call);
+        Box::pin(async move { future.await.map(Into::into).map_err(Stopped::Failed) })
+    })
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Tool")
+            .field("name", &self.name)
+            .field("location", &self.location())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,20 @@
+//! A tool as it is declared, before a toolbox checks it.
+
+mod anthropic;
+mod call;
+mod declaration;
+mod error_text;
+#[cfg(not(target_family = "wasm"))]
+mod registry;
+pub mod support;
+mod tools;
+mod type_map;
+
+pub use self::call::Call;
+pub(crate) use self::declaration::Kind;
+pub use self::declaration::Tool;
+pub(crate) use self::error_text::error_text;
+#[cfg(not(target_family = "wasm"))]
+pub use self::registry::registered;
+pub use self::tools::{IntoTools, Tools};
+pub(crate) use self::type_map::{Shared, TypeMap};

@@ -1,0 +1,148 @@
+//! Where a generated closure gets the function's arguments.
+
+use std::any::{Any, TypeId};
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+use super::Probe;
+use crate::json::member;
+use crate::schema::{Checker, Flattened, Problems, Step};
+use crate::tool::{Call, Shared, TypeMap};
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a tool's argument",
+    label = "the model's input cannot become this type",
+    note = "put `#[derive(serde::Deserialize, schemars::JsonSchema)]` on the type; for another crate's type, turn on \
+            its `serde` feature and its feature in `schemars`",
+    note = "if the value comes from your program and not from the model, mark the argument `#[state]` or `#[context]`"
+)]
+pub trait Argument<'a>: Sized {
+    fn parse(value: &'a Value) -> Result<Self, serde_path_to_error::Error<serde_json::Error>>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: Deserialize<'a> + JsonSchema> Argument<'a> for T {
+    fn parse(value: &'a Value) -> Result<Self, serde_path_to_error::Error<serde_json::Error>> {
+        // Tracking the path is slow, so only a value that fails is read that way.
+        T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value))
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a `#[state]` or `#[context]` argument",
+    label = "write `&T`, where `T` is sized, `Send`, `Sync` and `'static`",
+    note = "for text take `&String`, and for a trait object `&Arc<dyn Trait + Send + Sync>`"
+)]
+pub trait Borrowed<'a>: Sized {
+    fn find(lookup: impl FnOnce(TypeId) -> Option<&'a (dyn Any + Send + Sync)>) -> Option<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: Any + Send + Sync> Borrowed<'a> for &'a T {
+    fn find(lookup: impl FnOnce(TypeId) -> Option<&'a (dyn Any + Send + Sync)>) -> Option<Self> {
+        lookup(TypeId::of::<T>())?.downcast_ref()
+    }
+}
+
+/// Each getter gives `None` only after it has refused the call, and the closure then returns.
+pub struct Input<'a> {
+    value: &'a Value,
+    checker: &'a Checker,
+    state: &'a TypeMap,
+    call: &'a Call,
+    receiver: Option<&'a Shared>,
+    shares: Vec<(&'static str, Cow<'a, Value>)>,
+    problems: Mutex<Problems>,
+    is_refused: AtomicBool,
+}
+
+impl<'a> Input<'a> {
+    pub(crate) fn new(
+        value: &'a Value,
+        checker: &'a Checker,
+        flattened: &[Flattened],
+        state: &'a TypeMap,
+        call: &'a Call,
+        receiver: Option<&'a Shared>,
+    ) -> Self {
+        let shares = flattened.iter().map(|part| (part.argument, part.share(value))).collect();
+        Self {
+            value,
+            checker,
+            state,
+            call,
+            receiver,
+            shares,
+            problems: Mutex::default(),
+            is_refused: AtomicBool::new(false),
+        }
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.member(key).is_some()
+    }
+
+    pub fn argument<T: Argument<'a>>(&'a self, key: &str, _: Probe<T>) -> Option<T> {
+        T::parse(self.member(key).unwrap_or(&Value::Null)).map_err(|error| self.refuse(Some(key), &error)).ok()
+    }
+
+    pub fn flattened<T: Argument<'a>>(&'a self, argument: &str, _: Probe<T>) -> Option<T> {
+        let share = self.shares.iter().find(|(name, _)| *name == argument).map_or(self.value, |(_, share)| share);
+        T::parse(share).map_err(|error| self.refuse(None, &error)).ok()
+    }
+
+    pub fn state<T: Borrowed<'a>>(&'a self, _: Probe<T>) -> Option<T> {
+        self.require(T::find(|id| self.state.get(id)))
+    }
+
+    pub fn context<T: Borrowed<'a>>(&'a self, _: Probe<T>) -> Option<T> {
+        self.require(T::find(|id| self.call.find(id)))
+    }
+
+    pub fn receiver<T: Any>(&'a self) -> Option<&'a T> {
+        self.require(self.receiver.and_then(|receiver| receiver.downcast_ref()))
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.is_refused.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn take_problems(&self) -> Problems {
+        std::mem::take(&mut self.problems.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn member(&self, key: &str) -> Option<&'a Value> {
+        member(self.value.as_object()?, key)
+    }
+
+    /// The toolbox has made sure of state, context and receiver before the call.
+    fn require<T>(&self, found: Option<T>) -> Option<T> {
+        if found.is_none() {
+            self.is_refused.store(true, Ordering::Relaxed);
+        }
+        found
+    }
+
+    fn refuse(&self, key: Option<&str>, error: &serde_path_to_error::Error<serde_json::Error>) {
+        let inner = error.path().iter().map_while(|segment| match segment {
+            Segment::Seq { index } => Some(Step::Index(*index)),
+            Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key)),
+            Segment::Unknown => None,
+        });
+        let steps: Vec<Step<'_>> = key.map(Step::Key).into_iter().chain(inner).collect();
+        let mut problems = self.problems.lock().unwrap_or_else(PoisonError::into_inner);
+        self.checker.explain(self.value, &steps, &error.inner().to_string(), &mut problems);
+        self.is_refused.store(true, Ordering::Relaxed);
+    }
+}
+
+/// A value from [`Input`], after the closure has seen that the call was not refused.
+pub fn checked<T>(value: Option<T>) -> T {
+    value.expect("a refused call returns before it uses its arguments")
+}

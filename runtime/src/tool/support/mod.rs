@@ -1,0 +1,52 @@
+//! What the macros' output names. Not public API: it may change in any release.
+
+#![expect(missing_docs, missing_debug_implementations, reason = "users never name these")]
+
+mod constants;
+mod input;
+mod probe;
+mod returns;
+mod spec;
+
+pub use core::option::Option::Some;
+
+#[cfg(not(target_family = "wasm"))]
+pub use linkme;
+pub use serde_json::{Value, json};
+
+pub use self::constants::{default_value, may_list, number, text, type_default};
+pub use self::input::{Input, checked};
+pub use self::probe::Probe;
+pub use self::returns::{REFUSED, Returned, Stopped, future_must_be_send};
+pub use self::spec::{Declared, Doc, Flags, Methods, Parameter, Property, Spec, tools, tools_of};
+#[cfg(not(target_family = "wasm"))]
+pub use super::registry::TOOLWRIGHT_0_1_REGISTRY;
+pub use crate::__toolwright_register as register;
+pub use crate::rules::description::is_short;
+pub use crate::rules::names::is_tool_name;
+
+/// What a [`Probe`] offers for the types that have no inherent member of that name.
+pub mod fallbacks {
+    pub use super::constants::Unshown as _;
+    pub use super::probe::{AnyType as _, Owned as _};
+    pub use super::returns::{AsDisplay as _, AsJson as _, AsLocalError as _, Infallible as _};
+}
+
+/// Calling linkme through a macro of ours keeps its `unsafe` out of the user's lints.
+#[cfg(not(target_family = "wasm"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __toolwright_register {
+    ($tool:ty) => {
+        #[$crate::__private::linkme::distributed_slice($crate::__private::TOOLWRIGHT_0_1_REGISTRY)]
+        #[linkme(crate = $crate::__private::linkme)]
+        static __TW_REGISTERED: &$crate::__private::Spec = <$tool as $crate::__private::Declared>::SPEC;
+    };
+}
+
+#[cfg(target_family = "wasm")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __toolwright_register {
+    ($tool:ty) => {};
+}

@@ -1,0 +1,124 @@
+//! Asks rustc about an argument's type, so that aliases work.
+//!
+//! An inherent member of [`Probe`] shadows a trait's member of the same name, but only for the
+//! types that its `impl` covers. The trait is the answer for all the others.
+
+use std::any::{Any, TypeId, type_name};
+use std::collections::{BTreeMap, HashMap};
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::Value;
+
+use super::checked;
+use super::spec::{SchemaFn, TypeFn};
+
+pub struct Probe<T: ?Sized>(PhantomData<fn(&T)>);
+
+impl<T: ?Sized> Probe<T> {
+    pub const NEW: Self = Self(PhantomData);
+
+    pub fn of(_: &T) -> Self {
+        Self::NEW
+    }
+}
+
+impl<T: ?Sized> Clone for Probe<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Probe<T> {}
+
+/// A type that cannot be an argument gets `SCHEMA` and `SHARED` from here without complaint, so
+/// that its only error is the one from [`Input`](super::Input).
+pub trait AnyType {
+    const SCHEMA: SchemaFn = |_| false.into();
+    const SHARED: TypeFn = type_of::<()>;
+    const IS_OPTION: bool = false;
+    const IS_FREE_FORM: bool = false;
+}
+
+impl<T: ?Sized> AnyType for Probe<T> {}
+
+impl<T: JsonSchema> Probe<T> {
+    pub const SCHEMA: SchemaFn = SchemaGenerator::subschema_for::<T>;
+}
+
+impl<T: Any> Probe<&T> {
+    pub const SHARED: TypeFn = type_of::<T>;
+}
+
+fn type_of<T: Any>() -> (TypeId, &'static str) {
+    (TypeId::of::<T>(), type_name::<T>())
+}
+
+impl<T> Probe<Option<T>> {
+    pub const IS_OPTION: bool = true;
+}
+
+impl<T> Probe<&Option<T>> {
+    pub const IS_OPTION: bool = true;
+}
+
+impl<T: FreeForm> Probe<T> {
+    pub const IS_FREE_FORM: bool = true;
+}
+
+/// Maps and any-JSON values, which strict mode cannot express.
+pub trait FreeForm {}
+
+impl FreeForm for Value {}
+impl FreeForm for serde_json::Map<String, Value> {}
+impl<K, V> FreeForm for BTreeMap<K, V> {}
+impl<K, V, S> FreeForm for HashMap<K, V, S> {}
+impl<T: FreeForm + ?Sized> FreeForm for &T {}
+impl<T: FreeForm + ?Sized> FreeForm for Box<T> {}
+impl<T: FreeForm> FreeForm for Option<T> {}
+impl<T: FreeForm> FreeForm for Vec<T> {}
+impl<T: FreeForm> FreeForm for [T] {}
+
+/// An argument that is deserialized as its own type. `&str` is one: it borrows from the input.
+pub trait Owned<T> {
+    /// The type that holds the argument during the call.
+    const STORAGE: Probe<T> = Probe::NEW;
+
+    fn lend(storage: &mut Option<T>) -> T {
+        checked(storage.take())
+    }
+}
+
+impl<T> Owned<T> for Probe<T> {}
+
+impl<'a, T> Probe<&'a T> {
+    pub const STORAGE: Probe<T> = Probe::NEW;
+
+    pub fn lend(storage: &'a mut Option<T>) -> &'a T {
+        checked(storage.as_ref())
+    }
+}
+
+impl<'a, T> Probe<&'a [T]> {
+    pub const STORAGE: Probe<Vec<T>> = Probe::NEW;
+
+    pub fn lend(storage: &'a mut Option<Vec<T>>) -> &'a [T] {
+        checked(storage.as_deref())
+    }
+}
+
+impl<'a, T> Probe<Option<&'a T>> {
+    pub const STORAGE: Probe<Option<T>> = Probe::NEW;
+
+    pub fn lend(storage: &'a mut Option<Option<T>>) -> Option<&'a T> {
+        checked(storage.as_ref()).as_ref()
+    }
+}
+
+impl<'a, T> Probe<Option<&'a [T]>> {
+    pub const STORAGE: Probe<Option<Vec<T>>> = Probe::NEW;
+
+    pub fn lend(storage: &'a mut Option<Option<Vec<T>>>) -> Option<&'a [T]> {
+        checked(storage.as_ref()).as_deref()
+    }
+}

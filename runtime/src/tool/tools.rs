@@ -1,0 +1,113 @@
+//! Groups of tools.
+
+use std::sync::Arc;
+
+use super::support::Methods;
+use super::{Kind, Shared, Tool};
+
+/// A group of tools, from [`tools!`](crate::tools!), [`registered`](crate::registered), `into_tools`
+/// or an iterator.
+///
+/// ```
+/// # use toolwright::{ToolSearch, Toolbox, tool, tools};
+/// # #[tool(allow(short_description))] fn list_issues() {}
+/// # #[tool(allow(short_description))] fn close_issue() {}
+/// let toolbox = Toolbox::builder()
+///     .tools(tools![list_issues, close_issue].prefix("github_").defer_loading())
+///     .tool_search(ToolSearch::Bm25)
+///     .build()?;
+/// # Ok::<(), toolwright::BuildError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Tools {
+    pub(crate) tools: Vec<Tool>,
+    /// Set by a `registered()` that found nothing, for `build()` to report.
+    pub(crate) is_empty_registry: bool,
+}
+
+impl Tools {
+    /// Puts `prefix` before each name, except those that Anthropic fixes.
+    pub fn prefix(mut self, prefix: &str) -> Self {
+        for tool in self.tools.iter_mut().filter(|tool| !matches!(tool.kind, Kind::Anthropic { .. })) {
+            tool.name.insert_str(0, prefix);
+        }
+        self
+    }
+
+    /// Hides each tool from the model until a search or a tool reference loads it.
+    pub fn defer_loading(mut self) -> Self {
+        self.tools = self.tools.into_iter().map(Tool::defer_loading).collect();
+        self
+    }
+}
+
+impl From<Tool> for Tools {
+    fn from(tool: Tool) -> Self {
+        vec![tool].into()
+    }
+}
+
+impl From<Vec<Tool>> for Tools {
+    fn from(tools: Vec<Tool>) -> Self {
+        Self { tools, is_empty_registry: false }
+    }
+}
+
+impl<const N: usize> From<[Tool; N]> for Tools {
+    fn from(tools: [Tool; N]) -> Self {
+        Vec::from(tools).into()
+    }
+}
+
+impl FromIterator<Tool> for Tools {
+    fn from_iter<I: IntoIterator<Item = Tool>>(tools: I) -> Self {
+        Vec::from_iter(tools).into()
+    }
+}
+
+impl Extend<Tool> for Tools {
+    fn extend<I: IntoIterator<Item = Tool>>(&mut self, tools: I) {
+        self.tools.extend(tools);
+    }
+}
+
+impl IntoIterator for Tools {
+    type Item = Tool;
+    type IntoIter = std::vec::IntoIter<Tool>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.tools.into_iter()
+    }
+}
+
+/// Gives `into_tools` to an `Arc` of a [`#[toolbox]`](macro@crate::toolbox) type.
+///
+/// It is already in scope in the module of the `impl` block. A plain value needs no import anywhere.
+pub trait IntoTools {
+    /// The `#[tool]` methods of the shared value, to give to a toolbox.
+    fn into_tools(self) -> Tools;
+}
+
+impl<T: Methods> IntoTools for Arc<T> {
+    fn into_tools(self) -> Tools {
+        let receiver: Shared = self;
+        T::SPECS.iter().map(|spec| Tool::of_spec(spec, Some(receiver.clone()))).collect()
+    }
+}
+
+/// The [`Tools`] of the given [`#[tool]`](macro@crate::tool) functions, by path.
+///
+/// ```
+/// # use toolwright::{Toolbox, tool, tools};
+/// # #[tool(allow(short_description))] fn get_weather() {}
+/// # mod flights { #[toolwright::tool(allow(short_description))] pub fn search() {} }
+/// let toolbox = Toolbox::new(tools![get_weather, flights::search])?;
+/// # Ok::<(), toolwright::BuildError>(())
+/// ```
+#[macro_export]
+macro_rules! tools {
+    ($($function:path),* $(,)?) => {
+        $crate::__private::tools(&[$(<$function as $crate::__private::Declared>::SPEC),*])
+    };
+}

@@ -1,0 +1,38 @@
+//! State and context: one value for each type.
+
+use std::any::{Any, TypeId, type_name};
+use std::fmt;
+use std::sync::Arc;
+
+pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
+
+type Entry = (TypeId, &'static str, Shared);
+
+/// Clones cheaply, and is free while empty.
+#[derive(Clone, Default)]
+pub(crate) struct TypeMap(Option<Arc<Vec<Entry>>>);
+
+impl TypeMap {
+    pub(crate) const EMPTY: Self = Self(None);
+
+    pub(crate) fn insert<T: Any + Send + Sync>(&mut self, value: T) {
+        let entries = Arc::make_mut(self.0.get_or_insert_default());
+        entries.retain(|(id, ..)| *id != TypeId::of::<T>());
+        entries.push((TypeId::of::<T>(), type_name::<T>(), Arc::new(value)));
+    }
+
+    pub(crate) fn get(&self, wanted: TypeId) -> Option<&(dyn Any + Send + Sync)> {
+        self.0.as_ref()?.iter().find(|(id, ..)| *id == wanted).map(|(.., value)| &**value)
+    }
+
+    pub(crate) fn type_names(&self) -> impl Iterator<Item = &'static str> {
+        self.0.iter().flat_map(|entries| entries.iter()).map(|(_, name, _)| *name)
+    }
+}
+
+/// Only the types: the values may hold secrets.
+impl fmt::Debug for TypeMap {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_list().entries(self.type_names()).finish()
+    }
+}

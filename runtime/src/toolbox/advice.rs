@@ -1,0 +1,159 @@
+//! Suggestions for definitions that the API accepts but a model may use badly.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fmt;
+
+use serde_json::Value;
+
+use super::{ToolInfo, Toolbox};
+use crate::json::{elements, listed, type_of};
+use crate::schema::for_each_property;
+
+const VAGUE_WORDS: [&str; 16] = [
+    "tool", "function", "func", "fn", "my", "do", "run", "call", "get", "set", "handle", "process", "helper", "data",
+    "foo", "test",
+];
+const MANY_TOOLS: usize = 30;
+const MANY_BYTES: usize = 40_000;
+
+/// One finding of [`Toolbox::advice`]. `Display` gives it with its suggestion.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Advice {
+    kind: AdviceKind,
+    tool: Option<String>,
+    message: String,
+}
+
+/// What an [`Advice`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum AdviceKind {
+    /// The name does not say what the tool does.
+    VagueName,
+    /// Two descriptions share most of their words.
+    OverlappingDescriptions,
+    /// So many tools are loaded that tool search would pay.
+    ManyTools,
+    /// Tools are deferred, and no search tool can load them.
+    NoToolSearch,
+    /// Fields inside an argument have no description.
+    UndocumentedFields,
+    /// The size of a definition, which every request pays for. Each tool has one.
+    Size,
+}
+
+impl Advice {
+    /// What the finding is about.
+    pub fn kind(&self) -> AdviceKind {
+        self.kind
+    }
+
+    /// The tool, unless the finding is about the whole toolbox.
+    pub fn tool(&self) -> Option<&str> {
+        self.tool.as_deref()
+    }
+
+    fn new(kind: AdviceKind, tool: Option<&str>, message: String) -> Self {
+        Self { kind, tool: tool.map(str::to_owned), message }
+    }
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(tool) = &self.tool {
+            write!(formatter, "tool `{tool}`: ")?;
+        }
+        formatter.write_str(&self.message)
+    }
+}
+
+pub(super) fn advise(toolbox: &Toolbox) -> Vec<Advice> {
+    let tools: Vec<ToolInfo<'_>> = toolbox.tools().collect();
+    let sizes =
+        toolbox.definitions().iter().filter(|definition| definition.get("input_schema").is_some()).map(|definition| {
+            Advice::new(
+                AdviceKind::Size,
+                definition["name"].as_str(),
+                format!("its definition is {} bytes", definition.to_string().len()),
+            )
+        });
+    (tools.iter().filter_map(vague_name))
+        .chain(overlaps(&tools))
+        .chain(loading(toolbox.definitions()))
+        .chain(tools.iter().filter_map(undocumented_fields))
+        .chain(sizes)
+        .collect()
+}
+
+fn vague_name(tool: &ToolInfo<'_>) -> Option<Advice> {
+    let name = tool.name().to_lowercase();
+    let is_vague =
+        name.split(|char: char| !char.is_alphabetic()).all(|word| word.len() < 3 || VAGUE_WORDS.contains(&word));
+    let message = "its name says little; name the action and its object, as in `get_weather`";
+    is_vague.then(|| Advice::new(AdviceKind::VagueName, Some(tool.name()), message.into()))
+}
+
+/// Compares each description only with a few that share its rarest words, so the cost stays linear.
+fn overlaps(tools: &[ToolInfo<'_>]) -> Vec<Advice> {
+    let words_of = |tool: &ToolInfo<'_>| -> BTreeSet<String> {
+        tool.description()
+            .split(|char: char| !char.is_alphanumeric())
+            .filter(|word| word.len() > 2)
+            .map(str::to_lowercase)
+            .collect()
+    };
+    let words: Vec<BTreeSet<String>> = tools.iter().map(words_of).collect();
+    let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
+    let mut advice = Vec::new();
+    for (index, own) in words.iter().enumerate() {
+        let mut shared: Vec<&Vec<usize>> = own.iter().filter_map(|word| users.get(word.as_str())).collect();
+        shared.sort_by_key(|users| users.len());
+        let overlaps = |other: &&usize| {
+            let common = own.intersection(&words[**other]).count();
+            common * 4 >= (own.len() + words[**other].len() - common) * 3
+        };
+        if let Some(other) = shared.iter().take(8).flat_map(|users| users.iter().rev().take(4)).find(overlaps) {
+            let message = format!(
+                "its description is much like that of `{}`; say in each when to use the other",
+                tools[*other].name()
+            );
+            advice.push(Advice::new(AdviceKind::OverlappingDescriptions, Some(tools[index].name()), message));
+        }
+        own.iter().for_each(|word| users.entry(word).or_default().push(index));
+    }
+    advice
+}
+
+fn loading(definitions: &[Value]) -> impl Iterator<Item = Advice> {
+    let (deferred, loaded): (Vec<&Value>, Vec<&Value>) =
+        definitions.iter().partition(|definition| definition["defer_loading"] == true);
+    let bytes: usize = loaded.iter().map(|definition| definition.to_string().len()).sum();
+    let many = (loaded.len() > MANY_TOOLS || bytes > MANY_BYTES).then(|| {
+        let message = format!(
+            "every request loads {} tools in {bytes} bytes; `defer_loading` on the rarer ones, with `tool_search`, \
+             would cost less",
+            loaded.len()
+        );
+        Advice::new(AdviceKind::ManyTools, None, message)
+    });
+    let has_search = definitions.iter().any(|definition| type_of(definition).starts_with("tool_search_tool"));
+    let hidden = (!deferred.is_empty() && !has_search).then(|| {
+        let message = "some tools are deferred; add `tool_search`, unless a tool of yours returns references to them";
+        Advice::new(AdviceKind::NoToolSearch, None, message.into())
+    });
+    many.into_iter().chain(hidden)
+}
+
+fn undocumented_fields(tool: &ToolInfo<'_>) -> Option<Advice> {
+    let mut paths: Vec<String> = Vec::new();
+    for_each_property(tool.input_schema(), &mut |path, schema| {
+        // A tag has one value, which explains itself.
+        if schema.get("description").is_none() && schema.get("const").is_none() && elements(&schema["enum"]).len() != 1
+        {
+            paths.push(format!("`{path}`"));
+        }
+    });
+    let message =
+        format!("there is no description for {}; put a doc comment on each field", listed(paths.iter().cloned(), 10));
+    (!paths.is_empty()).then(|| Advice::new(AdviceKind::UndocumentedFields, Some(tool.name()), message))
+}

@@ -1,0 +1,109 @@
+//! Why a toolbox did not build.
+
+use std::fmt;
+
+use crate::Tool;
+
+/// Every problem that [`build`](crate::ToolboxBuilder::build) found.
+#[derive(Clone, PartialEq, Eq)]
+pub struct BuildError(pub(super) Vec<Problem>);
+
+impl BuildError {
+    /// The problems; there is at least one.
+    pub fn problems(&self) -> &[Problem] {
+        &self.0
+    }
+}
+
+impl fmt::Display for BuildError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("the toolbox cannot be built:")?;
+        self.0.iter().try_for_each(|problem| write!(formatter, "\n- {problem}"))
+    }
+}
+
+/// The same as `Display`, since `unwrap` and a `main` that returns the error print this.
+impl fmt::Debug for BuildError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl std::error::Error for BuildError {}
+
+/// One reason in a [`BuildError`]. `Display` names the tool, the place and the repair.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    kind: ProblemKind,
+    /// The name, and where the tool was declared.
+    tool: Option<(String, String)>,
+    path: Option<String>,
+    message: String,
+}
+
+/// What kind of [`Problem`] it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ProblemKind {
+    /// `registered()` found no tool.
+    NothingRegistered,
+    /// The API refuses the name.
+    InvalidName,
+    /// Two tools have one name.
+    DuplicateName,
+    /// The description is short, or an argument has none.
+    Description,
+    /// The schema is invalid, the API refuses it, or it cannot be enforced.
+    Schema,
+    /// Strict mode cannot express the schema.
+    Strict,
+    /// An example breaks the schema.
+    Example,
+    /// A `#[state]` value was not given.
+    MissingState,
+    /// A tool needs approval, and there is no hook.
+    MissingApprovalHook,
+    /// The tools together pass a limit of the API.
+    Limit,
+    /// The API refuses an option, or a combination of options.
+    Options,
+}
+
+impl Problem {
+    /// What kind of problem it is.
+    pub fn kind(&self) -> ProblemKind {
+        self.kind
+    }
+
+    /// The tool, unless the problem is with several or with the toolbox.
+    pub fn tool(&self) -> Option<&str> {
+        self.tool.as_ref().map(|(name, _)| name.as_str())
+    }
+
+    /// The place in the tool's input, such as `filters.airlines[]`.
+    pub fn path(&self) -> Option<&str> {
+        self.path.as_deref()
+    }
+
+    pub(super) fn new(kind: ProblemKind, message: impl Into<String>) -> Self {
+        Self { kind, tool: None, path: None, message: message.into() }
+    }
+
+    pub(super) fn of(self, tool: &Tool) -> Self {
+        Self { tool: Some((tool.name.clone(), tool.location())), ..self }
+    }
+
+    pub(super) fn at(self, path: &str) -> Self {
+        Self { path: (!path.is_empty()).then(|| path.to_owned()), ..self }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((name, location)) = &self.tool {
+            let path = self.path.as_ref().map(|path| format!(", at `{path}`")).unwrap_or_default();
+            write!(formatter, "tool `{name}` ({location}){path}: ")?;
+        }
+        formatter.write_str(&self.message)
+    }
+}

@@ -1,0 +1,63 @@
+//! How a toolbox runs calls.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::guard::BoxFuture;
+use crate::schema::Leniency;
+use crate::tool::TypeMap;
+use crate::{Call, ToolResult};
+
+/// The answer of an [approval hook](crate::ToolboxBuilder::approval), or of a person later on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Decision {
+    /// Run the call.
+    Allow,
+    /// Do not run it. The model reads the reason.
+    Deny(String),
+    /// Pause the turn, for someone to decide on the [`PausedTurn`](crate::PausedTurn). Where a
+    /// turn cannot pause, the call is denied.
+    Later,
+}
+
+type ApprovalHook = Arc<dyn Fn(Call, Value) -> BoxFuture<'static, Decision> + Send + Sync>;
+type BeforeHook = Arc<dyn Fn(&Call, &Value) + Send + Sync>;
+type AfterHook = Arc<dyn Fn(&Call, &mut ToolResult) + Send + Sync>;
+
+#[derive(Clone)]
+pub(super) struct Settings {
+    pub(super) state: TypeMap,
+    pub(super) approval: Option<ApprovalHook>,
+    pub(super) before: Vec<BeforeHook>,
+    pub(super) after: Vec<AfterHook>,
+    pub(super) timeout: Option<Duration>,
+    pub(super) max_concurrency: usize,
+    pub(super) max_result_bytes: usize,
+    pub(super) leniency: Leniency,
+    pub(super) hides_errors: bool,
+    pub(super) citations: bool,
+    #[cfg(feature = "tracing")]
+    pub(super) traces_payloads: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            state: TypeMap::EMPTY,
+            approval: None,
+            before: Vec::new(),
+            after: Vec::new(),
+            timeout: None,
+            max_concurrency: 32,
+            max_result_bytes: 100_000,
+            leniency: Leniency { repairs: true, unknown_keys: false },
+            hides_errors: false,
+            citations: false,
+            #[cfg(feature = "tracing")]
+            traces_payloads: false,
+        }
+    }
+}

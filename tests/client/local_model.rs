@@ -1,0 +1,49 @@
+//! A round trip against another implementation of the API. `.ci/local-model` starts one and runs this.
+
+use serde_json::json;
+use toolwright::{Client, Conversation, Event, Runner, Stop, ToolChoice, tool, tools};
+
+use crate::common::*;
+
+/// Get the current weather for a city. Use it for conditions right now. It has no forecasts.
+#[tool]
+fn get_weather(
+    /** The city. */
+    city: &str,
+) -> String {
+    format!("It is sunny in {city}.")
+}
+
+#[tokio::test]
+#[ignore = "needs a local model"]
+async fn a_call_its_result_and_the_next_request() {
+    let url = std::env::var("TOOLWRIGHT_LOCAL_MODEL").expect("set TOOLWRIGHT_LOCAL_MODEL to the server's URL");
+    for stream in [false, true] {
+        // A small model makes a call only when forced to, and after a worked example.
+        let mut conversation = Conversation::from_messages(vec![
+            json!({ "role": "user", "content": "What is the weather in Paris?" }),
+            json!({ "role": "assistant", "content": [tool_use("toolu_0", "get_weather", json!({ "city": "Paris" }))] }),
+            json!({ "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "toolu_0", "content": "It is raining in Paris." }] }),
+            json!({ "role": "assistant", "content": "It is raining in Paris." }),
+        ])
+        .unwrap();
+        conversation.push_user("What is the weather in Rome?").unwrap();
+
+        let log = Log::default();
+        let seen = log.clone();
+        let client = Client::builder().api_key("unused").base_url(&url).build().unwrap();
+        let runner =
+            Runner::new(client, toolbox(tools![get_weather]), "local").stream(stream).max_tokens(100).max_iterations(2);
+        let runner = runner
+            .field("temperature", 0)
+            .tool_choice(ToolChoice::any().disable_parallel_tool_use())
+            .on_event(move |event| match event {
+                Event::Reply(_) => seen.push("reply"),
+                Event::Result { result, .. } => seen.push(result.text()),
+                _ => {}
+            });
+        let outcome = runner.run(&mut conversation).await.unwrap();
+        assert_eq!(log.events()[..3], ["reply", "It is sunny in Rome.", "reply"]);
+        assert!(matches!(outcome.stop(), Stop::Finished | Stop::IterationLimit) && outcome.usage().output_tokens() > 0);
+    }
+}

@@ -1,0 +1,10 @@
+//! The HTTP client, against a server on loopback.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod faults;
+mod local_model;
+mod recorded;
+mod server;
+mod streams;

@@ -1,0 +1,84 @@
+use serde_json::{Value, json};
+use toolwright::{Request, Transport};
+
+use crate::common::*;
+use crate::server::{Response, Server};
+
+pub fn begin() -> Value {
+    json!({ "type": "message_start", "message": { "role": "assistant", "content": [], "usage": { "input_tokens": 5, "output_tokens": 1 } } })
+}
+
+pub fn start(index: u8, block: Value) -> Value {
+    json!({ "type": "content_block_start", "index": index, "content_block": block })
+}
+
+pub fn delta(index: u8, kind: &str, key: &str, value: impl Into<Value>) -> Value {
+    json!({ "type": "content_block_delta", "index": index, "delta": { "type": kind, key: value.into() } })
+}
+
+pub fn stop(index: u8) -> Value {
+    json!({ "type": "content_block_stop", "index": index })
+}
+
+pub fn end(reason: &str) -> [Value; 2] {
+    let usage = json!({ "input_tokens": null, "output_tokens": 9 });
+    [
+        json!({ "type": "message_delta", "delta": { "stop_reason": reason, "container": { "id": "box" } }, "usage": usage }),
+        json!({ "type": "message_stop" }),
+    ]
+}
+
+#[tokio::test]
+async fn a_stream_is_put_together_however_it_is_cut_and_framed() {
+    let events = [
+        begin(),
+        json!({ "type": "ping" }),
+        json!({ "type": "from_the_future" }),
+        start(0, json!({ "type": "thinking", "thinking": "" })),
+        delta(0, "thinking_delta", "thinking", "Hm"),
+        delta(0, "signature_delta", "signature", "sig"),
+        stop(0),
+        start(1, tool_use("dropped", "a", json!({}))),
+        json!({ "type": "content_block_stop", "index": 1, "incomplete": true }),
+        start(1, text("")),
+        delta(1, "text_delta", "text", "18 °C "),
+        delta(1, "citations_delta", "citation", json!({ "n": 1 })),
+        delta(1, "new_delta", "text", "skipped"),
+        delta(1, "text_delta", "text", "☀"),
+        stop(1),
+        start(2, tool_use("1", "a", json!({}))),
+        delta(2, "input_json_delta", "partial_json", "{\"city\": \"Ro"),
+        delta(2, "input_json_delta", "partial_json", "me\"}"),
+        stop(2),
+        start(3, json!({ "type": "tool_use", "id": "2", "name": "a" })),
+        stop(3),
+    ];
+    let clean = Response::events(&[&events[..], &end("tool_use")].concat());
+    let expected = json!({
+        "role": "assistant",
+        "content": [
+            { "type": "thinking", "thinking": "Hm", "signature": "sig" },
+            { "type": "text", "text": "18 °C ☀", "citations": [{ "n": 1 }] },
+            tool_use("1", "a", json!({ "city": "Rome" })),
+            tool_use("2", "a", json!({})),
+        ],
+        "usage": { "input_tokens": 5, "output_tokens": 9 },
+        "stop_reason": "tool_use",
+        "container": { "id": "box" },
+    });
+    let framings =
+        [clean.body.clone(), clean.body.replace('\n', "\r\n"), format!("\u{feff}: hello\n\n{}", clean.body.trim_end())];
+    for (body, byte_by_byte) in framings.iter().flat_map(|body| [(body, false), (body, true)]) {
+        let server = Server::start([Response { byte_by_byte, ..Response::stream(body) }]).await;
+        let (log, body) = (Log::default(), json!({ "stream": true }));
+        let reply = server
+            .client()
+            .build()
+            .unwrap()
+            .send(Request::new(&body, &[]).on_text(&|text| log.push(text)))
+            .await
+            .unwrap();
+        assert_eq!(reply, expected);
+        assert_eq!(log.events(), ["18 °C ", "☀"]);
+    }
+}

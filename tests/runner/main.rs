@@ -1,0 +1,37 @@
+//! The tool loop, over the scripted transport.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod exits;
+mod requests;
+mod saved;
+mod stop_reasons;
+
+use toolwright::{Conversation, Outcome, Runner, ScriptedTransport, Tools, check_messages};
+
+fn asked(question: &str) -> Conversation {
+    let mut conversation = Conversation::new();
+    conversation.push_user(question).unwrap();
+    conversation
+}
+
+fn runner(script: &ScriptedTransport, tools: impl Into<Tools>) -> Runner<ScriptedTransport> {
+    Runner::new(script.clone(), common::toolbox(tools), "claude-haiku-4-5")
+}
+
+/// The conversation as a new process would load it, once the message check has accepted it.
+#[track_caller]
+fn reloaded(conversation: &Conversation) -> Conversation {
+    let loaded: Conversation = serde_json::from_str(&serde_json::to_string(conversation).unwrap()).unwrap();
+    assert_eq!(&loaded, conversation);
+    check_messages(loaded.messages()).unwrap();
+    loaded
+}
+
+#[track_caller]
+fn run(runner: &Runner<ScriptedTransport>, conversation: &mut Conversation) -> Outcome {
+    let outcome = pollster::block_on(runner.run(conversation)).unwrap();
+    *conversation = reloaded(conversation);
+    outcome
+}

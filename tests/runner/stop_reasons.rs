@@ -1,0 +1,99 @@
+use serde_json::{Value, json};
+use toolwright::{Rule, ScriptedTransport, Stop};
+
+use crate::common::*;
+use crate::{asked, run, runner};
+
+/// The stop, the messages that were kept after the question, and the requests.
+fn after(replies: &[Value]) -> (Stop, Vec<Value>, Vec<Value>) {
+    let log = Log::default();
+    let script = replies.iter().cloned().fold(ScriptedTransport::new(), ScriptedTransport::reply);
+    let mut conversation = asked("Go.");
+    let outcome = run(&runner(&script, log.tool("a")).max_tokens(100), &mut conversation);
+    assert!(log.events().is_empty(), "a tool ran");
+    let kept = conversation.messages()[1..].to_vec();
+    conversation.push_user("Go on.").unwrap();
+    (outcome.stop().clone(), kept, script.requests())
+}
+
+#[test]
+fn each_stop_has_its_outcome_and_a_reply_with_calls_is_discarded() {
+    let other = |reason: &str| Stop::Other(Some(reason.into()));
+    for (reason, stop, with_call) in [
+        ("end_turn", Stop::Finished, other("end_turn")),
+        ("stop_sequence", Stop::Finished, other("stop_sequence")),
+        ("model_context_window_exceeded", Stop::ContextWindowExceeded, Stop::ContextWindowExceeded),
+        ("server_timeout", other("server_timeout"), other("server_timeout")),
+    ] {
+        let (plain, kept, _) = after(&[reply(reason, [text("Hi")])]);
+        assert_eq!((plain, kept.len()), (stop, 1));
+        let (cut, kept, _) = after(&[reply(reason, [text("Hi"), tool_use("1", "a", json!({}))])]);
+        assert_eq!((cut, kept.len()), (with_call, 0));
+    }
+    assert_eq!(after(&[json!({ "content": [], "stop_reason": null })]).0, Stop::Other(None));
+    let mut refusal = reply("refusal", [text("I")]);
+    refusal["stop_details"] = json!({ "category": "cyber", "explanation": null });
+    assert!(
+        matches!(after(&[refusal]).0, Stop::Refusal { category: Some(category), explanation: None, .. } if category == "cyber")
+    );
+}
+
+#[test]
+fn an_empty_turn_and_unsigned_thinking_are_left_out() {
+    assert!(after(&[reply("end_turn", [text(" ")])]).1.is_empty());
+    assert!(
+        after(&[reply("max_tokens", [json!({ "type": "thinking", "thinking": "Hm", "signature": "" })])]).1.is_empty()
+    );
+}
+
+#[test]
+fn a_cut_off_call_is_asked_for_once_more_with_a_higher_limit() {
+    let cut = reply("max_tokens", [tool_use("1", "a", json!({}))]);
+    let limits =
+        |requests: Vec<Value>| requests.iter().map(|request| request["max_tokens"].clone()).collect::<Vec<_>>();
+    let (stop, kept, requests) = after(&[cut.clone(), cut.clone()]);
+    assert_eq!((stop, kept.len(), limits(requests)), (Stop::MaxTokens, 0, vec![json!(100), json!(200)]));
+    let (stop, kept, requests) = after(&[reply("max_tokens", [text("Once upon")])]);
+    assert_eq!((stop, kept.len(), requests.len()), (Stop::MaxTokens, 1, 1));
+
+    let script = ScriptedTransport::new().reply(cut.clone()).call("a", json!({})).reply(cut);
+    let runner = runner(&script, returning("a", ())).max_tokens(100);
+    let mut conversation = asked("Go.");
+    run(&runner.clone().max_iterations(2), &mut conversation);
+    assert_eq!(run(&runner.retry_max_tokens(0), &mut conversation).stop(), &Stop::MaxTokens);
+    assert_eq!(limits(script.requests()), [100, 200, 100]);
+}
+
+#[test]
+fn paused_and_compacted_turns_are_resent_and_failed_schemas_discarded() {
+    let (search, found) = (
+        json!({ "type": "server_tool_use", "id": "s" }),
+        json!({ "type": "web_search_tool_result", "tool_use_id": "s" }),
+    );
+    let (stop, kept, requests) = after(&[
+        reply("schema_enforcement_failed", [tool_use("1", "a", json!({}))]),
+        reply("compaction", [json!({ "type": "compaction", "content": "So far." })]),
+        reply("pause_turn", [search.clone()]),
+        reply("end_turn", [found, text("Done.")]),
+    ]);
+    assert!(stop == Stop::Finished && kept.len() == 3 && kept.iter().all(|message| message["role"] == "assistant"));
+    assert_eq!(requests[0], requests[1]);
+
+    let mut conversation = asked("Go.");
+    run(
+        &runner(&ScriptedTransport::new().reply(reply("pause_turn", [search])), returning("a", ())).max_iterations(1),
+        &mut conversation,
+    );
+    assert_eq!(conversation.push_user("Well?").unwrap_err().rule(), Rule::ServerCallPending);
+}
+
+#[test]
+fn input_that_is_no_object_is_refused_and_can_still_be_replayed() {
+    let log = Log::default();
+    let script = ScriptedTransport::new().call("a", json!("{\"cut")).text("Sorry.");
+    let mut conversation = asked("Go.");
+    run(&runner(&script, log.tool("a")), &mut conversation);
+    assert_eq!(conversation.messages()[1]["content"][0]["input"], json!({ "INVALID_JSON": "{\"cut" }));
+    assert_has(&conversation.messages()[2], &["not valid JSON"]);
+    assert!(log.events().is_empty());
+}

@@ -1,0 +1,13 @@
+//! Answering a whole reply. Most of these run on `pollster`, with no tokio in sight.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod approval;
+mod array;
+mod hooks;
+mod messages;
+mod property;
+mod replies;
+mod results;
+mod running;

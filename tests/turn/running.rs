@@ -1,0 +1,133 @@
+use std::time::Duration;
+
+use serde_json::json;
+use toolwright::{Failure, Tool, Toolbox, tools};
+
+use crate::bare;
+use crate::common::*;
+
+/// Logs `+name`, lets every other running call take a step, then logs `-name`.
+fn stepping(log: &Log, name: &'static str) -> Tool {
+    let log = log.clone();
+    tool_of(name, move |_| {
+        let log = log.clone();
+        async move {
+            log.push(format!("+{name}"));
+            let mut has_yielded = false;
+            std::future::poll_fn(|context| {
+                context.waker().wake_by_ref();
+                if std::mem::replace(&mut has_yielded, true) {
+                    std::task::Poll::Ready(())
+                } else {
+                    std::task::Poll::Pending
+                }
+            })
+            .await;
+            log.push(format!("-{name}"));
+            Ok(name)
+        }
+    })
+}
+
+#[test]
+fn calls_overlap_and_a_sequential_one_runs_alone_in_its_place() {
+    let log = Log::default();
+    let toolbox = toolbox([stepping(&log, "a"), stepping(&log, "b"), stepping(&log, "s").sequential()]);
+    let results = answer(&toolbox, &calling(&["a", "b", "s", "s", "b", "a"]));
+    assert_eq!(log.events().join(" "), "+a +b -a -b +s -s +s -s +b +a -b -a");
+    assert_eq!(results.iter().map(|result| result.text()).collect::<String>(), "abssba");
+}
+
+#[test]
+fn no_more_calls_run_at_once_than_the_limit() {
+    let log = Log::default();
+    answer(&builder(stepping(&log, "a")).max_concurrency(3).build().unwrap(), &calling(&["a"; 10]));
+    let running = log.events().into_iter().scan(0, |running, event| {
+        *running += if event == "+a" { 1 } else { -1 };
+        Some(*running)
+    });
+    assert_eq!(running.max(), Some(3));
+}
+
+#[test]
+fn a_panic_anywhere_is_one_error_result() {
+    struct Bomb;
+    impl serde::Serialize for Bomb {
+        fn serialize<S: serde::Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
+            panic!("in serialize")
+        }
+    }
+    #[derive(Debug)]
+    struct Unprintable;
+    impl std::error::Error for Unprintable {}
+    impl std::fmt::Display for Unprintable {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            panic!("in display")
+        }
+    }
+    bare! {
+        fn body() -> u8 { panic!("in {}", "body") }
+        fn value() -> Bomb { Bomb }
+        fn error() -> Result<(), Unprintable> { Err(Unprintable) }
+        fn payload() { std::panic::panic_any(7) }
+        fn fine() -> u8 { 1 }
+    }
+    let results = answer(
+        &toolbox(tools![body, value, error, payload, fine]),
+        &calling(&["body", "value", "error", "payload", "fine"]),
+    );
+    assert_eq!(
+        results.iter().map(|result| result.text()).collect::<Vec<_>>(),
+        [
+            "Tool `body` panicked: in body",
+            "Tool `value` panicked: in serialize",
+            "Tool `error` panicked: in display",
+            "Tool `payload` panicked: no message",
+            "1"
+        ]
+    );
+    assert!(results[..4].iter().all(|result| result.failure() == Some(Failure::Panic)));
+}
+
+#[test]
+fn a_timeout_drops_the_call_and_says_that_its_effect_is_unknown() {
+    struct Guard(Log);
+    impl Drop for Guard {
+        fn drop(&mut self) {
+            self.0.push("dropped");
+            panic!("even in a destructor");
+        }
+    }
+    bare! {
+        #[tool(timeout = "5ms")]
+        fn own(#[state] log: &Log) {
+            let _guard = Guard(log.clone());
+            std::future::pending::<()>().await;
+        }
+    }
+    let log = Log::default();
+    let builder = builder(tools![own]).tools([hanging("default"), returning("quick", "ok").timeout(Duration::MAX)]);
+    let toolbox = builder.state(log.clone()).timeout(Duration::from_millis(10)).build().unwrap();
+    let results = answer(&toolbox, &calling(&["own", "default", "quick"]));
+    assert_has(results[0].text(), &["`own` timed out after 5ms", "effect is unknown"]);
+    assert_has(results[1].text(), &["after 10ms"]);
+    assert_eq!((results[1].failure(), results[2].text()), (Some(Failure::Timeout), "ok"));
+    assert_eq!(log.events(), ["dropped"]);
+}
+
+#[test]
+fn ten_thousand_calls() {
+    let results = answer(&toolbox(returning("a", "A")), &calling(&["a"; 10_000]));
+    assert!(results.iter().zip(1..).all(|(result, id)| result.id() == id.to_string() && result.text() == "A"));
+    assert_eq!(results.len(), 10_000);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn call_and_respond_can_be_spawned() {
+    let toolbox: Toolbox = toolbox(returning("a", "A"));
+    let spawned = tokio::spawn(async move {
+        let message = toolbox.respond(&calling(&["a"])).await.unwrap().unwrap();
+        [toolbox.call("a", &json!({})).await, message.results()[0].clone()]
+    });
+    assert!(spawned.await.unwrap().iter().all(|result| result.text() == "A"));
+}
