@@ -11,6 +11,7 @@ use futures_timer::Delay;
 pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// `Err` holds the message of a panic.
+#[inline]
 pub(crate) fn catch<T>(run: impl FnOnce() -> T) -> Result<T, String> {
     catch_unwind(AssertUnwindSafe(run)).map_err(|payload| {
         let text = payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref().copied());
@@ -22,6 +23,7 @@ pub(crate) fn catch<T>(run: impl FnOnce() -> T) -> Result<T, String> {
 pub(crate) struct Caught<'a, T>(Result<BoxFuture<'a, T>, String>);
 
 impl<'a, T> Caught<'a, T> {
+    #[inline]
     pub(crate) fn new(start: impl FnOnce() -> BoxFuture<'a, T>) -> Self {
         Self(catch(start))
     }
@@ -30,6 +32,7 @@ impl<'a, T> Caught<'a, T> {
 impl<T> Future for Caught<'_, T> {
     type Output = Result<T, String>;
 
+    #[inline]
     fn poll(mut self: Pin<&mut Self>, context: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let polled = match &mut self.0 {
             Ok(future) => catch(|| future.as_mut().poll(context)),
@@ -40,6 +43,7 @@ impl<T> Future for Caught<'_, T> {
 }
 
 impl<T> Drop for Caught<'_, T> {
+    #[inline]
     fn drop(&mut self) {
         // An unfinished call's values are dropped here, and their destructors may panic too.
         let future = std::mem::replace(&mut self.0, Err(String::new()));

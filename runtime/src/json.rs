@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 pub(crate) type Object = Map<String, Value>;
 
 /// Looks a key up. Scanning a few keys is quicker than hashing one.
+#[inline]
 pub(crate) fn member<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
     if object.len() > 8 {
         return object.get(key);
@@ -27,8 +28,9 @@ pub(crate) fn type_of(value: &Value) -> &str {
     value["type"].as_str().unwrap_or_default()
 }
 
+#[inline]
 pub(crate) fn is_blank(text: &str) -> bool {
-    text.trim_start().is_empty()
+    text.chars().all(char::is_whitespace)
 }
 
 /// At most `limit` characters of outside text, for a message.
@@ -60,19 +62,24 @@ pub(crate) enum Excess {
     Depth,
 }
 
+/// What a key or a value counts toward a size, without what it holds. Only a string has a `text`.
+pub(crate) fn own_size(text: &str) -> usize {
+    text.len() + 2
+}
+
 /// Takes the size of `value`, about that of its JSON text, out of `room`. Stops as soon as either
 /// limit is passed, so the cost and the stack stay bounded for any value.
 pub(crate) fn measure(value: &Value, depth: usize, room: &mut usize) -> Result<(), Excess> {
-    fn take(room: &mut usize, bytes: usize) -> Result<(), Excess> {
-        *room = room.checked_sub(bytes + 2).ok_or(Excess::Size)?;
+    fn take(room: &mut usize, text: &str) -> Result<(), Excess> {
+        *room = room.checked_sub(own_size(text)).ok_or(Excess::Size)?;
         Ok(())
     }
-    take(room, value.as_str().map_or(0, str::len))?;
+    take(room, value.as_str().unwrap_or_default())?;
     match value {
         Value::Array(_) | Value::Object(_) if depth == 0 => Err(Excess::Depth),
         Value::Array(items) => items.iter().try_for_each(|item| measure(item, depth - 1, room)),
         Value::Object(object) => object.iter().try_for_each(|(key, item)| {
-            take(room, key.len())?;
+            take(room, key)?;
             measure(item, depth - 1, room)
         }),
         _ => Ok(()),

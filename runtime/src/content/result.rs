@@ -69,6 +69,7 @@ impl ToolResult {
 
     /// The text that the model reads; empty if there is none. Several text blocks are joined by
     /// line breaks.
+    #[inline]
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -111,9 +112,13 @@ impl ToolResult {
         self.set(output.into());
     }
 
+    #[inline]
     pub(crate) fn new(call: &ToolUse<'_>, output: Output) -> Self {
         let mut result = Self::empty(call.id, call.toolset);
-        result.set(output);
+        match output.0 {
+            Content::Text(text) if !is_blank(&text) => result.text = text,
+            other => result.set(Output(other)),
+        }
         result
     }
 
@@ -182,6 +187,7 @@ impl ToolResult {
         }
     }
 
+    #[inline]
     fn empty(id: &str, toolset: Option<&str>) -> Self {
         let (id, toolset) = (id.to_owned(), toolset.map(str::to_owned));
         Self {

@@ -1,7 +1,7 @@
 //! What a tool or a hook knows about the call in hand.
 
 use std::any::{Any, TypeId};
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use super::TypeMap;
 
@@ -9,7 +9,7 @@ use super::TypeMap;
 #[derive(Clone, Debug)]
 pub struct Call {
     pub(crate) id: String,
-    pub(crate) name: Arc<str>,
+    pub(crate) name: Cow<'static, str>,
     pub(crate) toolset: Option<String>,
     pub(crate) context: TypeMap,
 }

@@ -1,5 +1,6 @@
 //! [`Tool`] and its options.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
@@ -22,7 +23,7 @@ pub(crate) type Handler = Arc<dyn Fn(Value, Call) -> BoxFuture<'static, Returned
 #[derive(Clone)]
 #[must_use]
 pub struct Tool {
-    pub(crate) name: String,
+    pub(crate) name: Cow<'static, str>,
     pub(crate) kind: Kind,
     pub(crate) flags: Flags,
     pub(crate) timeout: Option<Duration>,
@@ -156,12 +157,21 @@ impl Tool {
     #[track_caller]
     pub(super) fn of_kind(name: String, kind: Kind) -> Self {
         let (file, line) = (Location::caller().file(), Location::caller().line());
-        Self { name, kind, flags: Flags::NONE, timeout: None, callers: Vec::new(), examples: Vec::new(), file, line }
+        Self {
+            name: name.into(),
+            kind,
+            flags: Flags::NONE,
+            timeout: None,
+            callers: Vec::new(),
+            examples: Vec::new(),
+            file,
+            line,
+        }
     }
 
     pub(super) fn of_spec(spec: &'static Spec, receiver: Option<Shared>) -> Self {
         Self {
-            name: spec.name.to_owned(),
+            name: spec.name.into(),
             kind: Kind::Declared { spec, receiver },
             flags: spec.flags,
             timeout: (spec.timeout_ms > 0).then(|| Duration::from_millis(spec.timeout_ms)),

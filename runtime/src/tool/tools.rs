@@ -30,7 +30,7 @@ impl Tools {
     /// Puts `prefix` before each name, except those that Anthropic fixes.
     pub fn prefix(mut self, prefix: &str) -> Self {
         for tool in self.tools.iter_mut().filter(|tool| !matches!(tool.kind, Kind::Anthropic { .. })) {
-            tool.name.insert_str(0, prefix);
+            tool.name.to_mut().insert_str(0, prefix);
         }
         self
     }

@@ -2,7 +2,6 @@
 
 use std::any::TypeId;
 use std::fmt;
-use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -13,7 +12,6 @@ use crate::schema::{Checker, Flattened};
 use crate::tool::Kind;
 
 pub(super) struct Entry {
-    pub(super) name: Arc<str>,
     pub(super) tool: Tool,
     pub(super) is_toolset: bool,
     pub(super) description: String,
@@ -25,6 +23,11 @@ pub(super) struct Entry {
 }
 
 impl Entry {
+    #[inline]
+    pub(super) fn name(&self) -> &str {
+        &self.tool.name
+    }
+
     pub(super) fn info(&self) -> Option<ToolInfo<'_>> {
         Some(ToolInfo { entry: self, schema: self.schema.as_ref()? })
     }
@@ -35,6 +38,7 @@ impl Entry {
     }
 
     /// Calls name fewer versions of code execution than definitions do, so any version stands for all.
+    #[inline]
     pub(super) fn allows(&self, caller: Caller) -> bool {
         let callers = &self.tool.callers;
         match caller {
@@ -56,7 +60,7 @@ pub struct ToolInfo<'a> {
 impl<'a> ToolInfo<'a> {
     /// The name, with any prefix.
     pub fn name(&self) -> &'a str {
-        &self.entry.name
+        self.entry.name()
     }
 
     /// The description that the model reads.

@@ -7,8 +7,6 @@ mod entry;
 mod mcp_server;
 mod settings;
 mod tool_choice;
-#[cfg(feature = "tracing")]
-mod trace;
 mod turn;
 
 use std::collections::HashMap;
@@ -19,7 +17,7 @@ use serde_json::Value;
 
 pub use self::advice::{Advice, AdviceKind};
 pub use self::build::{BuildError, CacheTtl, Problem, ProblemKind, ToolSearch, ToolboxBuilder};
-use self::dispatch::{Permit, Scope};
+use self::dispatch::{NO_SCOPE, Permit};
 use self::entry::Entry;
 pub use self::entry::ToolInfo;
 pub use self::mcp_server::McpServer;
@@ -137,7 +135,7 @@ impl Toolbox {
     /// The caller is your program, so `allowed_callers` does not apply. Approval does.
     pub async fn call(&self, name: &str, input: &Value) -> ToolResult {
         let call = ToolUse { id: "", name, toolset: None, caller: Caller::Program, input };
-        self.0.attempt(&Scope::EMPTY, &call, Permit::AskNow).await.into_result(&call)
+        self.0.attempt(&NO_SCOPE, &call, &Permit::AskNow).await.into_result(&call)
     }
 
     /// Runs the calls in a Messages API reply, and gives the next user message: one result for
@@ -164,11 +162,17 @@ impl Toolbox {
 
 impl Inner {
     /// The tool or toolset of this name, if it runs here.
+    #[inline]
     fn entry(&self, name: &str) -> Option<&Entry> {
+        // Scanning a few names is quicker than hashing one.
+        if self.entries.len() <= 8 {
+            return self.entries.iter().find(|entry| entry.name() == name);
+        }
         self.entries.get((*self.names.get(name)?)?)
     }
 
     /// The tool that answers `call`. A custom tool may have the name of a toolset's member.
+    #[inline]
     fn entry_for(&self, call: &ToolUse<'_>) -> Option<&Entry> {
         self.entry(call.toolset.unwrap_or(call.name)).filter(|entry| entry.is_toolset == call.toolset.is_some())
     }
@@ -177,7 +181,7 @@ impl Inner {
 /// Only the names: state and MCP servers may hold secrets.
 impl fmt::Debug for Toolbox {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<&str> = self.0.entries.iter().map(|entry| &*entry.name).collect();
+        let names: Vec<&str> = self.0.entries.iter().map(Entry::name).collect();
         formatter.debug_struct("Toolbox").field("tools", &names).finish_non_exhaustive()
     }
 }

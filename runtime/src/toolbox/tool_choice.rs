@@ -83,7 +83,7 @@ impl ToolChoice {
         if self.wire["disable_parallel_tool_use"] == true
             && let Some(entry) = tools.entries.iter().find(|entry| entry.allows(Caller::CodeExecution))
         {
-            return Err(ToolChoiceError::SerialWithCodeExecution { name: entry.tool.name.clone() });
+            return Err(ToolChoiceError::SerialWithCodeExecution { name: entry.name().to_owned() });
         }
         match self.is_forced() && self.checks_model {
             true if refuses_forcing(model) => Err(ToolChoiceError::Model { model: model.to_owned() }),

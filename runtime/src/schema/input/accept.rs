@@ -1,50 +1,80 @@
-//! The read-only pass: does a value satisfy a node as it stands?
+//! The read-only pass: does a value satisfy a node as it stands, within the limits?
 
 use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::Step;
-use super::node::{Id, Limit, Node, ObjectRules, Others, Types};
+use super::node::{Id, Limit, Node, ObjectRules, Others, Shortcut, Types};
 use super::number::{Number, canonical, is_same};
-use crate::json::{Object, member};
+use super::{MAX_DEPTH, Step};
+use crate::json::{Object, measure, member, own_size};
 
 pub(super) struct Judge<'a> {
     pub(super) nodes: &'a [Node],
-    pub(super) unknown_keys: bool,
-    /// Steps left. Overlapping branches of a recursive union could otherwise take exponential time.
+    unknown_keys: bool,
+    /// Each value that is visited costs its size. That holds the first pass to the limit on size,
+    /// and keeps overlapping branches of a recursive union from taking exponential time.
     pub(super) fuel: usize,
+    levels_left: usize,
     /// An integer was written as `12.0`, which the schema accepts and serde does not.
     pub(super) saw_whole_float: bool,
 }
 
 impl<'a> Judge<'a> {
-    /// `size` is that of the input, in bytes.
-    pub(super) fn new(nodes: &'a [Node], unknown_keys: bool, size: usize) -> Self {
-        Self { nodes, unknown_keys, fuel: 200_000 + 100 * size, saw_whole_float: false }
+    pub(super) fn new(nodes: &'a [Node], unknown_keys: bool, fuel: usize) -> Self {
+        Self { nodes, unknown_keys, fuel, levels_left: MAX_DEPTH, saw_whole_float: false }
     }
 
-    /// Whether there was fuel for this many steps.
-    pub(super) fn spend(&mut self, steps: usize) -> bool {
-        self.fuel = self.fuel.saturating_sub(steps);
+    /// Whether there was that much fuel.
+    pub(super) fn spend(&mut self, fuel: usize) -> bool {
+        self.fuel = self.fuel.saturating_sub(fuel);
         self.fuel > 0
     }
 
+    #[inline(always)]
     pub(super) fn accepts(&mut self, id: Id, value: &Value) -> bool {
         let node = &self.nodes[id];
-        if !self.spend(1) {
+        if !node.branches.is_empty() {
+            return self.spend(1) && self.fitting_branch(node, value).is_some();
+        }
+        self.spend(own_size(value.as_str().unwrap_or_default()))
+            && match (&node.shortcut, value) {
+                (Shortcut::TypeOnly, Value::String(_) | Value::Bool(_)) => node.types.has(Types::of(value)),
+                (Shortcut::Integers(range), _) if value.as_i64().is_some_and(|whole| range.contains(&whole)) => true,
+                _ => self.accepts_in_full(node, value),
+            }
+    }
+
+    /// The contents come first: a constraint on the whole may recurse, so the depth must be known.
+    fn accepts_in_full(&mut self, node: &Node, value: &Value) -> bool {
+        let contents_pass = match (value, &node.object) {
+            _ if !node.types.admit(value) => false,
+            (Value::Object(object), Some(rules)) => self.one_level_down(|judge| judge.accepts_members(rules, object)),
+            (Value::Object(_), None) => self.is_within_limits(value),
+            (Value::Array(items), _) => self.one_level_down(|judge| {
+                items.iter().enumerate().all(|(index, item)| match node.item(index) {
+                    Some(id) => judge.accepts(id, item),
+                    None => judge.is_within_limits(item),
+                })
+            }),
+            _ => true,
+        };
+        contents_pass && self.accepts_itself(node, value)
+    }
+
+    fn one_level_down(&mut self, accepts: impl FnOnce(&mut Self) -> bool) -> bool {
+        if self.levels_left == 0 {
             return false;
         }
-        if !node.branches.is_empty() {
-            return self.fitting_branch(node, value).is_some();
-        }
-        self.accepts_itself(node, value)
-            && match (value, &node.object) {
-                (Value::Object(object), Some(rules)) => self.accepts_members(rules, object),
-                (Value::Array(items), _) => (items.iter().enumerate())
-                    .all(|(index, item)| node.item(index).is_none_or(|id| self.accepts(id, item))),
-                _ => true,
-            }
+        self.levels_left -= 1;
+        let accepted = accepts(self);
+        self.levels_left += 1;
+        accepted
+    }
+
+    /// For a value that no schema describes.
+    fn is_within_limits(&mut self, value: &Value) -> bool {
+        measure(value, self.levels_left, &mut self.fuel).is_ok()
     }
 
     /// The branch of a union that accepts `value`.
@@ -80,9 +110,9 @@ impl<'a> Judge<'a> {
                 number(&|number| number.compare(*low).is_ge() && number.compare(*high).is_le())
             }
             (Limit::Length(count), Value::String(text)) => count.allows(text.chars().count()),
-            (Limit::Pattern(pattern), Value::String(text)) => self.spend(text.len()) && pattern.is_match(text),
+            (Limit::Pattern(pattern), Value::String(text)) => pattern.is_match(text),
             (Limit::Items(count), Value::Array(items)) => count.allows(items.len()),
-            (Limit::Unique, Value::Array(items)) => self.spend(items.len()) && first_repeat(items).is_none(),
+            (Limit::Unique, Value::Array(items)) => first_repeat(items).is_none(),
             (Limit::Keys(count), Value::Object(object)) => count.allows(object.len()),
             (Limit::KeyNames(id), Value::Object(object)) => {
                 object.keys().all(|key| self.accepts(*id, &key.as_str().into()))
@@ -103,18 +133,28 @@ impl<'a> Judge<'a> {
 
     fn accepts_members(&mut self, rules: &ObjectRules, object: &Object) -> bool {
         let mut required_seen = 0;
-        for (key, value) in object {
-            let property = rules.property(key);
+        for (place, (key, value)) in object.iter().enumerate() {
+            // Keys mostly come in the schema's order.
+            let property =
+                rules.properties.get(place).filter(|property| property.key == *key).or_else(|| rules.property(key));
             required_seen += usize::from(property.is_some_and(|property| property.is_required));
             let accepted = match property {
                 Some(property) if rules.patterns.is_empty() => self.accepts(property.node, value),
-                _ => self.schemas_for(rules, key).is_some_and(|ids| ids.into_iter().all(|id| self.accepts(id, value))),
+                _ => self.accepts_unlisted(rules, key, value),
             };
-            if !accepted {
+            if !(accepted && self.spend(own_size(key))) {
                 return false;
             }
         }
         required_seen == rules.required.len() || rules.required.iter().all(|key| object.contains_key(key))
+    }
+
+    fn accepts_unlisted(&mut self, rules: &ObjectRules, key: &str, value: &Value) -> bool {
+        match self.schemas_for(rules, key).as_deref() {
+            Some([]) => self.is_within_limits(value),
+            Some(ids) => ids.iter().all(|id| self.accepts(*id, value)),
+            None => false,
+        }
     }
 
     /// The schemas that apply to a member, or `None` if its key is refused.

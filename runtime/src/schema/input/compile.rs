@@ -4,7 +4,7 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::Checker;
-use super::node::{Count, Id, Limit, Node, ObjectRules, Others, Property, Types};
+use super::node::{Count, Id, Limit, Node, ObjectRules, Others, Property, Shortcut, Types};
 use super::number::{Number, is_same, numeric_range};
 use crate::json::{elements, members, quoted};
 use crate::schema::Fault;
@@ -75,6 +75,7 @@ impl Compiler<'_> {
         {
             node.object = Some(Box::new(self.object(schema, path)));
         }
+        node.shortcut = shortcut(&node);
         node
     }
 
@@ -190,6 +191,26 @@ fn allowed_types(schema: &Value) -> Types {
         _ => {}
     }
     names.into_iter().map(Types::named).fold(Types::NONE, Types::with)
+}
+
+fn shortcut(node: &Node) -> Shortcut {
+    if node.literals.is_some() {
+        return Shortcut::None;
+    }
+    if !node.types.has(Types::INTEGER) || node.types == Types::ANY {
+        return if node.limits.is_empty() { Shortcut::TypeOnly } else { Shortcut::None };
+    }
+    let (mut least, mut most) = (i128::from(i64::MIN), i128::from(i64::MAX));
+    for limit in &node.limits {
+        match *limit {
+            Limit::Minimum(Number::Whole(low)) => least = least.max(low),
+            Limit::Maximum(Number::Whole(high)) => most = most.min(high),
+            Limit::Fits(Number::Whole(low), Number::Whole(high)) => (least, most) = (least.max(low), most.min(high)),
+            _ => return Shortcut::None,
+        }
+    }
+    let range = i64::try_from(least).ok().zip(i64::try_from(most).ok());
+    range.map_or(Shortcut::None, |(least, most)| Shortcut::Integers(least..=most))
 }
 
 fn count(schema: &Value, least: &str, most: &str) -> Option<Count> {

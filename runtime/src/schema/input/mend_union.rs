@@ -80,9 +80,7 @@ impl Mender<'_> {
     /// Mends a copy for each candidate. Takes the result if all that succeed agree on it.
     fn try_each(&mut self, union: &Node, candidates: &[Id], value: &mut Value) {
         let mut room = MAX_BYTES;
-        if measure(value, MAX_DEPTH, &mut room).is_err()
-            || !self.judge.spend((MAX_BYTES - room) / 16 * candidates.len())
-        {
+        if measure(value, MAX_DEPTH, &mut room).is_err() || !self.judge.spend((MAX_BYTES - room) * candidates.len()) {
             return self.mismatch(union, value);
         }
         let mut trials: Vec<(Problems, Value)> = Vec::new();

@@ -53,6 +53,7 @@ impl Checker {
     }
 
     /// The input as the function is to see it.
+    #[inline]
     pub(crate) fn check<'a>(&self, input: &'a Value, leniency: Leniency) -> Result<Cow<'a, Value>, Problems> {
         self.check_node(self.root, input, leniency)
     }
@@ -65,17 +66,25 @@ impl Checker {
     }
 
     fn check_node<'a>(&self, id: Id, input: &'a Value, leniency: Leniency) -> Result<Cow<'a, Value>, Problems> {
-        let mut judge = Judge::new(&self.nodes, leniency.unknown_keys, size_within_limits(input)?);
-        if judge.accepts(id, input) && !judge.saw_whole_float {
+        let mut first = Judge::new(&self.nodes, leniency.unknown_keys, MAX_BYTES);
+        if first.accepts(id, input) && !first.saw_whole_float {
             return Ok(Cow::Borrowed(input));
         }
+        self.mend(id, input, leniency).map(Cow::Owned)
+    }
+
+    #[cold]
+    fn mend(&self, id: Id, input: &Value, leniency: Leniency) -> Result<Value, Problems> {
+        // A union's branches are walked once for each level above them.
+        let fuel = 1_000_000 + 2 * MAX_DEPTH * size_within_limits(input)?;
+        let judge = Judge::new(&self.nodes, leniency.unknown_keys, fuel);
         let mut mended = input.clone();
         if leniency.repairs && id == self.root && (input.is_null() || input.as_str().is_some_and(crate::json::is_blank))
         {
             mended = crate::json::Object::new().into();
         }
         Mender::new(judge, leniency.repairs).run(id, &mut mended)?;
-        Ok(Cow::Owned(mended))
+        Ok(mended)
     }
 
     /// Words the failure of a value that passed the schema but not its type's own parser.
@@ -87,7 +96,7 @@ impl Checker {
                 path.push(step);
                 return problems.add(&path, || wording::missing("a value"));
             };
-            node = node.and_then(|id| Judge::new(&self.nodes, true, MAX_BYTES).child(id, value, step));
+            node = node.and_then(|id| Judge::new(&self.nodes, true, 4 * MAX_BYTES).child(id, value, step));
             value = next;
             path.push(step);
         }

@@ -1,6 +1,7 @@
 //! A schema in the form that the checker runs on.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use regex_lite::Regex;
 use serde_json::Value;
@@ -24,6 +25,17 @@ pub(super) struct Node {
     /// The branches of a union, or the target of a reference.
     pub(super) branches: Vec<Id>,
     pub(super) is_exclusive: bool,
+    pub(super) shortcut: Shortcut,
+}
+
+/// What settles the commonest values without a look at the rest of a node.
+#[derive(Debug, Default)]
+pub(super) enum Shortcut {
+    #[default]
+    None,
+    TypeOnly,
+    /// These integers pass.
+    Integers(RangeInclusive<i64>),
 }
 
 impl Node {

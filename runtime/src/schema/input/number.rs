@@ -83,10 +83,20 @@ pub(in crate::schema) fn numeric_range(format: &str) -> Option<(Number, Number)>
     })
 }
 
-/// Equality as JSON Schema defines it.
+/// Equality as JSON Schema defines it. It goes no deeper than `one` does.
 pub(super) fn is_same(one: &Value, other: &Value) -> bool {
-    match one {
-        Value::Number(_) | Value::Array(_) | Value::Object(_) => canonical(one) == canonical(other),
+    match (one, other) {
+        (Value::String(one), Value::String(other)) => one == other,
+        (Value::Number(_), _) => {
+            Number::of(one).zip(Number::of(other)).is_some_and(|(one, other)| one.compare(other).is_eq())
+        }
+        (Value::Array(one), Value::Array(other)) => {
+            one.len() == other.len() && one.iter().zip(other).all(|(one, other)| is_same(one, other))
+        }
+        (Value::Object(one), Value::Object(other)) => {
+            one.len() == other.len()
+                && one.iter().all(|(key, one)| other.get(key).is_some_and(|other| is_same(one, other)))
+        }
         _ => one == other,
     }
 }

@@ -85,15 +85,9 @@ impl Problems {
         self.listed.join("; ")
     }
 
-    /// As a list, for the model.
-    pub(crate) fn for_model(&self, tool: &str) -> String {
-        let mut text =
-            format!("Tool `{tool}` did not run, because its input is invalid. Correct this and call it again:");
+    /// As a list, for the model. It starts with a line break.
+    pub(crate) fn as_list(&self) -> String {
         let more = (self.count > self.listed.len()).then(|| format!("and {} more", self.count - self.listed.len()));
-        for problem in self.listed.iter().chain(&more) {
-            text.push_str("\n- ");
-            text.push_str(problem);
-        }
-        text
+        self.listed.iter().chain(&more).flat_map(|problem| ["\n- ", problem]).collect()
     }
 }

@@ -23,14 +23,19 @@ use crate::tool::{Call, Shared, TypeMap};
     note = "if the value comes from your program and not from the model, mark the argument `#[state]` or `#[context]`"
 )]
 pub trait Argument<'a>: Sized {
-    fn parse(value: &'a Value) -> Result<Self, serde_path_to_error::Error<serde_json::Error>>;
+    fn parse(value: &'a Value) -> Option<Self>;
+    fn parse_tracked(value: &'a Value) -> Result<Self, serde_path_to_error::Error<serde_json::Error>>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<'a, T: Deserialize<'a> + JsonSchema> Argument<'a> for T {
-    fn parse(value: &'a Value) -> Result<Self, serde_path_to_error::Error<serde_json::Error>> {
-        // Tracking the path is slow, so only a value that fails is read that way.
-        T::deserialize(value).or_else(|_| serde_path_to_error::deserialize(value))
+    fn parse(value: &'a Value) -> Option<Self> {
+        T::deserialize(value).ok()
+    }
+
+    #[cold]
+    fn parse_tracked(value: &'a Value) -> Result<Self, serde_path_to_error::Error<serde_json::Error>> {
+        serde_path_to_error::deserialize(value)
     }
 }
 
@@ -63,6 +68,7 @@ pub struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
+    #[inline]
     pub(crate) fn new(
         value: &'a Value,
         checker: &'a Checker,
@@ -71,7 +77,10 @@ impl<'a> Input<'a> {
         call: &'a Call,
         receiver: Option<&'a Shared>,
     ) -> Self {
-        let shares = flattened.iter().map(|part| (part.argument, part.share(value))).collect();
+        let mut shares = Vec::new();
+        for part in flattened {
+            shares.push((part.argument, part.share(value)));
+        }
         Self {
             value,
             checker,
@@ -89,12 +98,12 @@ impl<'a> Input<'a> {
     }
 
     pub fn argument<T: Argument<'a>>(&'a self, key: &str, _: Probe<T>) -> Option<T> {
-        T::parse(self.member(key).unwrap_or(&Value::Null)).map_err(|error| self.refuse(Some(key), &error)).ok()
+        self.parse(Some(key), self.member(key).unwrap_or(&Value::Null))
     }
 
     pub fn flattened<T: Argument<'a>>(&'a self, argument: &str, _: Probe<T>) -> Option<T> {
         let share = self.shares.iter().find(|(name, _)| *name == argument).map_or(self.value, |(_, share)| share);
-        T::parse(share).map_err(|error| self.refuse(None, &error)).ok()
+        self.parse(None, share)
     }
 
     pub fn state<T: Borrowed<'a>>(&'a self, _: Probe<T>) -> Option<T> {
@@ -109,12 +118,18 @@ impl<'a> Input<'a> {
         self.require(self.receiver.and_then(|receiver| receiver.downcast_ref()))
     }
 
+    #[inline]
     pub fn is_refused(&self) -> bool {
         self.is_refused.load(Ordering::Relaxed)
     }
 
     pub(crate) fn take_problems(&self) -> Problems {
         std::mem::take(&mut self.problems.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn parse<T: Argument<'a>>(&self, key: Option<&str>, value: &'a Value) -> Option<T> {
+        // Tracking the path is slow, so only a value that fails is read that way.
+        T::parse(value).or_else(|| T::parse_tracked(value).map_err(|error| self.refuse(key, &error)).ok())
     }
 
     fn member(&self, key: &str) -> Option<&'a Value> {
@@ -129,6 +144,7 @@ impl<'a> Input<'a> {
         found
     }
 
+    #[cold]
     fn refuse(&self, key: Option<&str>, error: &serde_path_to_error::Error<serde_json::Error>) {
         let inner = error.path().iter().map_while(|segment| match segment {
             Segment::Seq { index } => Some(Step::Index(*index)),

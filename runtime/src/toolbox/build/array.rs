@@ -37,7 +37,7 @@ pub(super) fn assemble(mut builder: ToolboxBuilder) -> Result<Toolbox, BuildErro
     let mut named: Vec<(String, Value)> = Vec::new();
     let mut entries = Vec::new();
     for Prepared { entry, definition, .. } in prepared {
-        named.push((entry.tool.name.clone(), definition));
+        named.push((entry.name().to_owned(), definition));
         entries.push(entry);
     }
     let server_tools = builder.server_tools.into_iter().filter(Value::is_object);
@@ -88,7 +88,7 @@ fn index_names(
         }
     }
     for (index, Prepared { entry, .. }) in prepared.iter().enumerate() {
-        let message = match names.insert(entry.tool.name.clone(), Some(index)) {
+        let message = match names.insert(entry.name().to_owned(), Some(index)) {
             None => continue,
             Some(None) => {
                 "a server tool has the same name; rename this one with `name = \"...\"` or a prefix".to_owned()
@@ -108,8 +108,8 @@ fn index_names(
 
 fn check_strict_limits(prepared: &[Prepared], builder: &ToolboxBuilder, problems: &mut Vec<Problem>) {
     let mut check = |what: &str, limit: usize, setting: &str, repair: &str, share: &dyn Fn(StrictCost) -> usize| {
-        let shares = prepared.iter().filter_map(|tool| Some((&tool.entry.name, share(tool.strict_cost?))));
-        let mut shares: Vec<(&Arc<str>, usize)> = shares.filter(|(_, share)| *share > 0).collect();
+        let shares = prepared.iter().filter_map(|tool| Some((tool.entry.name(), share(tool.strict_cost?))));
+        let mut shares: Vec<(&str, usize)> = shares.filter(|(_, share)| *share > 0).collect();
         let total: usize = shares.iter().map(|(_, share)| share).sum();
         if total > limit {
             shares.sort_by_key(|(_, share)| std::cmp::Reverse(*share));

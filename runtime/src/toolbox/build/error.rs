@@ -90,7 +90,7 @@ impl Problem {
     }
 
     pub(super) fn of(self, tool: &Tool) -> Self {
-        Self { tool: Some((tool.name.clone(), tool.location())), ..self }
+        Self { tool: Some((tool.name().to_owned(), tool.location())), ..self }
     }
 
     pub(super) fn at(self, path: &str) -> Self {

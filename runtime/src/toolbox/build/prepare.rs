@@ -45,7 +45,6 @@ pub(super) fn prepare(mut tool: Tool, builder: &ToolboxBuilder, problems: &mut V
         .filter_map(|parameter| if let Parameter::Context(ty) = parameter { Some(ty()) } else { None });
     let (schema, checker) = schema.map(|schema| (schema.full, schema.checker)).unzip();
     let entry = Entry {
-        name: tool.name.as_str().into(),
         is_toolset: tool.is_toolset(),
         description,
         schema,

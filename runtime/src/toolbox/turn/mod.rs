@@ -61,7 +61,7 @@ pub enum TurnOutcome {
 
 impl Turn {
     pub(super) fn new(toolbox: Toolbox) -> Self {
-        Self { toolbox, scope: Scope::EMPTY }
+        Self { toolbox, scope: Scope::default() }
     }
 
     /// Gives the value for `#[context]` arguments of type `&T`, in this turn only.
@@ -101,7 +101,7 @@ impl Turn {
     /// As [`Toolbox::call`], with this turn's context and an id for the call. It never pauses.
     pub async fn call(self, id: &str, name: &str, input: &Value) -> ToolResult {
         let call = ToolUse { id, name, toolset: None, caller: Caller::Program, input };
-        self.toolbox.0.attempt(&self.scope, &call, Permit::AskNow).await.into_result(&call)
+        self.toolbox.0.attempt(&self.scope, &call, &Permit::AskNow).await.into_result(&call)
     }
 
     pub(super) async fn answer(self, reply: &Value, permit: Permit) -> Result<TurnOutcome, RespondError> {
@@ -122,7 +122,7 @@ impl Turn {
         let tools = &self.toolbox.0;
         match self.scope.disabled.iter().find(|name| tools.entry(name).is_none()) {
             Some(name) => {
-                let nearest = nearest(name, tools.entries.iter().map(|entry| &*entry.name))
+                let nearest = nearest(name, tools.entries.iter().map(|entry| entry.name()))
                     .first()
                     .map(|name| (*name).to_owned());
                 Err(RespondError::UnknownDisabledTool { name: name.clone(), nearest })

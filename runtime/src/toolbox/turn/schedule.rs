@@ -89,7 +89,7 @@ impl<'a> Schedule<'a> {
             Slot::Denied(reason) => Permit::Denied(reason.clone()),
             _ => self.undecided.clone(),
         };
-        self.running.push(Box::pin(async move { (index, tools.attempt(&turn.scope, call, permit).await) }));
+        self.running.push(Box::pin(async move { (index, tools.attempt(&turn.scope, call, &permit).await) }));
         (self.next, self.last_runs_alone) = (index + 1, runs_alone);
         Some(call)
     }

@@ -3,7 +3,7 @@
 use tracing::Instrument;
 use tracing::field::{Empty, debug, display};
 
-use super::dispatch::Attempt;
+use super::Attempt;
 use crate::content::ToolUse;
 use crate::json::{excerpt, is_deeper_than};
 

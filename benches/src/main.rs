@@ -1,0 +1,43 @@
+//! Measures toolwright against hand-written code and rmcp's macros, on the same tools.
+//!
+//! Name parts to run only those: `builds`, `dispatch`, `schemas`, `growth`.
+
+mod builds;
+mod dispatch;
+mod programs;
+mod schemas;
+
+use std::process::Command;
+
+use toolwright_bench::Samples;
+
+/// The samples of toolwright, by hand and rmcp, in that order.
+type Three = [Samples; 3];
+
+fn row(measure: &str, [ours, by_hand, rmcp]: &Three, target: &str) {
+    println!("| {measure} | {ours} | {by_hand} | {rmcp} | {:.2} | {target} |", ours.median() / by_hand.median());
+}
+
+/// Takes turns between the three, so that a drift in the machine's speed touches them alike.
+fn interleaved(rounds: usize, mut measure: impl FnMut(usize) -> f64) -> Three {
+    let mut samples = Three::default();
+    for _ in 0..rounds {
+        (0..3).for_each(|contender| samples[contender].push(measure(contender)));
+    }
+    samples
+}
+
+fn main() {
+    let parts: Vec<String> = std::env::args().skip(1).collect();
+    let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
+    println!("| Measure | toolwright | By hand | rmcp | Ratio | Target |\n|---|---|---|---|---|---|");
+    let comparisons: [(&str, fn()); 3] =
+        [("builds", builds::run), ("dispatch", dispatch::run), ("schemas", schemas::run)];
+    comparisons.iter().filter(|(part, _)| wants(part)).for_each(|(_, run)| run());
+    if wants("growth") {
+        // A program of its own, because counting memory slows every allocation.
+        let mut growth = Command::new(env!("CARGO"));
+        growth.args(["run", "--quiet", "--release", "--bin", "growth"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+        assert!(growth.status().expect("cargo runs").success());
+    }
+}

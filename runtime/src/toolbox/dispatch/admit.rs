@@ -1,0 +1,75 @@
+//! Whether a call may run at all.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use super::failures::{denied, invalid_input, unavailable};
+use super::{Permit, Scope};
+use crate::content::{Caller, ToolUse};
+use crate::json::{listed, quoted};
+use crate::rules::names::nearest;
+use crate::toolbox::{Entry, Inner};
+use crate::{Call, Failure, ToolResult};
+
+impl Inner {
+    /// The tool and its checked input, or the result that says why it may not run.
+    #[inline]
+    pub(super) fn admit<'a>(
+        &self,
+        entry: Option<&'a Entry>,
+        scope: &Scope,
+        request: &ToolUse<'a>,
+        call: &Call,
+        permit: &Permit,
+    ) -> Result<(&'a Entry, Cow<'a, Value>), Box<ToolResult>> {
+        let entry = entry.ok_or_else(|| self.unknown_tool(scope, request))?;
+        let refuse = |reason: &str| Err(Box::new(unavailable(request, reason)));
+        match permit {
+            Permit::Denied(reason) => return Err(Box::new(denied(request, reason))),
+            Permit::Skipped => {
+                return refuse("an earlier step of its toolset failed. Check the state before you go on");
+            }
+            _ => {}
+        }
+        if scope.disables(entry) || entry.is_toolset && entry.disables(request.name) {
+            return refuse("it is switched off for now. Go on without it");
+        }
+        if !entry.allows(request.caller) {
+            let repair = if entry.allows(Caller::Direct) { "Call it directly" } else { "Call it from code execution" };
+            return refuse(&format!("this caller may not use it. {repair}"));
+        }
+        if let Some((_, missing)) = entry.context.iter().find(|(id, _)| call.find(*id).is_none()) {
+            let detail = format!(" (`{missing}`, through `.context(..)` on the turn or the runner)");
+            let detail = if self.settings.hides_errors { "" } else { &detail };
+            return refuse(&format!(
+                "the program did not give it the context that it needs{detail}. Calling it again will not help"
+            ));
+        }
+        match entry.checker.check(request.input, self.settings.leniency) {
+            Ok(input) => Ok((entry, input)),
+            Err(problems) => Err(Box::new(invalid_input(request, &problems))),
+        }
+    }
+
+    #[cold]
+    fn unknown_tool(&self, scope: &Scope, request: &ToolUse<'_>) -> ToolResult {
+        let callable = self.entries.iter().filter(|entry| !entry.is_toolset && !scope.disables(entry)).map(Entry::name);
+        let in_code = |name: &str| format!("`{name}`");
+        let near = listed(nearest(request.name, callable.clone()).into_iter().map(in_code), 10);
+        let (name, all) = (quoted(request.name), listed(callable.map(in_code), 10));
+        let text = match request.toolset {
+            Some(toolset) => format!("There is no toolset named {}. Go on without it.", quoted(toolset)),
+            None if !near.is_empty() => format!("There is no tool named {name}. Did you mean {near}?"),
+            None if !all.is_empty() => format!("There is no tool named {name}. The tools are {all}."),
+            None => format!("There is no tool named {name}. Go on without it."),
+        };
+        ToolResult::failed(request, Failure::UnknownTool, text)
+    }
+}
+
+impl Scope {
+    fn disables(&self, entry: &Entry) -> bool {
+        self.disabled.iter().any(|name| name == entry.name())
+    }
+}

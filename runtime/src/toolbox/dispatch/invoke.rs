@@ -1,0 +1,64 @@
+//! Starts a tool's function, and turns what becomes of it into a result.
+
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::failures::{invalid_input, panicked, timed_out};
+use crate::content::ToolUse;
+use crate::guard::{Caught, catch};
+use crate::tool::support::{Input, Returned, Stopped};
+use crate::tool::{Kind, TypeMap, error_text};
+use crate::toolbox::Entry;
+use crate::{Call, Failure, ToolResult};
+
+#[inline]
+pub(super) fn input_of<'a>(entry: &'a Entry, value: &'a Value, state: &'a TypeMap, call: &'a Call) -> Input<'a> {
+    let receiver = if let Kind::Declared { receiver, .. } = &entry.tool.kind { receiver.as_ref() } else { None };
+    Input::new(value, &entry.checker, &entry.flattened, state, call, receiver)
+}
+
+#[inline]
+pub(super) fn start<'a>(entry: &Entry, input: &'a Input<'a>, value: &Value, call: &Call) -> Caught<'a, Returned> {
+    Caught::new(|| match &entry.tool.kind {
+        Kind::Declared { spec, .. } => (spec.run)(input),
+        Kind::Dynamic { handler, .. } | Kind::Anthropic { handler, .. } => handler(value.clone(), call.clone()),
+    })
+}
+
+/// The outer error of `ended` is the timeout that passed, and the inner one a panic's message.
+#[inline]
+pub(super) fn convert(
+    request: &ToolUse<'_>,
+    input: &Input<'_>,
+    ended: Result<Result<Returned, String>, Duration>,
+    duration: Duration,
+) -> ToolResult {
+    let mut result = match ended {
+        Ok(Ok(Ok(output))) => ToolResult::new(request, output),
+        Ok(Ok(Err(Stopped::Refused))) => return invalid_input(request, &input.take_problems()),
+        Ok(Ok(Err(Stopped::Failed(error)))) => match catch(|| error_text(&*error)) {
+            Ok(text) => ToolResult::failed(request, Failure::Error, text).with_error(error),
+            Err(panic) => panicked(request, "panicked", panic),
+        },
+        Ok(Err(panic)) => panicked(request, "panicked", panic),
+        Err(limit) => timed_out(request, limit),
+    };
+    result.duration = duration;
+    result
+}
+
+pub(super) struct Stopwatch(Option<Instant>);
+
+impl Stopwatch {
+    /// `wasm32-unknown-unknown` panics when asked for the time.
+    #[inline]
+    pub(super) fn start() -> Self {
+        Self((!cfg!(all(target_family = "wasm", target_os = "unknown"))).then(Instant::now))
+    }
+
+    #[inline]
+    pub(super) fn elapsed(&self) -> Duration {
+        self.0.map_or(Duration::ZERO, |started| started.elapsed())
+    }
+}
