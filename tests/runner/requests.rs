@@ -102,7 +102,7 @@ async fn a_transport_of_ones_own_gets_the_betas_and_can_be_spawned() {
         .unwrap();
     let runner = Runner::new(Spy(Arc::clone(&seen)), toolbox, "m").beta("a-beta").checkpoint(|_| async { Ok(()) });
     tokio::spawn(async move { runner.run(&mut asked("Go.")).await }).await.unwrap().unwrap();
-    assert_eq!(*seen.lock().unwrap(), json!([["a-beta", "mcp-client-2026-11-21"], "wiki", false]));
+    assert_eq!(*seen.lock().unwrap(), json!([["mcp-client-2026-11-21", "a-beta"], "wiki", false]));
 }
 
 #[test]

@@ -29,8 +29,8 @@ fn the_exact_bytes_of_a_definition() {
                     "description": "What to match.",
                     "properties": {
                         "airlines": { "type": "array", "items": { "type": "string", "pattern": "^[A-Z]{2}$" }, "maxItems": 3 },
-                        "maxStops": { "type": "integer", "default": 0, "maximum": 255, "minimum": 0 },
-                        "budget": { "type": "number", "maximum": 10, "minimum": 0.5 },
+                        "maxStops": { "type": "integer", "minimum": 0, "maximum": 255, "default": 0 },
+                        "budget": { "type": "number", "minimum": 0.5, "maximum": 10 },
                     },
                     "required": ["airlines"],
                 },
@@ -98,7 +98,7 @@ fn strict_moves_constraints_into_the_description_and_still_enforces_them() {
         json!({
             "type": "object",
             "properties": {
-                "count": { "type": "integer", "description": "How many.\n{maximum: 9, minimum: 1}" },
+                "count": { "type": "integer", "description": "How many.\n{minimum: 1, maximum: 9}" },
                 "word": { "type": "string", "description": r#"{pattern: "\\bcat\\b"}"# },
             },
             "required": ["count", "word"],

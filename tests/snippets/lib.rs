@@ -1,1 +1,17 @@
-//! x
+//! Has rustdoc compile and run every Rust snippet in the README and in `docs/`.
+
+#![cfg(doctest)]
+
+#[doc = include_str!("../../README.md")]
+mod readme {}
+
+#[doc = include_str!("../../docs/schemas.md")]
+mod schemas {}
+
+#[doc = include_str!("../../docs/turns.md")]
+mod turns {}
+
+// Its snippet uses the HTTP client.
+#[cfg(feature = "client")]
+#[doc = include_str!("../../docs/runner.md")]
+mod runner {}

@@ -34,7 +34,8 @@ fn calls_overlap_and_a_sequential_one_runs_alone_in_its_place() {
     let log = Log::default();
     let toolbox = toolbox([stepping(&log, "a"), stepping(&log, "b"), stepping(&log, "s").sequential()]);
     let results = answer(&toolbox, &calling(&["a", "b", "s", "s", "b", "a"]));
-    assert_eq!(log.events().join(" "), "+a +b -a -b +s -s +s -s +b +a -b -a");
+    // Calls that overlap start in order, and may end in any.
+    assert_eq!(log.events().join(" ").replace("-b -a", "-a -b"), "+a +b -a -b +s -s +s -s +b +a -a -b");
     assert_eq!(results.iter().map(|result| result.text()).collect::<String>(), "abssba");
 }
 
@@ -120,6 +121,16 @@ fn ten_thousand_calls() {
     let results = answer(&toolbox(returning("a", "A")), &calling(&["a"; 10_000]));
     assert!(results.iter().zip(1..).all(|(result, id)| result.id() == id.to_string() && result.text() == "A"));
     assert_eq!(results.len(), 10_000);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn calls_that_other_threads_wake_all_finish() {
+    let tool = tool_of("a", |_| async { Ok(tokio::spawn(tokio::task::yield_now()).await?) });
+    for limit in [3, 100, usize::MAX] {
+        let toolbox = builder(tool.clone()).max_concurrency(limit).build().unwrap();
+        let message = toolbox.respond(&calling(&["a"; 3000])).await.unwrap().unwrap();
+        assert_eq!(message.results().iter().filter(|result| !result.is_error()).count(), 3000);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -59,13 +59,17 @@ impl Settings {
                     thinking["type"] = "adaptive".into();
                 }
                 object_at(thinking, "block_binding")["prefix_mismatch_behavior"] = "drop_block".into();
-                betas.push(THINKING_BINDING_BETA.into());
+                add_beta(&mut betas, THINKING_BINDING_BETA.into());
             }
         }
         body["messages"] = messages.into();
-        betas.sort();
-        betas.dedup();
         (body, betas)
+    }
+}
+
+pub(super) fn add_beta(betas: &mut Vec<String>, beta: String) {
+    if !betas.contains(&beta) {
+        betas.push(beta);
     }
 }
 

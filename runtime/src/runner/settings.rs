@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::request::add_beta;
 use super::{Conversation, Event, Outcome, Run, RunError, Transport};
 use crate::guard::BoxFuture;
 use crate::json::Object;
@@ -120,7 +121,7 @@ impl<T: Transport> Runner<T> {
 
     /// Adds a value to the `anthropic-beta` header. Those that the toolbox needs are there already.
     pub fn beta(mut self, beta: impl Into<String>) -> Self {
-        self.settings.betas.push(beta.into());
+        add_beta(&mut self.settings.betas, beta.into());
         self
     }
 

@@ -9,6 +9,8 @@ use super::walk::{child_path, for_each_child, path_under};
 use crate::json::{Object, members, quoted};
 use crate::rules::names::{PROPERTY_KEY_RULE, is_property_key};
 
+const LEADING: [&str; 5] = ["type", "description", "enum", "properties", "required"];
+
 /// `None` if the root is anything but a plain object.
 pub(super) fn require_object(root: &mut Value, faults: &mut Vec<Fault>) -> Option<()> {
     let problem = if union_of(root).is_some() || root.get("allOf").is_some() {
@@ -41,11 +43,9 @@ fn present_at(schema: &mut Value, path: &str, faults: &mut Vec<Fault>) {
         schema["properties"] = required.into();
     }
     let Value::Object(keywords) = schema else { return };
-    let mut rest = std::mem::take(keywords);
-    for leading in ["type", "description", "enum", "properties", "required"] {
-        keywords.extend(rest.remove_entry(leading));
-    }
-    rest.sort_keys();
+    let (mut leading, rest): (Object, Object) =
+        std::mem::take(keywords).into_iter().partition(|(keyword, _)| LEADING.contains(&keyword.as_str()));
+    keywords.extend(LEADING.into_iter().filter_map(|keyword| leading.remove_entry(keyword)));
     keywords.extend(rest);
     keywords.retain(|keyword, value| match (keyword.as_str(), &*value) {
         ("format", Value::String(format)) => numeric_range(format).is_none(),

@@ -1,6 +1,6 @@
 //! Suggestions for definitions that the API accepts but a model may use badly.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde_json::Value;
@@ -93,26 +93,24 @@ fn vague_name(tool: &ToolInfo<'_>) -> Option<Advice> {
     is_vague.then(|| Advice::new(AdviceKind::VagueName, Some(tool.name()), message.into()))
 }
 
-/// Compares each description only with a few that share its rarest words, so the cost stays linear.
+/// Compares each description only with the last few that share each of its words, so the cost stays linear.
 fn overlaps(tools: &[ToolInfo<'_>]) -> Vec<Advice> {
-    let words_of = |tool: &ToolInfo<'_>| -> BTreeSet<String> {
-        tool.description()
-            .split(|char: char| !char.is_alphanumeric())
-            .filter(|word| word.len() > 2)
-            .map(str::to_lowercase)
-            .collect()
+    let words_of = |tool: &ToolInfo<'_>| -> Vec<String> {
+        let mut seen = HashSet::new();
+        let words = tool.description().split(|char: char| !char.is_alphanumeric()).map(str::to_lowercase);
+        words.filter(|word| word.len() > 2 && seen.insert(word.clone())).take(200).collect()
     };
-    let words: Vec<BTreeSet<String>> = tools.iter().map(words_of).collect();
+    let words: Vec<Vec<String>> = tools.iter().map(words_of).collect();
     let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
     let mut advice = Vec::new();
     for (index, own) in words.iter().enumerate() {
-        let mut shared: Vec<&Vec<usize>> = own.iter().filter_map(|word| users.get(word.as_str())).collect();
-        shared.sort_by_key(|users| users.len());
+        let recent =
+            own.iter().filter_map(|word| users.get(word.as_str())).flat_map(|users| users.iter().rev().take(3));
         let overlaps = |other: &&usize| {
-            let common = own.intersection(&words[**other]).count();
+            let common = own.iter().filter(|word| words[**other].contains(word)).count();
             common * 4 >= (own.len() + words[**other].len() - common) * 3
         };
-        if let Some(other) = shared.iter().take(8).flat_map(|users| users.iter().rev().take(4)).find(overlaps) {
+        if let Some(other) = recent.take(100).find(overlaps) {
             let message = format!(
                 "its description is much like that of `{}`; say in each when to use the other",
                 tools[*other].name()

@@ -1,6 +1,6 @@
 //! A schema in the form that the checker runs on.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
 use regex_lite::Regex;
@@ -78,7 +78,7 @@ impl Count {
 #[derive(Debug, Default)]
 pub(super) struct ObjectRules {
     pub(super) properties: Vec<Property>,
-    pub(super) index: BTreeMap<String, usize>,
+    pub(super) index: HashMap<String, usize>,
     pub(super) required: Vec<String>,
     /// Required properties with one possible value, which tell a union's branches apart.
     pub(super) tags: Vec<(String, Value)>,

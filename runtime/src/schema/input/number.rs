@@ -112,11 +112,10 @@ pub(super) fn canonical(value: &Value) -> String {
                 text.write_char(']')
             }
             (Value::Object(object), _) => {
-                text.push('{');
-                for (key, item) in object.iter().collect::<std::collections::BTreeMap<_, _>>() {
-                    write!(text, "{key:?}")?;
-                    write(item, text)?;
-                }
+                let mut members: Vec<String> =
+                    object.iter().map(|(key, item)| format!("{key:?}{}", canonical(item))).collect();
+                members.sort_unstable();
+                write!(text, "{{{}", members.concat())?;
                 text.write_char('}')
             }
             _ => write!(text, "{value}"),

@@ -26,9 +26,8 @@ pub(super) fn assemble(mut builder: ToolboxBuilder) -> Result<Toolbox, BuildErro
         problems.push(Problem::new(ProblemKind::NothingRegistered, NOTHING_REGISTERED));
     }
     let mut tools = std::mem::take(&mut builder.tools.tools);
-    tools.sort_by(|one, other| one.name.cmp(&other.name).then_with(|| one.location().cmp(&other.location())));
+    tools.sort_unstable_by(|one, other| one.name.cmp(&other.name).then_with(|| one.location().cmp(&other.location())));
     let prepared: Vec<Prepared> = tools.into_iter().map(|tool| prepare(tool, &builder, &mut problems)).collect();
-    builder.mcp_servers.sort_by(|one, other| one.name().cmp(other.name()));
 
     let names = index_names(&prepared, &builder.server_tools, &mut problems);
     check_strict_limits(&prepared, &builder, &mut problems);
@@ -40,10 +39,11 @@ pub(super) fn assemble(mut builder: ToolboxBuilder) -> Result<Toolbox, BuildErro
         named.push((entry.name().to_owned(), definition));
         entries.push(entry);
     }
-    let server_tools = builder.server_tools.into_iter().filter(Value::is_object);
-    named.extend(server_tools.map(|entry| (entry["name"].as_str().unwrap_or(type_of(&entry)).to_owned(), entry)));
-    named.extend(builder.mcp_servers.iter().map(|server| (server.name().to_owned(), server.toolset.clone())));
-    named.sort_by(|one, other| one.0.cmp(&other.0));
+    let server_tools = builder.server_tools.iter().filter(|entry| entry.is_object());
+    let server_tools = server_tools.map(|entry| (entry["name"].as_str().unwrap_or(type_of(entry)), entry));
+    for (name, entry) in server_tools.chain(builder.mcp_servers.iter().map(|server| (server.name(), &server.toolset))) {
+        named.insert(named.partition_point(|(other, _)| other.as_str() <= name), (name.to_owned(), entry.clone()));
+    }
     if let Some(ttl) = builder.cache {
         place_cache_control(&mut named, ttl);
     }
@@ -109,10 +109,9 @@ fn index_names(
 fn check_strict_limits(prepared: &[Prepared], builder: &ToolboxBuilder, problems: &mut Vec<Problem>) {
     let mut check = |what: &str, limit: usize, setting: &str, repair: &str, share: &dyn Fn(StrictCost) -> usize| {
         let shares = prepared.iter().filter_map(|tool| Some((tool.entry.name(), share(tool.strict_cost?))));
-        let mut shares: Vec<(&str, usize)> = shares.filter(|(_, share)| *share > 0).collect();
+        let shares: Vec<(&str, usize)> = shares.filter(|(_, share)| *share > 0).collect();
         let total: usize = shares.iter().map(|(_, share)| share).sum();
         if total > limit {
-            shares.sort_by_key(|(_, share)| std::cmp::Reverse(*share));
             let users = listed(
                 shares.iter().map(|(name, share)| {
                     if total == shares.len() { format!("`{name}`") } else { format!("`{name}` ({share})") }
@@ -143,7 +142,6 @@ fn check_strict_limits(prepared: &[Prepared], builder: &ToolboxBuilder, problems
     );
 }
 
-/// `servers` is sorted by name.
 fn check_mcp_servers(servers: &[McpServer], problems: &mut Vec<Problem>) {
     for (index, server) in servers.iter().enumerate() {
         let mut report = |kind: ProblemKind, message: &str| {
@@ -152,7 +150,7 @@ fn check_mcp_servers(servers: &[McpServer], problems: &mut Vec<Problem>) {
         if !is_tool_name(server.name()) {
             report(ProblemKind::InvalidName, &format!("the API may refuse this name; {TOOL_NAME_RULE}"));
         }
-        if index > 0 && servers[index - 1].name() == server.name() {
+        if servers[..index].iter().any(|earlier| earlier.name() == server.name()) {
             report(ProblemKind::DuplicateName, "another server has the same name; rename one");
         }
         if !server.server["url"].as_str().is_some_and(|url| url.starts_with("https://")) {

@@ -1,10 +1,12 @@
 //! Decides which calls of a reply run when.
 
+use std::collections::VecDeque;
 use std::future::poll_fn;
+use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures_util::stream::{FuturesUnordered, StreamExt};
 use serde_json::Value;
+use unicycle::{FuturesUnordered, PollNext};
 
 use super::{PausedTurn, Turn, TurnOutcome, UserMessage};
 use crate::ToolResult;
@@ -23,6 +25,8 @@ pub(crate) enum Slot {
     Done(ToolResult),
 }
 
+type Running<'a> = BoxFuture<'a, (usize, Attempt)>;
+
 pub(crate) struct Schedule<'a> {
     turn: &'a Turn,
     calls: &'a [ToolUse<'a>],
@@ -30,7 +34,9 @@ pub(crate) struct Schedule<'a> {
     undecided: Permit,
     /// The first call that has not been started.
     next: usize,
-    running: FuturesUnordered<BoxFuture<'a, (usize, Attempt)>>,
+    /// Calls that have not been polled yet. `running` would not begin them in their order.
+    starting: VecDeque<Running<'a>>,
+    running: FuturesUnordered<Running<'a>>,
     /// Whether the call started last is `sequential`.
     last_runs_alone: bool,
     is_paused: bool,
@@ -41,17 +47,17 @@ impl<'a> Schedule<'a> {
     /// `slots` is from a paused turn, or empty.
     pub(crate) fn new(turn: &'a Turn, calls: &'a [ToolUse<'a>], mut slots: Vec<Slot>) -> Self {
         slots.resize(calls.len(), Slot::Waiting);
-        let (running, failed_toolsets) = (FuturesUnordered::new(), Vec::new());
         Self {
             turn,
             calls,
             slots,
             undecided: Permit::Ask,
             next: 0,
-            running,
+            starting: VecDeque::new(),
+            running: FuturesUnordered::new(),
             last_runs_alone: false,
             is_paused: false,
-            failed_toolsets,
+            failed_toolsets: Vec::new(),
         }
     }
 
@@ -80,7 +86,7 @@ impl<'a> Schedule<'a> {
         let runs_alone = tools.entry_for(call).is_some_and(|entry| entry.tool.flags.sequential);
         // A call that waits for approval is not over, so nothing that needs an order may pass it.
         let must_wait = (runs_alone || self.last_runs_alone) && (!self.is_idle() || self.is_paused);
-        if must_wait || self.running.len() >= tools.settings.max_concurrency {
+        if must_wait || self.starting.len() + self.running.len() >= tools.settings.max_concurrency {
             return None;
         }
         let permit = match &self.slots[index] {
@@ -89,18 +95,18 @@ impl<'a> Schedule<'a> {
             Slot::Denied(reason) => Permit::Denied(reason.clone()),
             _ => self.undecided.clone(),
         };
-        self.running.push(Box::pin(async move { (index, tools.attempt(&turn.scope, call, &permit).await) }));
+        self.starting.push_back(Box::pin(async move { (index, tools.attempt(&turn.scope, call, &permit).await) }));
         (self.next, self.last_runs_alone) = (index + 1, runs_alone);
         Some(call)
     }
 
     pub(crate) fn is_idle(&self) -> bool {
-        self.running.is_empty()
+        self.starting.is_empty() && self.running.is_empty()
     }
 
     /// The index of a call that has finished or paused. Pending while none is running.
     pub(crate) fn poll_finished(&mut self, context: &mut Context<'_>) -> Poll<usize> {
-        let Poll::Ready(Some((index, attempt))) = self.running.poll_next_unpin(context) else { return Poll::Pending };
+        let Poll::Ready(Some((index, attempt))) = self.poll_calls(context) else { return Poll::Pending };
         self.is_paused |= matches!(attempt, Attempt::Pending(_));
         self.slots[index] = match attempt {
             Attempt::Done(result) => Slot::Done(result),
@@ -108,6 +114,16 @@ impl<'a> Schedule<'a> {
         };
         self.note_failure(index);
         Poll::Ready(index)
+    }
+
+    fn poll_calls(&mut self, context: &mut Context<'_>) -> Poll<Option<(usize, Attempt)>> {
+        while let Some(mut call) = self.starting.pop_front() {
+            match call.as_mut().poll(context) {
+                Poll::Ready(finished) => return Poll::Ready(Some(finished)),
+                Poll::Pending => self.running.push(call),
+            };
+        }
+        Pin::new(&mut self.running).poll_next(context)
     }
 
     pub(crate) fn result(&self, index: usize) -> Option<&ToolResult> {
