@@ -111,6 +111,12 @@ fn defaults() {
 }
 
 #[test]
+fn a_whole_number_is_a_default_for_a_float() {
+    bare! { fn area(#[arg(default = 2)] width: f64, #[arg(default = 3)] height: f32) -> f64 { width * f64::from(height) } }
+    assert_eq!(ok(tools![area], json!({})), "6.0");
+}
+
+#[test]
 fn keys_become_keywords() {
     bare! {
         fn all(

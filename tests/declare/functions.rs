@@ -30,6 +30,17 @@ fn tools_of_a_dependency_with_strict_lints() {
 }
 
 #[test]
+#[deny(deprecated)]
+fn a_deprecated_function_warns_only_its_callers() {
+    #[deprecated]
+    #[tool(allow(short_description))]
+    fn old() -> u8 {
+        5
+    }
+    assert_eq!(ok(tools![old], json!({})), "5");
+}
+
+#[test]
 fn cfg_on_a_function() {
     #[cfg(not(test))]
     #[tool(allow(short_description))]

@@ -58,6 +58,12 @@ fn a_panic_anywhere_is_one_error_result() {
             panic!("in serialize")
         }
     }
+    struct Undroppable;
+    impl Drop for Undroppable {
+        fn drop(&mut self) {
+            panic!("in drop");
+        }
+    }
     #[derive(Debug)]
     struct Unprintable;
     impl std::error::Error for Unprintable {}
@@ -70,7 +76,7 @@ fn a_panic_anywhere_is_one_error_result() {
         fn body() -> u8 { panic!("in {}", "body") }
         fn value() -> Bomb { Bomb }
         fn error() -> Result<(), Unprintable> { Err(Unprintable) }
-        fn payload() { std::panic::panic_any(7) }
+        fn payload() { std::panic::panic_any(Undroppable) }
         fn fine() -> u8 { 1 }
     }
     let results = answer(

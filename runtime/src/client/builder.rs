@@ -147,7 +147,7 @@ impl fmt::Debug for ClientBuilder {
 }
 
 /// Why a [`Client`] could not be built. Needs the feature `client`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ClientError {
     /// No key was given.
@@ -182,6 +182,13 @@ impl fmt::Display for ClientError {
                 write!(formatter, "TLS could not be set up; check that the system has root certificates ({reason})")
             }
         }
+    }
+}
+
+/// The same as `Display`, since a `main` that returns the error prints this.
+impl fmt::Debug for ClientError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
     }
 }
 

@@ -82,7 +82,8 @@ pub fn check_messages(messages: &[Value]) -> Result<(), MessageError> {
             return whole(Rule::Malformed);
         }
         let is_empty = content.as_str().map_or(elements(content).is_empty(), crate::json::is_blank);
-        if is_empty && !(role == "assistant" && index + 1 == messages.len()) {
+        // A system message may carry only settings, and a last assistant message may be an empty start.
+        if is_empty && (role == "user" || role == "assistant" && index + 1 < messages.len()) {
             return whole(Rule::Blank);
         }
         if role == "user" && content.is_string() && !history.server_calls.is_empty() {

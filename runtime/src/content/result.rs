@@ -41,8 +41,8 @@ pub enum Failure {
 /// The answer to one call. It serializes as a `tool_result` block.
 #[derive(Clone, Debug)]
 pub struct ToolResult {
-    id: String,
-    toolset: Option<String>,
+    id: Box<str>,
+    toolset: Option<Box<str>>,
     /// All the content if `blocks` is empty; otherwise the text blocks, joined.
     text: String,
     blocks: Vec<Value>,
@@ -152,7 +152,7 @@ impl ToolResult {
             block["is_error"] = true.into();
         }
         if let Some(toolset) = &self.toolset {
-            block["toolset_name"] = toolset.as_str().into();
+            block["toolset_name"] = (**toolset).into();
         }
         block
     }
@@ -189,7 +189,7 @@ impl ToolResult {
 
     #[inline]
     fn empty(id: &str, toolset: Option<&str>) -> Self {
-        let (id, toolset) = (id.to_owned(), toolset.map(str::to_owned));
+        let (id, toolset) = (id.into(), toolset.map(Into::into));
         Self {
             id,
             toolset,

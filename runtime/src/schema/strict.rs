@@ -57,8 +57,11 @@ fn rewrite_at(schema: &Value, path: &str, faults: &mut Vec<Fault>) -> Value {
         let rest = kept.remove("items");
         kept.insert("items".into(), tuple_items(elements(&positions), rest, &mut moved));
     }
-    if let Some(values) = literals(schema).filter(|_| !schema["type"].is_string()) {
-        kept.retain(|keyword, _| !matches!(keyword.as_str(), "type" | "enum" | "const"));
+    let has_its_type =
+        |value: &Value| schema["type"] == type_name(value) || value.is_number() && schema["type"] == "number";
+    if let Some(values) = literals(schema).filter(|values| !values.iter().all(has_its_type)) {
+        // The values say all that the other constraints could.
+        kept.retain(|keyword, _| keyword == "description" || keyword == "default");
         kept.extend(typed_literals(values));
     }
     if kept.contains_key("anyOf") {
@@ -95,7 +98,7 @@ fn inexpressible(schema: &Value) -> Option<(&'static str, &'static str)> {
     } else if !["type", "anyOf", "oneOf", "enum", "const"].into_iter().any(has) {
         ("an any-JSON value", "give it a type, or take the JSON as a string")
     } else if is("object") && (is_map || elements(&schema["required"]).iter().any(is_unlisted)) {
-        ("a map, or an object that does not list its keys", "take a list of key and value structs")
+        ("a map, or any object that lists no keys", "take a list of key and value structs")
     } else if is("array") && !has("prefixItems") && !schema["items"].is_object() {
         ("a list of any-JSON values", "give its items a type")
     } else {

@@ -59,7 +59,8 @@ impl<'a> Judge<'a> {
             }),
             _ => true,
         };
-        contents_pass && self.accepts_itself(node, value)
+        let is_settled = matches!(node.shortcut, Shortcut::TypeOnly) && !value.is_number();
+        contents_pass && (is_settled || self.accepts_itself(node, value))
     }
 
     fn one_level_down(&mut self, accepts: impl FnOnce(&mut Self) -> bool) -> bool {

@@ -102,7 +102,7 @@ impl Checker {
         }
         let node = node.map(|id| &self.nodes[id]).filter(|_| !value.is_object() && !value.is_array());
         let reason =
-            wording::parser_reason(reason).map(|reason| format!(" ({})", excerpt(reason, 200))).unwrap_or_default();
+            wording::parser_reason(reason).map(|reason| format!(" ({})", excerpt(&reason, 200))).unwrap_or_default();
         problems.add(&path, || match node {
             Some(node) if node.format.is_some() || reason.is_empty() => {
                 wording::mismatch(&self.nodes, node, value) + &reason

@@ -150,9 +150,10 @@ pub(super) fn came(value: &Value) -> String {
 }
 
 /// The part of a parser's error that a model can use: not serde's stock phrases, which name Rust types.
-pub(super) fn parser_reason(error: &str) -> Option<&str> {
+pub(super) fn parser_reason(error: &str) -> Option<String> {
     if !["invalid type", "invalid value", "invalid length"].iter().any(|stock| error.starts_with(stock)) {
-        return Some(error).filter(|error| !error.starts_with("data did not match"));
+        let reason = error.replacen("unknown variant", "unknown value", 1).replacen(" field `", " key `", 1);
+        return (!error.starts_with("data did not match")).then_some(reason);
     }
     let expected = &error[error.rfind(", expected ")? + 2..];
     let is_rust = |word: &str| {
@@ -160,7 +161,7 @@ pub(super) fn parser_reason(error: &str) -> Option<&str> {
         matches!(word, "struct" | "enum" | "tuple" | "variant" | "borrowed")
             || matches!(bits, "8" | "16" | "32" | "64" | "128" | "size")
     };
-    (!expected.split(' ').any(is_rust)).then_some(expected)
+    (!expected.split(' ').any(is_rust)).then(|| expected.to_owned())
 }
 
 /// A format's name, with an example where the name is schemars' own or is easily misread.

@@ -83,6 +83,8 @@ macro_rules! conversions {
 }
 
 conversions! {
+    [] i32 => f64;
+    [] i16 => f32;
     [] &str => String;
     [] &str => PathBuf;
     ['a] &'a str => Cow<'a, str>;

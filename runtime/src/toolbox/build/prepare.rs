@@ -1,15 +1,14 @@
-//! Checks one tool, and makes its definition.
+//! Makes one tool's entry and definition.
 
 use serde_json::{Value, json};
 
 use super::{Problem, ProblemKind, ToolboxBuilder};
 use crate::Tool;
-use crate::json::{elements, is_blank, listed, members, quoted, type_of};
+use crate::json::{elements, is_blank, members};
 use crate::rules::description::{DESCRIPTION_RULE, is_short};
-use crate::rules::names::{CALLERS, DIRECT_CALLER, TOOL_NAME_RULE, is_tool_name};
-use crate::schema::{Checker, Fault, Flattened, InputSchema, Leniency, StrictCost};
+use crate::schema::{Checker, Fault, Flattened, InputSchema, StrictCost};
 use crate::tool::Kind;
-use crate::tool::support::{Parameter, Spec};
+use crate::tool::support::Parameter;
 use crate::toolbox::Entry;
 
 pub(super) struct Prepared {
@@ -19,9 +18,9 @@ pub(super) struct Prepared {
     pub(super) strict_cost: Option<StrictCost>,
 }
 
-struct Preparer<'a> {
-    tool: &'a Tool,
-    builder: &'a ToolboxBuilder,
+pub(super) struct Preparer<'a> {
+    pub(super) tool: &'a Tool,
+    pub(super) builder: &'a ToolboxBuilder,
     problems: &'a mut Vec<Problem>,
 }
 
@@ -36,7 +35,9 @@ pub(super) fn prepare(mut tool: Tool, builder: &ToolboxBuilder, problems: &mut V
     }
     let mut preparer = Preparer { tool: &tool, builder, problems };
     let (description, schema, flattened) = preparer.read_declaration();
-    preparer.check_options(schema.as_ref());
+    preparer.check_options();
+    preparer.check_combinations(schema.as_ref());
+    preparer.check_examples(schema.as_ref());
     let (definition, strict_cost) = preparer.definition(&description, schema.as_ref());
 
     let parameters = if let Kind::Declared { spec, .. } = &tool.kind { spec.parameters } else { &[] };
@@ -57,7 +58,7 @@ pub(super) fn prepare(mut tool: Tool, builder: &ToolboxBuilder, problems: &mut V
 }
 
 impl Preparer<'_> {
-    fn report(&mut self, kind: ProblemKind, path: &str, message: impl Into<String>) {
+    pub(super) fn report(&mut self, kind: ProblemKind, path: &str, message: impl Into<String>) {
         self.problems.push(Problem::new(kind, message).of(self.tool).at(path));
     }
 
@@ -93,19 +94,13 @@ impl Preparer<'_> {
         let flags = self.tool.flags;
         if is_short(&description) && !flags.short_description {
             let waiver = self.waiver("short_description");
-            self.report(
-                ProblemKind::Description,
-                "",
-                format!("its description is too short; {DESCRIPTION_RULE}; or {waiver}"),
-            );
+            let message = format!("its description is too short; {DESCRIPTION_RULE}; or {waiver}");
+            self.report(ProblemKind::Description, "", message);
         }
         for key in undocumented.iter().filter(|_| !flags.undocumented_arguments) {
             let waiver = self.waiver("undocumented_arguments");
-            self.report(
-                ProblemKind::Description,
-                key,
-                format!("this argument has no description; write one, or {waiver}"),
-            );
+            let message = format!("this argument has no description; write one, or {waiver}");
+            self.report(ProblemKind::Description, key, message);
         }
         self.report_faults(ProblemKind::Schema, &faults);
         if let Some(schema) = schema.as_ref().filter(|_| !flags.unchecked_input) {
@@ -118,98 +113,6 @@ impl Preparer<'_> {
         match self.tool.kind {
             Kind::Declared { .. } => format!("waive this check with `#[tool(allow({check}))]`"),
             _ => format!("waive this check with `.allow_{check}()`"),
-        }
-    }
-
-    fn check_state(&mut self, spec: &Spec) {
-        let state = &self.builder.settings.state;
-        for parameter in spec.parameters {
-            let Parameter::State(ty) = parameter else { continue };
-            let (id, name) = ty();
-            if state.get(id).is_none() {
-                let given = listed(state.type_names().map(|name| format!("`{name}`")), 10);
-                let given = if given.is_empty() {
-                    given
-                } else {
-                    format!("; the type must match exactly, and it has only {given}")
-                };
-                self.report(
-                    ProblemKind::MissingState,
-                    "",
-                    format!(
-                        "it needs state of type `{name}`; give a value of that type to \
-                         `Toolbox::builder().state(value)`{given}"
-                    ),
-                );
-            }
-        }
-    }
-
-    fn check_options(&mut self, schema: Option<&InputSchema>) {
-        let (tool, flags) = (self.tool, self.tool.flags);
-        if !is_tool_name(&tool.name) {
-            self.report(ProblemKind::InvalidName, "", format!("the API refuses this name; {TOOL_NAME_RULE}"));
-        }
-        if flags.approval && self.builder.settings.approval.is_none() {
-            self.report(
-                ProblemKind::MissingApprovalHook,
-                "",
-                "it needs approval, and nothing can give it; set a hook with `Toolbox::builder().approval(..)`",
-            );
-        }
-        for caller in tool.callers.iter().filter(|caller| !CALLERS.contains(&caller.as_str())) {
-            self.report(
-                ProblemKind::Options,
-                "",
-                format!("{} is no caller; use one of {}", quoted(caller), CALLERS.join(", ")),
-            );
-        }
-        let from_code = tool.callers.iter().any(|caller| caller != DIRECT_CALLER);
-        let entry = if let Kind::Anthropic { entry, .. } = &tool.kind { Some(entry) } else { None };
-        let sets = |key: &str| entry.is_some_and(|entry| entry.get(key).is_some());
-        let refused = [
-            (from_code && flags.strict, "the API refuses a code-execution caller on a strict tool; remove one of them"),
-            (
-                from_code && schema.is_some_and(InputSchema::is_recursive),
-                "the API refuses a code-execution caller with a recursive schema; remove the caller, or flatten the \
-                 type",
-            ),
-            (
-                entry.is_some_and(|entry| type_of(entry).is_empty() || sets("input_schema")),
-                "the entry of an Anthropic tool has a `type` and no `input_schema`; for a tool of your own, use \
-                 `Tool::new`",
-            ),
-            (
-                entry.is_some() && (flags.strict || flags.eager_input_streaming),
-                "`strict` and `eager_input_streaming` are for tools with a schema of your own; remove them",
-            ),
-            (
-                tool.is_toolset()
-                    && (from_code
-                        || flags.defer_loading
-                        || !tool.examples.is_empty()
-                        || ["name", "strict", "input_examples", "defer_loading"].into_iter().any(sets)),
-                "a toolset takes no name, `strict`, examples, code-execution caller or `defer_loading`; remove them, \
-                 and defer members in its `configs`",
-            ),
-        ];
-        for (_, message) in refused.into_iter().filter(|(is_refused, _)| *is_refused) {
-            self.report(ProblemKind::Options, "", message);
-        }
-        let any_object = Checker::any_object();
-        for (index, example) in tool.examples.iter().enumerate() {
-            let checker = schema.map_or(&any_object, |schema| &schema.checker);
-            if let Err(problems) = checker.check(example, Leniency { repairs: false, unknown_keys: false }) {
-                self.report(
-                    ProblemKind::Example,
-                    "",
-                    format!(
-                        "example {} breaks the schema, which the API refuses; correct it ({})",
-                        index + 1,
-                        problems.inline()
-                    ),
-                );
-            }
         }
     }
 

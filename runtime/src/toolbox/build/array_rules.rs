@@ -1,0 +1,120 @@
+//! The API's rules for the `tools` array as a whole.
+
+use serde_json::Value;
+
+use super::prepare::Prepared;
+use super::{Problem, ProblemKind, ToolboxBuilder};
+use crate::McpServer;
+use crate::json::{listed, members, quoted, type_of};
+use crate::rules::names::{TOOL_NAME_RULE, is_tool_name};
+use crate::schema::StrictCost;
+
+const MAX_DEFERRED_TOOLS: usize = 10_000;
+const MAX_CACHE_BREAKPOINTS: usize = 4;
+
+pub(super) fn check_strict_limits(prepared: &[Prepared], builder: &ToolboxBuilder, problems: &mut Vec<Problem>) {
+    let mut check = |what: &str, limit: usize, setting: &str, repair: &str, share: &dyn Fn(StrictCost) -> usize| {
+        let shares = prepared.iter().filter_map(|tool| Some((tool.entry.name(), share(tool.strict_cost?))));
+        let shares: Vec<(&str, usize)> = shares.filter(|(_, share)| *share > 0).collect();
+        let total: usize = shares.iter().map(|(_, share)| share).sum();
+        if total > limit {
+            let users = listed(
+                shares.iter().map(|(name, share)| {
+                    if total == shares.len() { format!("`{name}`") } else { format!("`{name}` ({share})") }
+                }),
+                50,
+            );
+            let message = format!(
+                "there are {total} {what}, and the API allows {limit} in a request: {users}; {repair}remove `strict` \
+                 from some or, if the limit has moved, set `{setting}`"
+            );
+            problems.push(Problem::new(ProblemKind::Limit, message));
+        }
+    };
+    check("strict tools", builder.max_strict_tools, "max_strict_tools", "", &|_| 1);
+    check(
+        "optional parameters in strict tools",
+        builder.max_optional_parameters,
+        "max_optional_parameters",
+        "require more of them, ",
+        &|cost| cost.optional_parameters,
+    );
+    check(
+        "union parameters in strict tools",
+        builder.max_union_parameters,
+        "max_union_parameters",
+        "use fewer enums with data, ",
+        &|cost| cost.unions,
+    );
+}
+
+pub(super) fn check_mcp_servers(servers: &[McpServer], problems: &mut Vec<Problem>) {
+    for (index, server) in servers.iter().enumerate() {
+        let mut report = |kind: ProblemKind, message: &str| {
+            problems.push(Problem::new(kind, format!("MCP server {}: {message}", quoted(server.name()))))
+        };
+        if !is_tool_name(server.name()) {
+            report(ProblemKind::InvalidName, &format!("the API may refuse this name; {TOOL_NAME_RULE}"));
+        }
+        if servers[..index].iter().any(|earlier| earlier.name() == server.name()) {
+            report(ProblemKind::DuplicateName, "another server has the same name; rename one");
+        }
+        if !server.server["url"].as_str().is_some_and(|url| url.starts_with("https://")) {
+            report(ProblemKind::Options, "the API connects only over https; give a URL that starts with `https://`");
+        }
+    }
+}
+
+/// Whether the entry, or any tool that it stands for, is deferred.
+pub(super) fn defers_any(definition: &Value) -> bool {
+    defers_all(definition)
+        || members(&definition["configs"]).any(|(_, config)| config["defer_loading"] == true)
+        || definition["default_config"]["defer_loading"] == true
+}
+
+fn defers_all(definition: &Value) -> bool {
+    let loads_one = members(&definition["configs"]).any(|(_, config)| config["defer_loading"] == false);
+    definition["defer_loading"] == true || definition["default_config"]["defer_loading"] == true && !loads_one
+}
+
+pub(super) fn check_deferral(named: &[(String, Value)], problems: &mut Vec<Problem>) {
+    let deferred: Vec<&(String, Value)> = named.iter().filter(|(_, definition)| defers_all(definition)).collect();
+    if !named.is_empty() && deferred.len() == named.len() {
+        problems.push(Problem::new(
+            ProblemKind::Options,
+            "every tool is deferred, which the API refuses; add `.tool_search(..)`, or remove `defer_loading` from one",
+        ));
+    }
+    if deferred.len() > MAX_DEFERRED_TOOLS {
+        let message = format!(
+            "{} tools are deferred, and the API allows {MAX_DEFERRED_TOOLS}; split them over several toolboxes",
+            deferred.len()
+        );
+        problems.push(Problem::new(ProblemKind::Limit, message));
+    }
+    for (name, definition) in deferred {
+        if definition.get("cache_control").is_some() || type_of(definition).starts_with("tool_search_tool") {
+            let message = format!(
+                "`{name}` is a search tool or has `cache_control`, so it cannot be deferred; remove its \
+                 `defer_loading`"
+            );
+            problems.push(Problem::new(ProblemKind::Options, message));
+        }
+    }
+}
+
+/// Raw entries can bring breakpoints of their own.
+pub(super) fn check_breakpoints(named: &[(String, Value)], problems: &mut Vec<Problem>) {
+    let marked: Vec<&(String, Value)> =
+        named.iter().filter(|(_, definition)| definition.get("cache_control").is_some()).collect();
+    if marked.len() > MAX_CACHE_BREAKPOINTS
+        || !marked.is_sorted_by_key(|(_, definition)| definition["cache_control"]["ttl"] != "1h")
+    {
+        let names = listed(marked.iter().map(|(name, _)| format!("`{name}`")), 10);
+        let message = format!(
+            "the API allows {MAX_CACHE_BREAKPOINTS} cache breakpoints, with 1h before 5m, which {names} break; remove \
+             theirs, and use `.cache_control(..)` on the builder"
+        );
+        problems.push(Problem::new(ProblemKind::Options, message));
+    }
+}
