@@ -12,8 +12,8 @@ fn hooks_log_and_redact_before_the_cap() {
     let mixed = Output::from("secret").and(Document::text("a secret").title("secret"));
     let toolbox = builder([returning("long", format!("{}secret", "x".repeat(97))), returning("mixed", mixed)])
         .before_call(move |call, input| before.push(format!("before {} {input}", call.name())))
-        .after_call(move |call, result| after.push(format!("after {} {:?}", call.name(), result.failure())))
-        .after_call(|_, result| result.map_text(|text| text.replace("secret", "***")))
+        .after_call(move |call, result, _| after.push(format!("after {} {:?}", call.name(), result.failure())))
+        .after_call(|_, result, _| result.map_text(|text| text.replace("secret", "***")))
         .max_result_bytes(100)
         .build()
         .unwrap();
@@ -33,13 +33,14 @@ fn a_hook_cannot_leak_by_panicking_or_break_the_message() {
     assert_eq!(result(builder(log.tool("a")).before_call(|_, _| panic!("no")), "a").failure(), Some(Failure::Panic));
     assert!(log.events().is_empty());
 
-    let withheld = result(builder(returning("a", "secret")).after_call(|_, result| panic!("{}", result.text())), "a");
+    let withheld =
+        result(builder(returning("a", "secret")).after_call(|_, result, _| panic!("{}", result.text())), "a");
     assert!(withheld.is_error() && !withheld.text().contains("secret"));
     let with_image =
-        result(builder(log.tool("a")).after_call(|_, result| result.set_content(Image::bytes(GIF))), "nobody");
+        result(builder(log.tool("a")).after_call(|_, result, _| result.set_content(Image::bytes(GIF))), "nobody");
     assert_has(with_image.text(), &["nothing but text"]);
     assert_has(
-        result(builder(log.tool("a")).after_call(|_, result| result.set_content(())), "nobody").text(),
+        result(builder(log.tool("a")).after_call(|_, result, _| result.set_content(())), "nobody").text(),
         &["gave no reason"],
     );
 }
@@ -59,9 +60,13 @@ fn hidden_details_reach_the_program_but_not_the_model() {
 
 #[test]
 fn only_a_call_that_ran_has_a_duration() {
-    let toolbox = toolbox(hanging("slow").timeout(Duration::from_millis(1)));
-    let results = answer(&toolbox, &calling(&["slow", "nobody"]));
-    assert!(!results[0].duration().is_zero() && results[1].duration().is_zero());
+    let log = Log::default();
+    let seen = log.clone();
+    let toolbox = builder(hanging("slow").timeout(Duration::from_millis(1)))
+        .max_concurrency(1)
+        .after_call(move |call, _, duration| seen.push(format!("{} {}", call.name(), duration.is_zero())));
+    answer(&toolbox.build().unwrap(), &calling(&["slow", "nobody"]));
+    assert_eq!(log.events(), ["slow false", "nobody true"]);
 }
 
 #[cfg(feature = "tracing")]

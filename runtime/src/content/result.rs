@@ -2,7 +2,6 @@
 
 use std::error::Error;
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
@@ -48,7 +47,6 @@ pub struct ToolResult {
     blocks: Vec<Value>,
     failure: Option<Failure>,
     error: Option<Arc<dyn Error + Send + Sync>>,
-    pub(crate) duration: Duration,
 }
 
 impl ToolResult {
@@ -88,12 +86,6 @@ impl ToolResult {
     /// when hidden from the model, but does not survive saving.
     pub fn error(&self) -> Option<&(dyn Error + Send + Sync + 'static)> {
         self.error.as_deref()
-    }
-
-    /// How long the function ran, without the wait for approval. Zero if it did not run, and on
-    /// `wasm32-unknown-unknown`, which has no clock.
-    pub fn duration(&self) -> Duration {
-        self.duration
     }
 
     /// Rewrites all text in the result, that of documents and search results included. For
@@ -190,15 +182,7 @@ impl ToolResult {
     #[inline]
     fn empty(id: &str, toolset: Option<&str>) -> Self {
         let (id, toolset) = (id.into(), toolset.map(Into::into));
-        Self {
-            id,
-            toolset,
-            text: String::new(),
-            blocks: Vec::new(),
-            failure: None,
-            error: None,
-            duration: Duration::ZERO,
-        }
+        Self { id, toolset, text: String::new(), blocks: Vec::new(), failure: None, error: None }
     }
 
     fn set(&mut self, output: Output) {

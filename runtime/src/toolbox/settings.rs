@@ -25,7 +25,7 @@ pub enum Decision {
 
 type ApprovalHook = Arc<dyn Fn(Call, Value) -> BoxFuture<'static, Decision> + Send + Sync>;
 type BeforeHook = Arc<dyn Fn(&Call, &Value) + Send + Sync>;
-type AfterHook = Arc<dyn Fn(&Call, &mut ToolResult) + Send + Sync>;
+type AfterHook = Arc<dyn Fn(&Call, &mut ToolResult, Duration) + Send + Sync>;
 
 #[derive(Clone)]
 pub(super) struct Settings {

@@ -47,7 +47,7 @@ pub enum ToolSearch {
 ///             _ => Decision::Later,
 ///         }
 ///     })
-///     .after_call(|call, result| eprintln!("{} took {:?}", call.name(), result.duration()))
+///     .after_call(|call, _result, duration| eprintln!("{} took {duration:?}", call.name()))
 ///     .build()?;
 /// # Ok::<(), toolwright::BuildError>(())
 /// ```
@@ -142,7 +142,10 @@ impl ToolboxBuilder {
 
     /// Adds a hook that sees every result, those of refused calls too, and may rewrite it. It runs
     /// before the cap, so it has the whole text. If it panics, the model does not get the result.
-    pub fn after_call(mut self, hook: impl Fn(&Call, &mut ToolResult) + Send + Sync + 'static) -> Self {
+    ///
+    /// The duration is how long the function ran, without the wait for approval. It is zero if the
+    /// function did not run, and on `wasm32-unknown-unknown`, which has no clock.
+    pub fn after_call(mut self, hook: impl Fn(&Call, &mut ToolResult, Duration) + Send + Sync + 'static) -> Self {
         self.settings.after.push(Arc::new(hook));
         self
     }

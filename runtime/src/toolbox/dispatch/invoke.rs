@@ -32,33 +32,21 @@ pub(super) fn convert(
     request: &ToolUse<'_>,
     input: &Input<'_>,
     ended: Result<Result<Returned, String>, Duration>,
-    duration: Duration,
 ) -> ToolResult {
-    let mut result = match ended {
+    match ended {
         Ok(Ok(Ok(output))) => ToolResult::new(request, output),
-        Ok(Ok(Err(Stopped::Refused))) => return invalid_input(request, &input.take_problems()),
+        Ok(Ok(Err(Stopped::Refused))) => invalid_input(request, &input.take_problems()),
         Ok(Ok(Err(Stopped::Failed(error)))) => match catch(|| error_text(&*error)) {
             Ok(text) => ToolResult::failed(request, Failure::Error, text).with_error(error),
             Err(panic) => panicked(request, "panicked", panic),
         },
         Ok(Err(panic)) => panicked(request, "panicked", panic),
         Err(limit) => timed_out(request, limit),
-    };
-    result.duration = duration;
-    result
+    }
 }
 
-pub(super) struct Stopwatch(Option<Instant>);
-
-impl Stopwatch {
-    /// `wasm32-unknown-unknown` panics when asked for the time.
-    #[inline]
-    pub(super) fn start() -> Self {
-        Self((!cfg!(all(target_family = "wasm", target_os = "unknown"))).then(Instant::now))
-    }
-
-    #[inline]
-    pub(super) fn elapsed(&self) -> Duration {
-        self.0.map_or(Duration::ZERO, |started| started.elapsed())
-    }
+/// The time, if a hook will want the duration. `wasm32-unknown-unknown` panics when asked for it.
+#[inline]
+pub(super) fn now_if(is_wanted: bool) -> Option<Instant> {
+    (is_wanted && !cfg!(all(target_family = "wasm", target_os = "unknown"))).then(Instant::now)
 }

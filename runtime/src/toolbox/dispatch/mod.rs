@@ -8,11 +8,12 @@ mod invoke;
 mod trace;
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use serde_json::Value;
 
 use self::failures::{NOBODY_TO_ASK, denied, panicked};
-use self::invoke::{Stopwatch, convert, input_of, start};
+use self::invoke::{convert, input_of, now_if, start};
 use super::{Decision, Entry, Inner};
 use crate::content::ToolUse;
 use crate::guard::{Caught, catch, within};
@@ -75,6 +76,7 @@ impl Inner {
     async fn attempt_untraced(&self, scope: &Scope, request: &ToolUse<'_>, permit: &Permit) -> Attempt {
         let entry = self.entry_for(request);
         let call = call_of(entry, scope, request);
+        let mut duration = Duration::ZERO;
         let mut result = 'result: {
             let (entry, value) = match self.admit(entry, scope, request, &call, permit) {
                 Ok(admitted) => admitted,
@@ -97,15 +99,16 @@ impl Inner {
                 break 'result panicked(request, "did not run, because a hook panicked", panic);
             }
             let input = input_of(entry, &value, &self.settings.state, &call);
-            let stopwatch = Stopwatch::start();
+            let started = now_if(!self.settings.after.is_empty());
             let running = start(entry, &input, &value, &call);
             let returned = match entry.tool.timeout.or(self.settings.timeout) {
                 Some(limit) => Box::pin(within(limit, running)).await.ok_or(limit),
                 None => Ok(running.await),
             };
-            convert(request, &input, returned, stopwatch.elapsed())
+            duration = started.map_or(Duration::ZERO, |started| started.elapsed());
+            convert(request, &input, returned)
         };
-        self.finish(request, &call, &mut result);
+        self.finish(request, &call, &mut result, duration);
         Attempt::Done(result)
     }
 
