@@ -80,6 +80,9 @@ fn a_disabled_tool_does_not_run_and_a_misspelt_one_is_caught() {
     };
     assert_eq!(message.results()[0].failure(), Some(Failure::Unavailable));
     assert_has(block_on(toolbox.turn().disable("refnud").respond(&reply)).unwrap_err(), &["did you mean `refund`?"]);
+    let single = block_on(toolbox.turn().disable("refnud").call("1", "refund", &json!({})));
+    assert_eq!(single.failure(), Some(Failure::Unavailable));
+    assert_has(single.text(), &["did you mean `refund`?"]);
     assert_eq!(log.events(), ["search"]);
 }
 

@@ -27,9 +27,7 @@ impl Inner {
         let refuse = |reason: &str| Err(Box::new(unavailable(request, reason)));
         match permit {
             Permit::Denied(reason) => return Err(Box::new(denied(request, reason))),
-            Permit::Skipped => {
-                return refuse("an earlier step of its toolset failed. Check the state before you go on");
-            }
+            Permit::Barred(reason) => return refuse(reason),
             _ => {}
         }
         if scope.disables(entry) || entry.is_toolset && entry.disables(request.name) {

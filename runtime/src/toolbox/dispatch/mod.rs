@@ -38,8 +38,8 @@ pub(super) enum Permit {
     AskNow,
     Allowed,
     Denied(String),
-    /// An earlier step of its toolset failed.
-    Skipped,
+    /// It may not run, because of this.
+    Barred(String),
 }
 
 pub(super) enum Attempt {

@@ -72,6 +72,8 @@ impl Turn {
 
     /// Answers calls of this tool or toolset with an error, and does not run it. The definitions
     /// stay the same, and so does the cache.
+    ///
+    /// A name that is no tool's fails the whole turn, since a misspelt one would leave the tool running.
     pub fn disable(mut self, name: impl Into<String>) -> Self {
         self.scope.disabled.push(name.into());
         self
@@ -99,9 +101,16 @@ impl Turn {
     }
 
     /// As [`Toolbox::call`], with this turn's context and an id for the call. It never pauses.
+    /// If a disabled name is no tool's, nothing runs, and the result is an error that says so.
     pub async fn call(self, id: &str, name: &str, input: &Value) -> ToolResult {
         let call = ToolUse { id, name, toolset: None, caller: Caller::Program, input };
-        self.toolbox.0.attempt(&self.scope, &call, &Permit::AskNow).await.into_result(&call)
+        let permit = match self.check_disabled() {
+            Ok(()) => Permit::AskNow,
+            Err(error) => {
+                Permit::Barred(format!("the program has a mistake ({error}). Calling it again will not help"))
+            }
+        };
+        self.toolbox.0.attempt(&self.scope, &call, &permit).await.into_result(&call)
     }
 
     pub(super) async fn answer(self, reply: &Value, permit: Permit) -> Result<TurnOutcome, RespondError> {
@@ -117,7 +126,6 @@ impl Turn {
         Ok(schedule.run(reply.has_pending_server_call()).await)
     }
 
-    /// A misspelt name would leave the tool running.
     pub(crate) fn check_disabled(&self) -> Result<(), RespondError> {
         let tools = &self.toolbox.0;
         match self.scope.disabled.iter().find(|name| tools.entry(name).is_none()) {

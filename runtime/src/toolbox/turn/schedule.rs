@@ -14,6 +14,8 @@ use crate::content::ToolUse;
 use crate::guard::BoxFuture;
 use crate::toolbox::dispatch::{Attempt, Permit};
 
+const EARLIER_STEP_FAILED: &str = "an earlier step of its toolset failed. Check the state before you go on";
+
 /// How far one call has come.
 #[derive(Clone, Debug)]
 pub(crate) enum Slot {
@@ -90,7 +92,9 @@ impl<'a> Schedule<'a> {
             return None;
         }
         let permit = match &self.slots[index] {
-            _ if call.toolset.is_some_and(|toolset| self.failed_toolsets.contains(&toolset)) => Permit::Skipped,
+            _ if call.toolset.is_some_and(|toolset| self.failed_toolsets.contains(&toolset)) => {
+                Permit::Barred(EARLIER_STEP_FAILED.into())
+            }
             Slot::Allowed => Permit::Allowed,
             Slot::Denied(reason) => Permit::Denied(reason.clone()),
             _ => self.undecided.clone(),
