@@ -25,7 +25,8 @@
 //!
 //! `preserve_order` turns on the `serde_json` feature of that name, so **every JSON object in the
 //! program keeps its insertion order** instead of being sorted. `default-features = false` turns
-//! it off; properties are then sent in alphabetical order.
+//! it off; properties are then sent in alphabetical order. `serde_json`'s `float_roundtrip` is always
+//! on, so that a float in a reply or a saved conversation goes back to the API unchanged.
 
 mod content;
 mod guard;

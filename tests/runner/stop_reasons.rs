@@ -97,3 +97,12 @@ fn input_that_is_no_object_is_refused_and_can_still_be_replayed() {
     assert_has(&conversation.messages()[2], &["not valid JSON"]);
     assert!(log.events().is_empty());
 }
+
+#[test]
+fn an_object_sent_as_a_string_is_kept_as_the_tool_got_it() {
+    let script = ScriptedTransport::new().call("echo", json!(r#"{"n": 1}"#)).text("Done.");
+    let mut conversation = asked("Go.");
+    run(&runner(&script, echo(json!({}))), &mut conversation);
+    assert_eq!(conversation.messages()[1]["content"][0]["input"], json!({ "n": 1 }));
+    assert_eq!(conversation.messages()[2]["content"][0]["content"], r#"{"n":1}"#);
+}

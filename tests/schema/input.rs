@@ -124,6 +124,16 @@ fn what_only_the_rust_type_knows_is_worded_for_json() {
 }
 
 #[test]
+fn what_only_the_parser_refuses_is_not_called_a_mismatch() {
+    bare! { fn stock(_shelves: BTreeMap<u8, u8>) {} fn wide(_n: u64) {} }
+    assert_eq!(
+        problems(tools![stock], json!({ "shelves": { "1": 1, "300": 2 } })),
+        "shelves.300: this key or its value, the number 2, cannot be used here"
+    );
+    assert_has(problems(tools![wide], json!({ "n": 1e19 })), &["n: expected an integer in plain digits"]);
+}
+
+#[test]
 fn repairs_can_be_turned_off_and_unknown_keys_allowed() {
     bare! { fn closed(_value: Closed) {} fn map(map: BTreeMap<String, u8>) -> usize { map.len() } }
     let exact = builder(tools![byte]).repair_input(false).build().unwrap();

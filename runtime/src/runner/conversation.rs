@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::content::{Reply, is_blank_text, open_server_calls};
-use crate::json::{elements, is_blank, type_of};
+use crate::json::{elements, is_blank, is_deeper_than, type_of};
+use crate::schema::MAX_INPUT_DEPTH;
 use crate::toolbox::Version;
 use crate::{MessageError, PausedTurn, check_messages};
 
@@ -145,8 +146,14 @@ fn with_object_input(mut block: Value) -> Value {
         block["input"] = match block["input"].take() {
             Value::Null => json!({}),
             Value::String(text) if is_blank(&text) => json!({}),
-            other => json!({ "INVALID_JSON": other }),
+            other => object_in(&other).unwrap_or_else(|| json!({ "INVALID_JSON": other })),
         };
     }
     block
+}
+
+/// The object that a string holds, which is what the repair gives the tool.
+fn object_in(input: &Value) -> Option<Value> {
+    let decoded: Value = serde_json::from_str(input.as_str()?).ok()?;
+    (decoded.is_object() && !is_deeper_than(&decoded, MAX_INPUT_DEPTH)).then_some(decoded)
 }

@@ -171,15 +171,18 @@ impl<'a> Judge<'a> {
         }
     }
 
-    /// The node one step inside a value that `id` accepts.
-    pub(super) fn child(&mut self, id: Id, value: &Value, step: &Step<'_>) -> Option<Id> {
+    /// The node one step inside a value that `id` accepts, and whether the step is a map's key.
+    pub(super) fn child(&mut self, id: Id, value: &Value, step: &Step<'_>) -> Option<(Id, bool)> {
         let node = &self.nodes[id];
         match step {
             _ if !node.branches.is_empty() => {
                 self.fitting_branch(node, value).and_then(|id| self.child(id, value, step))
             }
-            Step::Index(index) => node.item(*index),
-            Step::Key(key) => self.schemas_for(node.object.as_ref()?, key)?.first().copied(),
+            Step::Index(index) => Some((node.item(*index)?, false)),
+            Step::Key(key) => {
+                let rules = node.object.as_ref()?;
+                Some((*self.schemas_for(rules, key)?.first()?, rules.property(key).is_none()))
+            }
         }
     }
 }

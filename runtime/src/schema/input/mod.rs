@@ -24,10 +24,10 @@ use self::problems::Path;
 pub(crate) use self::problems::{Problems, Step};
 use super::Fault;
 use super::shape::Origin;
-use crate::json::{Excess, excerpt, measure};
+use crate::json::{Excess, measure};
 
 const MAX_BYTES: usize = 4 << 20;
-const MAX_DEPTH: usize = 64;
+pub(crate) const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Leniency {
@@ -90,25 +90,15 @@ impl Checker {
     /// Words the failure of a value that passed the schema but not its type's own parser.
     pub(crate) fn explain(&self, input: &Value, steps: &[Step<'_>], reason: &str, problems: &mut Problems) {
         let mut path = Path::default();
-        let (mut node, mut value) = (Some(self.root), input);
+        let (mut place, mut value) = (Some((self.root, false)), input);
         for step in steps {
-            let Some(next) = step.of(value) else {
-                path.push(step);
-                return problems.add(&path, || wording::missing("a value"));
-            };
-            node = node.and_then(|id| Judge::new(&self.nodes, true, 4 * MAX_BYTES).child(id, value, step));
-            value = next;
             path.push(step);
+            let Some(next) = step.of(value) else { return problems.add(&path, || wording::missing("a value")) };
+            place = place.and_then(|(id, _)| Judge::new(&self.nodes, true, 4 * MAX_BYTES).child(id, value, step));
+            value = next;
         }
-        let node = node.map(|id| &self.nodes[id]).filter(|_| !value.is_object() && !value.is_array());
-        let reason =
-            wording::parser_reason(reason).map(|reason| format!(" ({})", excerpt(&reason, 200))).unwrap_or_default();
-        problems.add(&path, || match node {
-            Some(node) if node.format.is_some() || reason.is_empty() => {
-                wording::mismatch(&self.nodes, node, value) + &reason
-            }
-            _ => format!("{} cannot be used here{reason}", wording::came(value)),
-        });
+        let (node, is_map_entry) = place.map_or((None, false), |(id, is_entry)| (Some(&self.nodes[id]), is_entry));
+        problems.add(&path, || wording::unparsed(&self.nodes, node, value, is_map_entry, reason));
     }
 }
 

@@ -149,8 +149,22 @@ pub(super) fn came(value: &Value) -> String {
     }
 }
 
+/// For a value that `node` accepts and its type's parser refuses with `error`.
+pub(super) fn unparsed(nodes: &[Node], node: Option<&Node>, value: &Value, is_map_entry: bool, error: &str) -> String {
+    let reason = parser_reason(error).map(|reason| format!(" ({})", excerpt(&reason, 200))).unwrap_or_default();
+    match node {
+        // Serde gives a map's key and its value the same path.
+        _ if is_map_entry => format!("this key or its value, {}, cannot be used here{reason}", came(value)),
+        Some(node) if node.format.is_some() && value.is_string() => mismatch(nodes, node, value) + &reason,
+        Some(node) if value.is_f64() && node.types == Types::INTEGER => {
+            expected_but_got("an integer in plain digits, without a point or an exponent", &came(value))
+        }
+        _ => format!("{} cannot be used here{reason}", came(value)),
+    }
+}
+
 /// The part of a parser's error that a model can use: not serde's stock phrases, which name Rust types.
-pub(super) fn parser_reason(error: &str) -> Option<String> {
+fn parser_reason(error: &str) -> Option<String> {
     if !["invalid type", "invalid value", "invalid length"].iter().any(|stock| error.starts_with(stock)) {
         let reason = error.replacen("unknown variant", "unknown value", 1).replacen(" field `", " key `", 1);
         return (!error.starts_with("data did not match")).then_some(reason);
