@@ -96,3 +96,15 @@ fn a_value_that_fails_to_serialize_is_an_error() {
     assert_eq!(result.failure(), Some(Failure::InvalidOutput));
     assert_has(result.text(), &["The tool ran", "key must be a string"]);
 }
+
+#[test]
+fn a_function_that_never_returns() {
+    bare! { fn later() -> ! { panic!("not written") } }
+    #[toolwright::tool(allow(short_description))]
+    fn now() -> ! {
+        panic!("not written")
+    }
+    for tool in [tools![later], tools![now]] {
+        assert_eq!(call(tool, json!({})).failure(), Some(Failure::Panic));
+    }
+}

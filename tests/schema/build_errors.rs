@@ -164,3 +164,23 @@ fn forbidden_combinations() {
     );
     assert_has(Toolbox::new(tool().allowed_callers(["code"])).unwrap_err(), &["is no caller"]);
 }
+
+#[test]
+fn a_struct_with_no_fields_is_strict_once_it_is_closed() {
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Open {}
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    #[serde(deny_unknown_fields)]
+    struct Closed {}
+    bare! { #[tool(strict)] fn open(_options: Open) {} #[tool(strict)] fn closed(_options: Closed) {} }
+    assert_has(Toolbox::new(tools![open]).unwrap_err(), &["at `options`", "deny_unknown_fields"]);
+    assert_eq!(ok(tools![closed], json!({ "options": {} })), "");
+}
+
+#[test]
+fn a_tool_added_twice_has_its_problems_listed_once() {
+    let tool = with_property(json!({})).strict();
+    let error = builder(tool.clone()).tools(tool).build().unwrap_err();
+    let kinds: Vec<_> = error.problems().iter().map(|problem| problem.kind()).collect();
+    assert_eq!(kinds, [ProblemKind::Strict, ProblemKind::DuplicateName]);
+}

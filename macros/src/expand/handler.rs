@@ -71,14 +71,19 @@ fn call(tool: &Tool, passed: &[TokenStream]) -> TokenStream {
         ReturnType::Type(_, ty) => ty.to_token_stream(),
         ReturnType::Default => name.to_token_stream(),
     };
-    let (at_value, at_error) = blame(returned);
+    let (at_value, at_error) = blame(returned.clone());
     let to_output = quote_spanned!(at_value=> __tw_parts.value.to_output());
     let to_error = quote_spanned!(at_error=> __tw_parts.error.to_error());
     let deprecated = tool.function.attrs.iter().find(|attr| attr.path().is_ident("deprecated"));
     let allow = deprecated.map(|_| quote!(#[allow(deprecated)]));
+    let call = quote!(#owner #name(#(#passed),*) #wait);
+    // `!` has no alias, and gives rustc nothing to choose a conversion by.
+    if returned.to_string() == "!" {
+        return quote!(#allow #call;);
+    }
     quote! {
         #allow
-        let __tw_returned = #owner #name(#(#passed),*) #wait;
+        let __tw_returned = #call;
         let __tw_parts = __tw::Probe::of(&__tw_returned).parts();
         __tw_parts.convert(__tw_returned, #to_output, #to_error)
     }

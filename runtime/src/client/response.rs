@@ -144,7 +144,7 @@ pub(super) fn connection_error(error: reqwest::Error, url: &Url) -> Failed {
         _ => (TransportErrorKind::Connection, Retry::Backoff),
     };
     let message = format!(
-        "the connection to {} failed: {}",
+        "the connection to {} failed ({}); check the network and the base URL, and try again",
         url.origin().ascii_serialization(),
         error_text(&error.without_url())
     );

@@ -82,10 +82,7 @@ fn rewrite_at(schema: &Value, path: &str, faults: &mut Vec<Fault>) -> Value {
 fn inexpressible(schema: &Value) -> Option<(&'static str, &'static str)> {
     let has = |keyword: &str| schema.get(keyword).is_some();
     let is = |name: &str| types(schema).contains(&name);
-    let is_map = match schema.get("additionalProperties") {
-        Some(others) => others != false || has("patternProperties"),
-        None => !has("properties") || has("patternProperties"),
-    };
+    let is_map = has("patternProperties") || schema.get("additionalProperties").is_some_and(|others| others != false);
     let is_unlisted = |name: &Value| name.as_str().is_some_and(|name| schema["properties"].get(name).is_none());
     Some(if has("$ref") {
         ("a recursive type", "take a flat list whose entries refer to each other by id")
@@ -98,7 +95,12 @@ fn inexpressible(schema: &Value) -> Option<(&'static str, &'static str)> {
     } else if !["type", "anyOf", "oneOf", "enum", "const"].into_iter().any(has) {
         ("an any-JSON value", "give it a type, or take the JSON as a string")
     } else if is("object") && (is_map || elements(&schema["required"]).iter().any(is_unlisted)) {
-        ("a map, or any object that lists no keys", "take a list of key and value structs")
+        ("a map", "take a list of key and value structs")
+    } else if is("object") && !has("properties") && !has("additionalProperties") {
+        (
+            "an object that lists no keys, which may be a map",
+            "take a list of key and value structs or, for a struct with no fields, add `#[serde(deny_unknown_fields)]`",
+        )
     } else if is("array") && !has("prefixItems") && !schema["items"].is_object() {
         ("a list of any-JSON values", "give its items a type")
     } else {

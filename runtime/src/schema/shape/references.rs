@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use schemars::Schema;
 use serde_json::Value;
 
 use crate::schema::walk::for_each_schema;
@@ -20,8 +21,9 @@ impl<'a> References<'a> {
     }
 
     pub(super) fn target(&self, reference: &str) -> Option<&'a Value> {
-        let target = self.document.pointer(&percent_decoded(reference.strip_prefix('#')?)?)?;
-        (target.is_object() || target.is_boolean()).then_some(target)
+        // A reference is a URI, in which a name such as `Météo` is escaped. `Schema::pointer` decodes it.
+        let target = <&Schema>::try_from(self.document).ok()?.pointer(reference)?;
+        (reference.starts_with('#') && (target.is_object() || target.is_boolean())).then_some(target)
     }
 
     pub(super) fn keep_if_recursive(&mut self, reference: &str) -> Option<String> {
@@ -71,16 +73,4 @@ impl<'a> References<'a> {
         }
         reached.contains(reference)
     }
-}
-
-/// A reference is a URI, so schemars escapes a type name such as `Météo` in it.
-fn percent_decoded(text: &str) -> Option<String> {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next()?.as_bytes().to_vec();
-    for piece in pieces {
-        let (hex, rest) = piece.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(hex, 16).ok()?);
-        bytes.extend(rest.bytes());
-    }
-    String::from_utf8(bytes).ok()
 }

@@ -47,7 +47,7 @@ pub(super) fn assemble(mut builder: ToolboxBuilder) -> Result<Toolbox, BuildErro
     check_deferral(&named, &mut problems);
     check_breakpoints(&named, &mut problems);
     if !problems.is_empty() {
-        return Err(BuildError(problems));
+        return Err(BuildError::new(problems));
     }
     Ok(Toolbox(Arc::new(Inner {
         entries,

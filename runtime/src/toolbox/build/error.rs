@@ -1,17 +1,25 @@
 //! Why a toolbox did not build.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use crate::Tool;
 
 /// Every problem that [`build`](crate::ToolboxBuilder::build) found.
 #[derive(Clone, PartialEq, Eq)]
-pub struct BuildError(pub(super) Vec<Problem>);
+pub struct BuildError(Vec<Problem>);
 
 impl BuildError {
     /// The problems; there is at least one.
     pub fn problems(&self) -> &[Problem] {
         &self.0
+    }
+
+    /// Lists each problem once: the branches of a union repeat theirs, as does a tool that was added twice.
+    pub(super) fn new(mut problems: Vec<Problem>) -> Self {
+        let mut seen: HashSet<Problem> = HashSet::new();
+        problems.retain(|problem| seen.insert(problem.clone()));
+        Self(problems)
     }
 }
 
@@ -32,7 +40,7 @@ impl fmt::Debug for BuildError {
 impl std::error::Error for BuildError {}
 
 /// One reason in a [`BuildError`]. `Display` names the tool, the place and the repair.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Problem {
     kind: ProblemKind,
     /// The name, and where the tool was declared.

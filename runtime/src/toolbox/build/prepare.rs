@@ -63,9 +63,7 @@ impl Preparer<'_> {
     }
 
     fn report_faults(&mut self, kind: ProblemKind, faults: &[Fault]) {
-        // The branches of a union can repeat a fault.
-        let mut seen = std::collections::HashSet::new();
-        for fault in faults.iter().filter(|fault| seen.insert((&fault.path, &fault.message))) {
+        for fault in faults {
             self.report(kind, &fault.path, &fault.message);
         }
     }
