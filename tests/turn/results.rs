@@ -71,6 +71,7 @@ fn what_the_api_would_refuse_becomes_a_clear_error() {
         (Image::bytes([]).into(), "not a JPEG"),
         (Image::bytes(wide).into(), "8001x1 pixels"),
         (Image::bytes([GIF, &vec![0; 4 << 20]].concat()).into(), "the limits are"),
+        (vec![Image::bytes([GIF, &vec![0; 3_500_000]].concat()); 6].into(), "21000210 bytes together"),
         (Image::url("file:///a.png").into(), "not an http"),
         (Document::pdf("text").into(), "not a PDF"),
         (Output::browser_state(Vec::new(), Vec::new()), "browser"),

@@ -14,6 +14,8 @@ const MAX_IMAGE_BYTES: usize = (5 << 20) / 4 * 3;
 const MAX_IMAGE_PIXELS: usize = 8000;
 /// Encoded, this still fits the API's 32 MB for a request.
 const MAX_PDF_BYTES: usize = 20_000_000;
+/// The same holds for all the files of one result.
+const MAX_RESULT_FILE_BYTES: usize = MAX_PDF_BYTES;
 
 /// An image for a tool to return.
 #[derive(Clone, Debug)]
@@ -141,6 +143,20 @@ macro_rules! into_output {
 }
 
 into_output!(Image, Document, SearchResult);
+
+/// Files that each fit can together pass what any request holds.
+pub(super) fn check_total_size(blocks: &[Value]) -> Result<(), String> {
+    let sources = blocks.iter().map(|block| &block["source"]).filter(|source| source["type"] == "base64");
+    let encoded = sources.filter_map(|source| source["data"].as_str());
+    let total: usize = encoded.map(|data| data.trim_end_matches('=').len() * 3 / 4).sum();
+    if total > MAX_RESULT_FILE_BYTES {
+        return Err(format!(
+            "its images and PDFs have {total} bytes together, and the limit is {MAX_RESULT_FILE_BYTES}; ask for fewer \
+             at a time"
+        ));
+    }
+    Ok(())
+}
 
 fn block(kind: &str, source: Value) -> Value {
     let mut block = json!({ "type": kind });

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::media::check_total_size;
 use super::output::{Content, Output};
 use super::reply::ToolUse;
 use super::rule::check_result_content;
@@ -157,6 +158,8 @@ impl ToolResult {
             }
         } else if let Err(rule) = check_result_content(&self.blocks, self.is_error(), call) {
             self.refuse(rule.to_string());
+        } else if let Err(reason) = check_total_size(&self.blocks) {
+            self.refuse(reason);
         } else if let Some(name) =
             self.blocks.iter().filter_map(|block| block["tool_name"].as_str()).find(|name| !is_defined(name))
         {
