@@ -34,22 +34,30 @@ impl<'a> Judge<'a> {
     #[inline(always)]
     pub(super) fn accepts(&mut self, id: Id, value: &Value) -> bool {
         let node = &self.nodes[id];
-        if !node.branches.is_empty() {
-            return self.spend(1) && self.fitting_branch(node, value).is_some();
-        }
-        self.spend(own_size(value.as_str().unwrap_or_default()))
-            && match (&node.shortcut, value) {
-                (Shortcut::TypeOnly, Value::String(_) | Value::Bool(_)) => node.types.has(Types::of(value)),
-                (Shortcut::Integers(range), _) if value.as_i64().is_some_and(|whole| range.contains(&whole)) => true,
-                _ => self.accepts_in_full(node, value),
+        match (&node.shortcut, value) {
+            (Shortcut::Strings, Value::String(text)) => self.spend(own_size(text)),
+            (Shortcut::Booleans, Value::Bool(_)) => self.spend(own_size("")),
+            (Shortcut::Integers { least, most }, Value::Number(number))
+                if number.as_i64().is_some_and(|whole| *least <= whole && whole <= *most) =>
+            {
+                self.spend(own_size(""))
             }
+            (Shortcut::Objects, Value::Object(object)) => {
+                self.spend(own_size(""))
+                    && node.object.as_ref().is_some_and(|rules| self.accepts_members(rules, object))
+            }
+            _ => self.accepts_in_full(node, value),
+        }
     }
 
     /// The contents come first: a constraint on the whole may recurse, so the depth must be known.
     fn accepts_in_full(&mut self, node: &Node, value: &Value) -> bool {
+        if !node.branches.is_empty() {
+            return self.spend(1) && self.fitting_branch(node, value).is_some();
+        }
         let contents_pass = match (value, &node.object) {
-            _ if !node.types.admit(value) => false,
-            (Value::Object(object), Some(rules)) => self.one_level_down(|judge| judge.accepts_members(rules, object)),
+            _ if !self.spend(own_size(value.as_str().unwrap_or_default())) || !node.types.admit(value) => false,
+            (Value::Object(object), Some(rules)) => self.accepts_members(rules, object),
             (Value::Object(_), None) => self.is_within_limits(value),
             (Value::Array(items), _) => self.one_level_down(|judge| {
                 items.iter().enumerate().all(|(index, item)| match node.item(index) {
@@ -59,8 +67,7 @@ impl<'a> Judge<'a> {
             }),
             _ => true,
         };
-        let is_settled = matches!(node.shortcut, Shortcut::TypeOnly) && !value.is_number();
-        contents_pass && (is_settled || self.accepts_itself(node, value))
+        contents_pass && self.accepts_itself(node, value)
     }
 
     fn one_level_down(&mut self, accepts: impl FnOnce(&mut Self) -> bool) -> bool {
@@ -80,6 +87,11 @@ impl<'a> Judge<'a> {
 
     /// The branch of a union that accepts `value`.
     pub(super) fn fitting_branch(&mut self, union: &Node, value: &Value) -> Option<Id> {
+        if let Some(tag) = &union.tag {
+            let sent = member(value.as_object()?, &tag.key)?.as_str()?;
+            let id = union.branches[tag.values.iter().position(|own| own == sent)?];
+            return self.accepts(id, value).then_some(id);
+        }
         let mut fitting =
             union.branches.iter().filter(|id| may_fit(&self.nodes[**id], value) && self.accepts(**id, value));
         let first = *fitting.next()?;
@@ -132,24 +144,26 @@ impl<'a> Judge<'a> {
         accepted
     }
 
+    #[inline(never)]
     fn accepts_members(&mut self, rules: &ObjectRules, object: &Object) -> bool {
         let mut required_seen = 0;
-        for (place, (key, value)) in object.iter().enumerate() {
-            // Keys mostly come in the schema's order.
-            let property =
-                rules.properties.get(place).filter(|property| property.key == *key).or_else(|| rules.property(key));
-            required_seen += usize::from(property.is_some_and(|property| property.is_required));
-            let accepted = match property {
-                Some(property) if rules.patterns.is_empty() => self.accepts(property.node, value),
-                _ => self.accepts_unlisted(rules, key, value),
-            };
-            if !(accepted && self.spend(own_size(key))) {
-                return false;
-            }
-        }
-        required_seen == rules.required.len() || rules.required.iter().all(|key| object.contains_key(key))
+        let mut in_order = rules.properties.iter();
+        let accepted = self.one_level_down(|judge| {
+            object.iter().all(|(key, value)| {
+                // Keys mostly come in the schema's order.
+                let property = in_order.next().filter(|property| property.key == *key).or_else(|| rules.property(key));
+                required_seen += usize::from(property.is_some_and(|property| property.is_required));
+                judge.spend(own_size(key))
+                    && match property {
+                        Some(property) if rules.patterns.is_empty() => judge.accepts(property.node, value),
+                        _ => judge.accepts_unlisted(rules, key, value),
+                    }
+            })
+        });
+        accepted && (required_seen == rules.required.len() || rules.required.iter().all(|key| object.contains_key(key)))
     }
 
+    #[inline(never)]
     fn accepts_unlisted(&mut self, rules: &ObjectRules, key: &str, value: &Value) -> bool {
         match self.schemas_for(rules, key).as_deref() {
             Some([]) => self.is_within_limits(value),

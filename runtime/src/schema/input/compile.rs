@@ -4,8 +4,9 @@ use regex_lite::Regex;
 use serde_json::Value;
 
 use super::Checker;
-use super::node::{Count, Id, Limit, Node, ObjectRules, Others, Property, Shortcut, Types};
+use super::node::{Count, Id, Limit, Node, ObjectRules, Others, Property, Types};
 use super::number::{Number, is_same, numeric_range};
+use super::shortcuts::{shortcut, tag};
 use crate::json::{elements, members, quoted};
 use crate::schema::Fault;
 use crate::schema::keywords::{constraint, is_required, literals, type_name, types, union_of};
@@ -62,6 +63,7 @@ impl Compiler<'_> {
         if let Some((keyword, branches)) = union_of(schema) {
             node.branches = branches.iter().map(|branch| self.add(branch, path)).collect();
             node.is_exclusive = keyword == "oneOf";
+            node.tag = tag(&self.nodes, &node.branches).map(Box::new);
         }
         for (keyword, value) in members(schema) {
             self.keyword(&mut node, keyword, value, path);
@@ -191,26 +193,6 @@ fn allowed_types(schema: &Value) -> Types {
         _ => {}
     }
     names.into_iter().map(Types::named).fold(Types::NONE, Types::with)
-}
-
-fn shortcut(node: &Node) -> Shortcut {
-    if node.literals.is_some() {
-        return Shortcut::None;
-    }
-    if !node.types.has(Types::INTEGER) || node.types == Types::ANY {
-        return if node.limits.is_empty() { Shortcut::TypeOnly } else { Shortcut::None };
-    }
-    let (mut least, mut most) = (i128::from(i64::MIN), i128::from(i64::MAX));
-    for limit in &node.limits {
-        match *limit {
-            Limit::Minimum(Number::Whole(low)) => least = least.max(low),
-            Limit::Maximum(Number::Whole(high)) => most = most.min(high),
-            Limit::Fits(Number::Whole(low), Number::Whole(high)) => (least, most) = (least.max(low), most.min(high)),
-            _ => return Shortcut::None,
-        }
-    }
-    let range = i64::try_from(least).ok().zip(i64::try_from(most).ok());
-    range.map_or(Shortcut::None, |(least, most)| Shortcut::Integers(least..=most))
 }
 
 fn count(schema: &Value, least: &str, most: &str) -> Option<Count> {

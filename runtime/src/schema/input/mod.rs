@@ -10,6 +10,7 @@ mod mend_union;
 mod node;
 mod number;
 mod problems;
+mod shortcuts;
 mod wording;
 
 use std::borrow::Cow;

@@ -1,7 +1,6 @@
 //! A schema in the form that the checker runs on.
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 
 use regex_lite::Regex;
 use serde_json::Value;
@@ -25,6 +24,7 @@ pub(super) struct Node {
     /// The branches of a union, or the target of a reference.
     pub(super) branches: Vec<Id>,
     pub(super) is_exclusive: bool,
+    pub(super) tag: Option<Box<Tag>>,
     pub(super) shortcut: Shortcut,
 }
 
@@ -33,9 +33,23 @@ pub(super) struct Node {
 pub(super) enum Shortcut {
     #[default]
     None,
-    TypeOnly,
-    /// These integers pass.
-    Integers(RangeInclusive<i64>),
+    /// Every string passes.
+    Strings,
+    Booleans,
+    Integers {
+        least: i64,
+        most: i64,
+    },
+    /// Every object passes whose members do.
+    Objects,
+}
+
+/// The key whose string tells a union's branches apart, as in an internally tagged enum.
+#[derive(Debug)]
+pub(super) struct Tag {
+    pub(super) key: String,
+    /// One for each branch, all different.
+    pub(super) values: Vec<String>,
 }
 
 impl Node {
@@ -133,13 +147,13 @@ impl Types {
     pub(super) const NONE: Self = Self(0);
     pub(super) const ANY: Self = Self(127);
     const NULL: Self = Self(1);
-    const BOOLEAN: Self = Self(2);
+    pub(super) const BOOLEAN: Self = Self(2);
     pub(super) const INTEGER: Self = Self(4);
     /// Numbers written with a point or an exponent.
     pub(super) const FLOAT: Self = Self(8);
-    const STRING: Self = Self(16);
+    pub(super) const STRING: Self = Self(16);
     const ARRAY: Self = Self(32);
-    const OBJECT: Self = Self(64);
+    pub(super) const OBJECT: Self = Self(64);
 
     pub(super) fn named(name: &str) -> Self {
         match name {

@@ -1,0 +1,40 @@
+//! Finds the quick ways to judge a node. Each gives the answer that the full check would.
+
+use super::node::{Id, Limit, Node, Shortcut, Tag, Types};
+use super::number::Number;
+
+pub(super) fn shortcut(node: &Node) -> Shortcut {
+    match node.types {
+        _ if node.literals.is_some() || !node.branches.is_empty() => Shortcut::None,
+        Types::STRING if node.limits.is_empty() => Shortcut::Strings,
+        Types::BOOLEAN if node.limits.is_empty() => Shortcut::Booleans,
+        Types::OBJECT if node.limits.is_empty() && node.object.is_some() => Shortcut::Objects,
+        types if types.has(Types::INTEGER) => integers(&node.limits).unwrap_or_default(),
+        _ => Shortcut::None,
+    }
+}
+
+fn integers(limits: &[Limit]) -> Option<Shortcut> {
+    let (mut least, mut most) = (i128::from(i64::MIN), i128::from(i64::MAX));
+    for limit in limits {
+        match *limit {
+            Limit::Minimum(Number::Whole(low)) => least = least.max(low),
+            Limit::Maximum(Number::Whole(high)) => most = most.min(high),
+            Limit::Fits(Number::Whole(low), Number::Whole(high)) => (least, most) = (least.max(low), most.min(high)),
+            _ => return None,
+        }
+    }
+    Some(Shortcut::Integers { least: least.try_into().ok()?, most: most.try_into().ok()? })
+}
+
+/// `None` unless every branch is an object whose first tag has one key and a string of its own.
+pub(super) fn tag(nodes: &[Node], branches: &[Id]) -> Option<Tag> {
+    let first_tag = |id: Id| nodes[id].object.as_ref().filter(|_| nodes[id].types == Types::OBJECT)?.tags.first();
+    let mut tag = Tag { key: first_tag(*branches.first()?)?.0.clone(), values: Vec::new() };
+    for id in branches {
+        let (key, value) = first_tag(*id)?;
+        let value = value.as_str().filter(|value| *key == tag.key && tag.values.iter().all(|other| other != value))?;
+        tag.values.push(value.to_owned());
+    }
+    Some(tag)
+}
