@@ -66,7 +66,7 @@ impl Project {
 
 pub fn run() {
     let projects = contenders().map(Project::new);
-    let cold = interleaved(3, |index| {
+    let cold = interleaved(5, |index| {
         projects[index].cargo(&["clean", "--profile", "dev"]);
         projects[index].build_seconds(1)
     });
