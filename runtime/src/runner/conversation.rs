@@ -1,11 +1,13 @@
 //! The history of a chat. Its serialized form is a stored format.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::content::{Reply, is_blank_text, open_server_calls};
-use crate::json::{elements, is_blank, is_deeper_than, type_of};
-use crate::schema::MAX_INPUT_DEPTH;
+use crate::json::{elements, is_blank, type_of};
+use crate::schema::{Checker, Leniency};
 use crate::toolbox::Version;
 use crate::{MessageError, PausedTurn, check_messages};
 
@@ -143,17 +145,9 @@ impl Conversation {
 /// The API takes back only an object as `input`, though eager streaming can send anything.
 fn with_object_input(mut block: Value) -> Value {
     if type_of(&block) == "tool_use" && !block["input"].is_object() {
-        block["input"] = match block["input"].take() {
-            Value::Null => json!({}),
-            Value::String(text) if is_blank(&text) => json!({}),
-            other => object_in(&other).unwrap_or_else(|| json!({ "INVALID_JSON": other })),
-        };
+        let sent = block["input"].take();
+        let repaired = Checker::any_object().check(&sent, Leniency { repairs: true, unknown_keys: true });
+        block["input"] = repaired.map_or_else(|_| json!({ "INVALID_JSON": sent }), Cow::into_owned);
     }
     block
-}
-
-/// The object that a string holds, which is what the repair gives the tool.
-fn object_in(input: &Value) -> Option<Value> {
-    let decoded: Value = serde_json::from_str(input.as_str()?).ok()?;
-    (decoded.is_object() && !is_deeper_than(&decoded, MAX_INPUT_DEPTH)).then_some(decoded)
 }

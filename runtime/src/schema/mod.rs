@@ -11,7 +11,7 @@ mod walk;
 use serde_json::Value;
 
 pub(crate) use self::arguments::{Argument, Flattened};
-pub(crate) use self::input::{Checker, Leniency, MAX_DEPTH as MAX_INPUT_DEPTH, Problems, Step};
+pub(crate) use self::input::{Checker, Leniency, Problems, Step};
 use self::shape::{Origin, Shaper};
 pub(crate) use self::strict::StrictCost;
 pub(crate) use self::walk::for_each_property;

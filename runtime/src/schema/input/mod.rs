@@ -28,7 +28,7 @@ use super::shape::Origin;
 use crate::json::{Excess, measure};
 
 const MAX_BYTES: usize = 4 << 20;
-pub(crate) const MAX_DEPTH: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Leniency {
