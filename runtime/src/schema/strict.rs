@@ -95,7 +95,7 @@ fn inexpressible(schema: &Value) -> Option<(&'static str, &'static str)> {
     } else if !["type", "anyOf", "oneOf", "enum", "const"].into_iter().any(has) {
         ("an any-JSON value", "give it a type, or take the JSON as a string")
     } else if is("object") && (is_map || elements(&schema["required"]).iter().any(is_unlisted)) {
-        ("a map", "take a list of key and value structs")
+        ("a map, or a required key that `properties` does not list", "take a list of key and value structs")
     } else if is("object") && !has("properties") && !has("additionalProperties") {
         (
             "an object that lists no keys, which may be a map",
