@@ -20,12 +20,6 @@ impl Samples {
     }
 }
 
-impl From<f64> for Samples {
-    fn from(value: f64) -> Self {
-        Self(vec![value])
-    }
-}
-
 /// The median, then the least and the greatest.
 impl fmt::Display for Samples {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

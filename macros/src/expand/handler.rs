@@ -71,9 +71,6 @@ fn call(tool: &Tool, passed: &[TokenStream]) -> TokenStream {
         ReturnType::Type(_, ty) => ty.to_token_stream(),
         ReturnType::Default => name.to_token_stream(),
     };
-    let (at_value, at_error) = blame(returned.clone());
-    let to_output = quote_spanned!(at_value=> __tw_parts.value.to_output());
-    let to_error = quote_spanned!(at_error=> __tw_parts.error.to_error());
     let deprecated = tool.function.attrs.iter().find(|attr| attr.path().is_ident("deprecated"));
     let allow = deprecated.map(|_| quote!(#[allow(deprecated)]));
     let call = quote!(#owner #name(#(#passed),*) #wait);
@@ -81,6 +78,9 @@ fn call(tool: &Tool, passed: &[TokenStream]) -> TokenStream {
     if returned.to_string() == "!" {
         return quote!(#allow #call;);
     }
+    let (at_value, at_error) = blame(returned);
+    let to_output = quote_spanned!(at_value=> __tw_parts.value.to_output());
+    let to_error = quote_spanned!(at_error=> __tw_parts.error.to_error());
     quote! {
         #allow
         let __tw_returned = #call;

@@ -106,8 +106,9 @@ fn overlaps(tools: &[ToolInfo<'_>]) -> Vec<Advice> {
     for (index, own) in words.iter().enumerate() {
         let recent =
             own.iter().filter_map(|word| users.get(word.as_str())).flat_map(|users| users.iter().rev().take(3));
+        let known: HashSet<&str> = own.iter().map(String::as_str).collect();
         let overlaps = |other: &&usize| {
-            let common = own.iter().filter(|word| words[**other].contains(word)).count();
+            let common = words[**other].iter().filter(|word| known.contains(word.as_str())).count();
             common * 4 >= (own.len() + words[**other].len() - common) * 3
         };
         if let Some(other) = recent.take(100).find(overlaps) {

@@ -1,5 +1,7 @@
 //! The rules for one tool's options, and for what it needs from the builder.
 
+use std::cell::LazyCell;
+
 use super::ProblemKind;
 use super::prepare::Preparer;
 use crate::json::{listed, quoted, type_of};
@@ -83,9 +85,9 @@ impl Preparer<'_> {
     }
 
     pub(super) fn check_examples(&mut self, schema: Option<&InputSchema>) {
-        let any_object = Checker::any_object();
+        let any_object = LazyCell::new(Checker::any_object);
         for (index, example) in self.tool.examples.iter().enumerate() {
-            let checker = schema.map_or(&any_object, |schema| &schema.checker);
+            let checker = schema.map_or_else(|| &*any_object, |schema| &schema.checker);
             if let Err(problems) = checker.check(example, Leniency { repairs: false, unknown_keys: false }) {
                 let message = format!(
                     "example {} breaks the schema, which the API refuses; correct it ({})",

@@ -54,13 +54,14 @@ impl Inner {
     fn unknown_tool(&self, scope: &Scope, request: &ToolUse<'_>) -> ToolResult {
         let callable = self.entries.iter().filter(|entry| !entry.is_toolset && !scope.disables(entry)).map(Entry::name);
         let in_code = |name: &str| format!("`{name}`");
-        let near = listed(nearest(request.name, callable.clone()).into_iter().map(in_code), 10);
-        let (name, all) = (quoted(request.name), listed(callable.map(in_code), 10));
+        let repair = || match nearest(request.name, callable.clone()) {
+            near if !near.is_empty() => format!("Did you mean {}?", listed(near.into_iter().map(in_code), 10)),
+            _ if callable.clone().next().is_none() => "Go on without it.".to_owned(),
+            _ => format!("The tools are {}.", listed(callable.clone().map(in_code), 10)),
+        };
         let text = match request.toolset {
             Some(toolset) => format!("There is no toolset named {}. Go on without it.", quoted(toolset)),
-            None if !near.is_empty() => format!("There is no tool named {name}. Did you mean {near}?"),
-            None if !all.is_empty() => format!("There is no tool named {name}. The tools are {all}."),
-            None => format!("There is no tool named {name}. Go on without it."),
+            None => format!("There is no tool named {}. {}", quoted(request.name), repair()),
         };
         ToolResult::failed(request, Failure::UnknownTool, text)
     }
