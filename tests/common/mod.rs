@@ -5,7 +5,10 @@
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
-use toolwright::{BoxError, Output, Tool, ToolResult, Toolbox, ToolboxBuilder, Tools, check_messages};
+use toolwright::{
+    BoxError, Output, Request, ScriptedTransport, Tool, ToolResult, Toolbox, ToolboxBuilder, Tools, Transport,
+    TransportError, check_messages,
+};
 
 /// Declares tools without the docs that the test is not about.
 #[macro_export]
@@ -150,5 +153,30 @@ pub fn drop_when_stuck(future: impl Future) {
     let mut future = std::pin::pin!(future);
     for _ in 0..100 {
         assert!(future.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop())).is_pending());
+    }
+}
+
+/// A scripted transport that keeps the betas of each request as well as its body.
+#[derive(Clone)]
+pub struct Spy {
+    script: ScriptedTransport,
+    sent: Arc<Mutex<Vec<Value>>>,
+}
+
+impl Spy {
+    pub fn new(script: ScriptedTransport) -> Self {
+        Self { script, sent: Arc::default() }
+    }
+
+    /// Each request as `{ "betas", "body" }`.
+    pub fn sent(&self) -> Vec<Value> {
+        self.sent.lock().unwrap().clone()
+    }
+}
+
+impl Transport for Spy {
+    async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {
+        self.sent.lock().unwrap().push(json!({ "betas": request.betas(), "body": request.body() }));
+        self.script.send(request).await
     }
 }

@@ -1,0 +1,32 @@
+//! Holds today's code to the bytes that the first release sent and saved.
+//!
+//! That release wrote the files in `tests/fixtures/released/`, by running these same scenarios.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod definitions;
+mod requests;
+mod saves;
+
+use std::path::Path;
+
+use serde_json::Value;
+
+/// Compares `actual` with its fixture, key order included, and gives the fixture's text.
+///
+/// With `TOOLWRIGHT_PIN=1` a missing fixture is written. One that exists never is.
+#[track_caller]
+fn pinned(name: &str, actual: &Value) -> String {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/released/{name}.json"));
+    let actual = format!("{actual:#}\n");
+    if !path.exists() && std::env::var_os("TOOLWRIGHT_PIN").is_some() {
+        std::fs::write(&path, &actual).unwrap();
+    }
+    let expected = std::fs::read_to_string(&path).unwrap();
+    for (number, (actual, expected)) in (1..).zip(actual.lines().zip(expected.lines())) {
+        assert_eq!(actual, expected, "line {number} of {name}.json");
+    }
+    assert_eq!(actual.len(), expected.len(), "the length of {name}.json");
+    expected
+}
