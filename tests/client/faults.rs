@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 use toolwright::{
@@ -65,6 +65,26 @@ async fn a_429_and_a_529_then_success() {
     let server = Server::start([Response::new(200, calling(&["a"])), failure(429), overloaded, done()]).await;
     let (text, ran) = run(server.client(), false).await;
     assert_eq!((text.unwrap().as_str(), ran.len(), server.requests().len()), ("Done.", 1, 4));
+}
+
+/// Each wait is above the 0.5 s of the first backoff. A slow machine can only make it longer.
+#[tokio::test]
+async fn a_retry_waits_as_long_as_the_server_asks() {
+    let start = SystemTime::now();
+    let in_two_seconds = chrono::DateTime::<chrono::Utc>::from(start + Duration::from_secs(2));
+    let date = in_two_seconds.format("%a, %d %b %Y %T GMT").to_string();
+    let time_to_finish = async |response: Response| {
+        let server = Server::start([response, done()]).await;
+        run(server.client(), false).await.0.unwrap();
+        start.elapsed().unwrap()
+    };
+    let limited = || Response::new(429, "");
+    let waits = tokio::join!(
+        time_to_finish(limited().header("retry-after-ms", "1000").header("retry-after", "0")),
+        time_to_finish(limited().header("retry-after", "1")),
+        time_to_finish(limited().header("retry-after", &date)),
+    );
+    assert!(waits.0.min(waits.1).min(waits.2) >= Duration::from_secs(1), "{waits:?}");
 }
 
 #[tokio::test]

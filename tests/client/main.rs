@@ -7,4 +7,5 @@ mod faults;
 mod local_model;
 mod recorded;
 mod server;
+mod settings;
 mod streams;

@@ -171,7 +171,10 @@ async fn every_bare_stream_replays_whole_and_byte_by_byte() {
             "cut-off-input" => assert_eq!((stop, kept), (Stop::MaxTokens, json!([]))),
             "compaction" => assert!(stop == Stop::Finished && kept[0]["content"][0]["encrypted_content"].is_string()),
             "thinking-refusal" => {
-                assert!(matches!(stop, Stop::Refusal { .. }) && kept[0]["content"][0]["signature"] != "")
+                let delta = body.lines().find(|line| line.contains("signature_delta")).unwrap();
+                let recorded: Value = serde_json::from_str(delta.trim_start_matches("data:")).unwrap();
+                assert!(matches!(stop, Stop::Refusal { .. }) && recorded["delta"]["signature"].is_string());
+                assert_eq!(kept[0]["content"][0]["signature"], recorded["delta"]["signature"]);
             }
             _ => assert_eq!(kept[0]["content"], whole["content"]),
         }

@@ -116,6 +116,7 @@ def check_stdio_hygiene(program: Path) -> None:
     lines = "".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages)
     done = subprocess.run([program], input=lines, capture_output=True, text=True, timeout=30, check=True)
     assert [json.loads(line)["id"] for line in done.stdout.splitlines()][:2] == [1, 2], done.stdout
+    assert json.loads(done.stdout.splitlines()[0])["result"]["instructions"] == "Only for tests."
     assert "this must not reach the client" in done.stderr
     print("ok: check_stdio_hygiene")
 

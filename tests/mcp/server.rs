@@ -80,7 +80,8 @@ async fn main() -> Result<(), BoxError> {
         .state(Log::default())
         .approval(|_, input| async move { if input["cents"] == 1 { Decision::Allow } else { Decision::Later } })
         .build()?;
-    let server = Server::new(toolbox).per_call(|turn, _| turn.context("ada".to_owned()));
+    let server =
+        Server::new(toolbox).instructions("Only for tests.").per_call(|turn, _| turn.context("ada".to_owned()));
     if std::env::args().nth(1).is_none() {
         return Ok(server.serve_stdio().await?);
     }

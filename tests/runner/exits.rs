@@ -25,6 +25,12 @@ fn results(conversation: &Conversation) -> Vec<String> {
     blocks.iter().map(|block| block["content"].as_str().unwrap_or("-").chars().take(25).collect()).collect()
 }
 
+/// Which of the results in the last message are errors. The wording for a call that never started is left open.
+fn errors(conversation: &Conversation) -> Vec<bool> {
+    let blocks = conversation.messages().last().unwrap()["content"].as_array().unwrap();
+    blocks.iter().map(|block| block["is_error"] == true).collect()
+}
+
 const INTERRUPTED: &str = "This call was interrupted";
 
 #[test]
@@ -61,7 +67,9 @@ fn a_run_dropped_during_its_second_tool_keeps_the_first_result() {
     let mut conversation = asked("Go.");
     drop_when_stuck(runner.run(&mut conversation));
     let saves = saves.lock().unwrap().clone();
-    assert_eq!(saves.iter().map(results).collect::<Vec<_>>(), [[INTERRUPTED; 3], ["a ran", INTERRUPTED, INTERRUPTED]]);
+    assert_eq!(saves.iter().map(errors).collect::<Vec<_>>(), [[true; 3], [false, true, true]]);
+    assert_eq!(results(&saves[0])[0], INTERRUPTED);
+    assert_eq!(results(&saves[1])[..2], ["a ran", INTERRUPTED]);
     assert_eq!(saves[1], conversation);
     assert_eq!((run(&runner, &mut reloaded(&conversation)).text(), log.events()), ("Done.", vec!["a".to_owned()]));
 }
@@ -77,7 +85,8 @@ fn calls_go_on_while_a_save_is_stuck_but_none_starts() {
     );
     let mut conversation = asked("Go.");
     drop_when_stuck(runner.run(&mut conversation));
-    assert_eq!(results(&reloaded(&conversation)), ["a ran", "b ran", INTERRUPTED]);
+    assert_eq!(results(&reloaded(&conversation))[..2], ["a ran", "b ran"]);
+    assert_eq!((errors(&conversation), log.events()), (vec![false, false, true], vec!["a".to_owned(), "b".to_owned()]));
 }
 
 #[test]

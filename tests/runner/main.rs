@@ -3,12 +3,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod events;
 mod exits;
 mod requests;
 mod saved;
 mod stop_reasons;
 
-use toolwright::{Conversation, Outcome, Runner, ScriptedTransport, Tools, check_messages};
+use toolwright::{Conversation, Outcome, Runner, ScriptedTransport, Tools, Transport, check_messages};
 
 fn asked(question: &str) -> Conversation {
     let mut conversation = Conversation::new();
@@ -30,7 +31,7 @@ fn reloaded(conversation: &Conversation) -> Conversation {
 }
 
 #[track_caller]
-fn run(runner: &Runner<ScriptedTransport>, conversation: &mut Conversation) -> Outcome {
+fn run(runner: &Runner<impl Transport>, conversation: &mut Conversation) -> Outcome {
     let outcome = pollster::block_on(runner.run(conversation)).unwrap();
     *conversation = reloaded(conversation);
     outcome

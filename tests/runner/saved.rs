@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use toolwright::{Conversation, Decision, Event, Runner, ScriptedTransport, Stop, Tool, tools};
+use toolwright::{Conversation, Decision, Event, Runner, ScriptedTransport, Stop, Tool, Transport, tools};
 
 use crate::common::*;
 use crate::{asked, run, runner};
@@ -11,7 +11,7 @@ fn thinking() -> Value {
     json!({ "type": "thinking", "thinking": "", "signature": "c2ln" })
 }
 
-fn noting_changes(runner: Runner<ScriptedTransport>, log: &Log) -> Runner<ScriptedTransport> {
+fn noting_changes<T: Transport>(runner: Runner<T>, log: &Log) -> Runner<T> {
     let log = log.clone();
     runner.on_event(move |event| {
         if let Event::ToolsOrSystemChanged = event {
@@ -59,16 +59,21 @@ fn a_changed_description_turns_on_the_escape_for_good() {
         (0..5).fold(ScriptedTransport::new(), |script, _| script.reply(reply("end_turn", [thinking(), text("Hi")])));
     let (log, mut conversation) = (Log::default(), Conversation::new());
     let manual = json!({ "type": "enabled", "budget_tokens": 1024 });
+    let spy = Spy::new(script.clone());
+    let runner = |description: &str| Runner::new(spy.clone(), toolbox(described(description)), "claude-sonnet-5-6");
     for runner in [
-        runner(&script, described("Old.")),
-        runner(&script, described("Old.")),
-        runner(&script, described("New.")),
-        runner(&script, described("New.")).field("thinking", manual),
-        runner(&script, described("New.")).field("thinking", json!({ "type": "disabled" })),
+        runner("Old."),
+        runner("Old."),
+        runner("New."),
+        runner("New.").field("thinking", manual),
+        runner("New.").field("thinking", json!({ "type": "disabled" })),
     ] {
         conversation.push_user("Hello").unwrap();
         run(&noting_changes(runner, &log), &mut conversation);
     }
+    let beta = ["thinking-binding-controls-2026-08-01"];
+    let betas: Vec<Value> = spy.sent().iter().map(|request| request["betas"].clone()).collect();
+    assert_eq!(json!(betas), json!([[], [], beta, beta, []]));
     let binding = json!({ "prefix_mismatch_behavior": "drop_block" });
     let requests = script.requests();
     assert_eq!(

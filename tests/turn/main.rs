@@ -5,6 +5,7 @@ mod common;
 
 mod approval;
 mod array;
+mod getters;
 mod hooks;
 mod messages;
 mod property;
