@@ -92,7 +92,9 @@ fn keys(tool: &Tool, errors: &mut Errors) {
             );
         }
         // Two `cfg` conditions may exclude each other, which only `build()` can tell.
-        seen.extend(argument.cfgs.is_empty().then_some(key));
+        if argument.cfgs.is_empty() {
+            seen.push(key);
+        }
     }
 }
 
@@ -113,8 +115,9 @@ fn argument_docs(tool: &Tool, errors: &mut Errors) {
     };
     let keys: Vec<String> = tool.properties().map(|argument| argument.key.value()).collect();
     let mut meant: Vec<String> = Vec::new();
-    for (entry, span) in entries.iter().filter(|_| tool.callable) {
-        if entry.name != "self" && !tool.arguments.iter().any(|argument| argument.is_named(&entry.name)) {
+    for (entry, span) in entries {
+        let is_known = entry.name == "self" || tool.arguments.iter().any(|argument| argument.is_named(&entry.name));
+        if tool.callable && !is_known {
             let (repair, suggestion) = suggest(&entry.name, &keys);
             meant.extend(suggestion);
             errors.at(
@@ -127,7 +130,10 @@ fn argument_docs(tool: &Tool, errors: &mut Errors) {
             );
         }
     }
-    for argument in tool.properties().filter(|_| !tool.options.has("undocumented_arguments")) {
+    if tool.options.has("undocumented_arguments") {
+        return;
+    }
+    for argument in tool.properties() {
         if matches!(argument.docs, Docs::None)
             && tool.listed_description(argument).is_none()
             && !meant.contains(&argument.key.value())
@@ -176,7 +182,9 @@ fn pattern(tool: &Tool, argument: &Argument, errors: &mut Errors) {
     for keyword in argument.keywords.iter().filter(|keyword| keyword.keyword == "pattern") {
         let KeywordValue::Text(Text::Literal(pattern)) = &keyword.value else { continue };
         let key = argument.key.value();
-        if let Some(feature) = refused_by_strict(&pattern.value()).filter(|_| tool.options.has("strict")) {
+        if tool.options.has("strict")
+            && let Some(feature) = refused_by_strict(&pattern.value())
+        {
             errors.at(
                 pattern,
                 format!(

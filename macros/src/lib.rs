@@ -3,6 +3,7 @@
 mod check;
 mod errors;
 mod expand;
+mod idents;
 mod model;
 mod parse;
 mod rules;

@@ -5,10 +5,10 @@ use proc_macro2::{Delimiter, Group, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Attribute, GenericParam};
 
-use super::tokens::{ends, probe, replace_idents, text};
+use super::tokens::{ends, probe, text};
 use crate::check::{description_message, suggest, undocumented_message};
+use crate::idents::{find_ident, replace_idents};
 use crate::model::{Docs, ImplBlock, Role, Text, Tool};
-use crate::parse::find_ident;
 use crate::rules::names::TOOL_NAME_RULE;
 
 struct Assertions<'a> {
@@ -37,7 +37,9 @@ impl Assertions<'_> {
             (None, Docs::Included(docs)) => Some((docs.clone(), ident.to_token_stream())),
             _ => None,
         };
-        if let Some((value, place)) = description.filter(|_| !options.has("short_description")) {
+        if !options.has("short_description")
+            && let Some((value, place)) = description
+        {
             self.refuse(quote!(__tw::is_short(#value)), place, &description_message(tool, "too short"), &[]);
         }
         if let Docs::Included(docs) = &tool.docs
@@ -53,8 +55,12 @@ impl Assertions<'_> {
     }
 
     fn strict_arguments(&mut self, tool: &Tool) {
-        let is_input = |role: Role| matches!(role, Role::Property | Role::Flattened);
-        for argument in tool.arguments.iter().filter(|argument| is_input(argument.role) && tool.options.has("strict")) {
+        if !tool.options.has("strict") {
+            return;
+        }
+        for argument in
+            tool.arguments.iter().filter(|argument| matches!(argument.role, Role::Property | Role::Flattened))
+        {
             let message = format!(
                 "strict mode cannot express a map or any-JSON value, which argument `{}` of tool `{}` is; take a list \
                  of key and value structs, such as `Vec<Entry>`, or remove `strict`",
@@ -103,6 +109,6 @@ impl Assertions<'_> {
                 GenericParam::Lifetime(param) => param.lifetime.ident == *ident,
             })
         };
-        find_ident(tokens.clone(), &is_parameter).is_none().then_some(tokens)
+        if find_ident(tokens.clone(), &is_parameter).is_some() { None } else { Some(tokens) }
     }
 }

@@ -4,8 +4,7 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ReturnType;
 
-use super::spec::flattened_key;
-use super::tokens::{default_value, generated_at, probe};
+use super::tokens::{default_value, flattened_key, generated_at, probe};
 use crate::model::{Argument, Place, Role, Tool};
 
 pub fn handler(tool: &Tool) -> TokenStream {
@@ -65,7 +64,7 @@ fn call(tool: &Tool, passed: &[TokenStream]) -> TokenStream {
     let sig = &tool.function.sig;
     let mut name = sig.ident.clone();
     name.set_span(generated_at(name.span()));
-    let owner = (tool.place == Place::Toolbox).then(|| quote!(Self::));
+    let owner = if tool.place == Place::Toolbox { quote!(Self::) } else { quote!() };
     let wait = sig.asyncness.map(|_| quote!(.await));
     let returned = match &sig.output {
         ReturnType::Type(_, ty) => ty.to_token_stream(),

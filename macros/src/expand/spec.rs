@@ -4,7 +4,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 
 use super::handler::handler;
-use super::tokens::{default_value, probe, text};
+use super::tokens::{default_value, flattened_key, probe, text};
 use crate::model::{Argument, Docs, Keyword, KeywordValue, Role, Tool};
 
 pub fn spec(tool: &Tool) -> TokenStream {
@@ -103,12 +103,6 @@ fn argument(tool: &Tool, argument: &Argument) -> Option<TokenStream> {
         }
     };
     Some(quote!(#(#cfgs)* __tw::Parameter::#parameter))
-}
-
-/// Tells flattened arguments apart, even those that are patterns and have no name.
-pub fn flattened_key(tool: &Tool, argument: &Argument) -> String {
-    let place = tool.arguments.iter().position(|other| std::ptr::eq(other, argument));
-    argument.name.as_ref().map_or_else(|| format!("argument {}", place.unwrap_or(0) + 1), ToString::to_string)
 }
 
 fn keyword(Keyword { keyword, value, .. }: &Keyword) -> TokenStream {

@@ -1,8 +1,9 @@
-//! Spans and token rewriting.
+//! Spans, and the pieces of generated code that several parts use.
 
-use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
+use crate::idents::replace_idents;
 use crate::model::{Argument, Tool};
 
 /// The user's location for errors, marked as generated so that their lints pass over it.
@@ -30,25 +31,6 @@ pub fn probe(tool: &Tool, argument: &Argument, member: &str) -> TokenStream {
     quote_spanned!(first=> __tw::Probe::<#ty>::#member)
 }
 
-/// Rewrites identifiers. `replace` is also told whether the identifier names a lifetime.
-pub fn replace_idents(tokens: TokenStream, replace: &dyn Fn(&Ident, bool) -> Option<TokenStream>) -> TokenStream {
-    let mut after_quote = false;
-    let rewrite = |token: TokenTree| {
-        let is_quote = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '\'');
-        let is_lifetime = std::mem::replace(&mut after_quote, is_quote);
-        match &token {
-            TokenTree::Ident(ident) => replace(ident, is_lifetime).unwrap_or_else(|| token.clone().into()),
-            TokenTree::Group(group) => {
-                let mut rewritten = Group::new(group.delimiter(), replace_idents(group.stream(), replace));
-                rewritten.set_span(group.span());
-                rewritten.into_token_stream()
-            }
-            _ => token.into(),
-        }
-    };
-    tokens.into_iter().map(rewrite).collect()
-}
-
 /// A constant that must be a `&str`. Every use has this form, so that rustc reports a constant
 /// of another type once.
 pub fn text(constant: impl ToTokens) -> TokenStream {
@@ -63,4 +45,10 @@ pub fn default_value(tool: &Tool, argument: &Argument, default: &TokenStream) ->
     } else {
         quote!(__tw::default_value(#storage, #default))
     }
+}
+
+/// Tells flattened arguments apart, even those that are patterns and have no name.
+pub fn flattened_key(tool: &Tool, argument: &Argument) -> String {
+    let place = tool.arguments.iter().position(|other| std::ptr::eq(other, argument));
+    argument.name.as_ref().map_or_else(|| format!("argument {}", place.unwrap_or(0) + 1), ToString::to_string)
 }

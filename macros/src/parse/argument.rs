@@ -8,8 +8,8 @@ use syn::{Attribute, Expr, Lit, LitStr, Meta, Pat, PatType, Type, UnOp};
 
 use super::docs::docs;
 use super::entries::{Entry, Key, entries};
-use super::find_ident;
 use crate::errors::Errors;
+use crate::idents::find_ident;
 use crate::model::{Argument, Keyword, KeywordValue, Role, Text};
 
 const KEYS: [Key; 11] = [
@@ -44,7 +44,9 @@ pub fn argument(input: &mut PatType, errors: &mut Errors) -> Argument {
         keywords: Vec::new(),
     };
     let mut keys = TokenStream::new();
-    input.attrs.retain(|attr| !take_helper(attr, &mut argument, &mut keys, errors));
+    for attr in input.attrs.extract_if(.., |attr| is_helper(attr)) {
+        read_helper(&attr, &mut argument, &mut keys, errors);
+    }
     apply_keys(&mut argument, entries(keys, "arg", &KEYS, errors), errors);
 
     if argument.name.is_none() && argument.role == Role::Property {
@@ -62,10 +64,13 @@ pub fn argument(input: &mut PatType, errors: &mut Errors) -> Argument {
 }
 
 /// Whether `attr` is the macro's to consume.
-fn take_helper(attr: &Attribute, argument: &mut Argument, keys: &mut TokenStream, errors: &mut Errors) -> bool {
-    let Some(name) = attr.path().get_ident().map(ToString::to_string) else { return false };
+fn is_helper(attr: &Attribute) -> bool {
+    ["doc", "arg", "state", "context", "serde", "schemars"].iter().any(|name| attr.path().is_ident(name))
+}
+
+fn read_helper(attr: &Attribute, argument: &mut Argument, keys: &mut TokenStream, errors: &mut Errors) {
+    let name = attr.path().to_token_stream().to_string();
     match (name.as_str(), &attr.meta) {
-        ("doc", _) => {}
         ("arg", Meta::List(list)) => {
             list.tokens.to_tokens(keys);
             keys.extend(quote::quote!(,));
@@ -86,17 +91,21 @@ fn take_helper(attr: &Attribute, argument: &mut Argument, keys: &mut TokenStream
                  default = 1, maximum = 3)]`"
             ),
         ),
-        _ => return false,
+        _ => {}
     }
-    true
 }
 
 fn apply_keys(argument: &mut Argument, entries: Vec<Entry>, errors: &mut Errors) {
-    if let Some(entry) = entries.first().filter(|_| argument.role != Role::Property) {
-        return errors.at(&entry.key, "the model does not see state or context; remove `#[arg(..)]`");
+    if argument.role != Role::Property
+        && let Some(entry) = entries.first()
+    {
+        errors.at(&entry.key, "the model does not see state or context; remove `#[arg(..)]`");
+        return;
     }
     if let Some(flatten) = entries.iter().find(|entry| entry.name == "flatten") {
-        flatten.expect(flatten.is_bare().then_some(()), errors);
+        if !flatten.is_bare() {
+            flatten.report_usage(errors);
+        }
         argument.role = Role::Flattened;
         if let Some(other) = entries.iter().find(|entry| entry.name != "flatten") {
             errors.at(

@@ -82,7 +82,9 @@ pub fn split_at_commas(tokens: TokenStream) -> Vec<TokenStream> {
                 }
             }
             input.parse::<Option<Token![,]>>()?;
-            items.extend((!item.is_empty()).then_some(item));
+            if !item.is_empty() {
+                items.push(item);
+            }
         }
         Ok(items)
     };
@@ -109,13 +111,21 @@ pub fn contents(tokens: TokenStream, delimiter: Delimiter) -> Option<TokenStream
 impl Entry {
     /// Reports the usage if the value could not be read.
     pub fn expect<T>(&self, value: Option<T>, errors: &mut Errors) -> Option<T> {
-        if value.is_none() && !self.misspelt {
-            let place = self.value().filter(|value| !value.is_empty());
-            let place =
-                place.unwrap_or_else(|| self.key.to_token_stream().into_iter().chain(self.rest.clone()).collect());
-            errors.at(place, format!("`{}` is written {}", self.name, self.usage_text()));
+        if value.is_none() {
+            self.report_usage(errors);
         }
         value
+    }
+
+    pub fn report_usage(&self, errors: &mut Errors) {
+        if self.misspelt {
+            return;
+        }
+        let place = match self.value() {
+            Some(value) if !value.is_empty() => value,
+            _ => self.key.to_token_stream().into_iter().chain(self.rest.clone()).collect(),
+        };
+        errors.at(place, format!("`{}` is written {}", self.name, self.usage_text()));
     }
 
     fn usage_text(&self) -> String {
@@ -164,6 +174,6 @@ impl Entry {
     pub fn words(&self) -> Option<Vec<(String, TokenStream)>> {
         let items = split_at_commas(contents(self.rest.clone(), Delimiter::Parenthesis)?);
         let word = |item: TokenStream| (item.to_string().trim_matches('"').to_owned(), item);
-        (!items.is_empty()).then(|| items.into_iter().map(word).collect())
+        if items.is_empty() { None } else { Some(items.into_iter().map(word).collect()) }
     }
 }

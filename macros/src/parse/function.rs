@@ -7,9 +7,9 @@ use syn::{Attribute, FnArg, GenericParam, Receiver, ReceiverKind, Safety, Signat
 
 use super::argument::argument;
 use super::docs::docs;
-use super::find_ident;
 use super::options::options;
 use crate::errors::Errors;
+use crate::idents::find_ident;
 use crate::model::{Function, Place, Role, Tool};
 
 impl Parse for Function {
@@ -26,9 +26,10 @@ impl Parse for Function {
 /// The tool that `#[tool]` stands on, or `None` if the item is no function.
 pub fn free_function(keys: TokenStream, item: TokenStream, errors: &mut Errors) -> Option<Tool> {
     let Ok(mut function) = syn::parse2::<Function>(item.clone()) else {
-        let repair = match item.into_iter().any(|token| token.to_string() == "impl") {
-            true => "use `#[toolbox]` on an `impl` block, and `#[tool]` on its methods",
-            false => "move it to an `fn` or `async fn`",
+        let repair = if item.into_iter().any(|token| token.to_string() == "impl") {
+            "use `#[toolbox]` on an `impl` block, and `#[tool]` on its methods"
+        } else {
+            "move it to an `fn` or `async fn`"
         };
         errors.at(TokenStream::new(), format!("`#[tool]` goes on a function; {repair}"));
         return None;
@@ -60,13 +61,15 @@ pub fn take_tool_attribute(function: &mut Function, errors: &mut Errors) -> Opti
     let is_tool = |attr: &mut Attribute| attr.path().segments.last().is_some_and(|last| last.ident == "tool");
     let mut found = function.attrs.extract_if(.., is_tool);
     let first = found.next();
-    found.for_each(|again| errors.at(again, REPEATED));
+    for again in found {
+        errors.at(again, REPEATED);
+    }
     first
 }
 
 pub fn tool(mut function: Function, keys: TokenStream, attribute: Span, place: Place, errors: &mut Errors) -> Tool {
     let options = options(keys, errors);
-    let mut callable = is_callable(&function.sig, errors);
+    let mut callable = check_signature(&function.sig, errors).is_ok();
     let parameters: Vec<syn::Ident> = (function.sig.generics.type_params().map(|param| param.ident.clone()))
         .chain(function.sig.generics.const_params().map(|param| param.ident.clone()))
         .collect();
@@ -98,23 +101,27 @@ pub fn tool(mut function: Function, keys: TokenStream, attribute: Span, place: P
     Tool { docs: docs(&function.attrs), function, attribute, place, options, arguments, callable }
 }
 
-fn is_callable(sig: &Signature, errors: &mut Errors) -> bool {
-    let generic = sig.generics.params.iter().find(|param| !matches!(param, GenericParam::Lifetime(_)));
-    if let Some(param) = generic {
+/// A signature that no tool can have. Its mistakes have been reported.
+struct NotCallable;
+
+fn check_signature(sig: &Signature, errors: &mut Errors) -> Result<(), NotCallable> {
+    let mut verdict = Ok(());
+    if let Some(param) = sig.generics.params.iter().find(|param| !matches!(param, GenericParam::Lifetime(_))) {
         errors.at(
             param,
             "a tool has one schema, so it cannot have type or const parameters; name the types, or call this function \
              from a tool that does",
         );
+        verdict = Err(NotCallable);
     }
-    let is_unsafe = matches!(sig.safety, Safety::Unsafe(_));
-    if is_unsafe {
+    if matches!(sig.safety, Safety::Unsafe(_)) {
         errors.at(
             &sig.safety,
             "a model cannot uphold a safety contract; call this function from a safe tool that checks its input",
         );
+        verdict = Err(NotCallable);
     }
-    generic.is_none() && !is_unsafe
+    verdict
 }
 
 fn is_shared(receiver: &Receiver) -> bool {

@@ -42,7 +42,9 @@ pub fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
             "name" => options.name = entry.expect(entry.text(), errors),
             "description" => {
                 options.description = entry.expect(entry.text(), errors);
-                options.flags.extend(options.description.is_none().then_some(WAIVERS[0]));
+                if options.description.is_none() {
+                    options.flags.push(WAIVERS[0]);
+                }
             }
             "allowed_callers" => {
                 for (word, tokens) in entry.expect(entry.words(), errors).unwrap_or_default() {
@@ -58,7 +60,8 @@ pub fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
             "example" => options.examples.extend(entry.expect(example(&entry), errors)),
             "timeout" => options.timeout_ms = timeout(&entry, errors),
             "crate" => options.krate = entry.expect(entry.path(), errors),
-            flag => options.flags.extend(entry.expect(entry.is_bare().then_some(flag), errors)),
+            flag if entry.is_bare() => options.flags.push(flag),
+            _ => entry.report_usage(errors),
         }
     }
     options

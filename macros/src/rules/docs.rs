@@ -15,6 +15,26 @@ pub struct ArgumentEntry {
     pub text: String,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Description,
+    Arguments,
+    RustdocOnly,
+}
+
+impl Section {
+    fn from_title(title: &str) -> Self {
+        let title = title.trim_end_matches(':').to_lowercase();
+        if ARGUMENT_SECTIONS.contains(&title.as_str()) {
+            Self::Arguments
+        } else if RUSTDOC_SECTIONS.contains(&title.as_str()) {
+            Self::RustdocOnly
+        } else {
+            Self::Description
+        }
+    }
+}
+
 enum Block {
     Heading(usize, String),
     Paragraph(String),
@@ -30,17 +50,16 @@ enum Block {
 pub fn clean(markdown: &str) -> Cleaned {
     let labels: Vec<&str> = markdown.lines().filter_map(link_definition).collect();
     let mut cleaned = Cleaned::default();
-    // The level of the heading that opened a special section, and whether it lists arguments.
-    let mut section: Option<(usize, bool)> = None;
+    let mut section = Section::Description;
+    // The level of the heading that opened `section`.
+    let mut section_level = 0;
     for (after_gap, block) in blocks(markdown) {
         if let Block::Heading(level, title) = &block
-            && section.is_none_or(|(open, _)| *level <= open)
+            && (section == Section::Description || *level <= section_level)
         {
-            let title = title.trim_end_matches(':').to_lowercase();
-            let lists_arguments = ARGUMENT_SECTIONS.contains(&title.as_str());
-            section =
-                (lists_arguments || RUSTDOC_SECTIONS.contains(&title.as_str())).then_some((*level, lists_arguments));
-            if section.is_some() {
+            section = Section::from_title(title);
+            section_level = *level;
+            if section != Section::Description {
                 continue;
             }
         }
@@ -51,9 +70,11 @@ pub fn clean(markdown: &str) -> Cleaned {
             Block::Verbatim(text) => text.clone(),
         };
         match (section, &block, cleaned.arguments.last_mut()) {
-            (Some((_, false)), ..) => {}
-            (Some(_), Block::Item { indent: 2.., .. }, Some(entry)) => append(&mut entry.text, "\n", text.trim()),
-            (Some(_), Block::Item { .. }, _) => cleaned.arguments.push(argument_entry(&text)),
+            (Section::RustdocOnly, ..) => {}
+            (Section::Arguments, Block::Item { indent: 2.., .. }, Some(entry)) => {
+                append(&mut entry.text, "\n", text.trim())
+            }
+            (Section::Arguments, Block::Item { .. }, _) => cleaned.arguments.push(argument_entry(&text)),
             _ => append(&mut cleaned.text, if after_gap { "\n\n" } else { "\n" }, &text),
         }
     }
@@ -78,7 +99,9 @@ fn blocks(markdown: &str) -> Vec<(bool, Block)> {
         let text = line.trim();
         let hashes = text.len() - text.trim_start_matches('#').len();
         let block = if let Some((mark, indent)) = fence {
-            fence = fence.filter(|_| !text.starts_with(mark));
+            if text.starts_with(mark) {
+                fence = None;
+            }
             Block::Verbatim(line[indent.min(indent_of(line))..].trim_end().into())
         } else if text.is_empty() || link_definition(line).is_some() {
             after_gap = true;
@@ -150,8 +173,10 @@ fn unlink(text: &str, labels: &[&str]) -> String {
         let follows_word = plain.ends_with(char::is_alphanumeric);
         let (kept, after) = if let Some(code) = rest.strip_prefix('`') {
             rest.split_at(code.find('`').map_or(1, |end| end + 2))
+        } else if !follows_word && let Some(link) = link(rest, labels) {
+            link
         } else {
-            link(rest, labels).filter(|_| !follows_word).unwrap_or_else(|| rest.split_at(1))
+            rest.split_at(1)
         };
         plain.push_str(kept);
         rest = after;
