@@ -6,9 +6,10 @@ use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
+use super::fault::Fault;
+use super::input_schema::InputSchema;
 use super::keywords::{is_required, types, union_of};
 use super::shape::{Origin, Shaper, without_null};
-use super::{Fault, InputSchema};
 use crate::json::{Object, members};
 
 pub(crate) struct Argument {
@@ -49,81 +50,78 @@ impl Flattened {
     }
 }
 
-impl InputSchema {
-    pub(crate) fn from_arguments(arguments: &[Argument], faults: &mut Vec<Fault>) -> Option<(Self, Vec<Flattened>)> {
-        let mut generator = SchemaSettings::draft2020_12().into_generator();
-        let types: Vec<Value> = arguments.iter().map(|argument| (argument.schema)(&mut generator).to_value()).collect();
-        let mut document = json!({ "properties": {} });
-        for (argument, schema) in arguments.iter().zip(&types) {
-            document["properties"][argument.key] = json!({ "allOf": [schema, argument.keywords] });
-        }
-        document["$defs"] = generator.take_definitions(false).into();
-
-        let mut shaper = Shaper::new(&document, Origin::Derived, faults)?;
-        let mut root = json!({ "type": "object", "properties": {} });
-        let mut owners: Vec<(String, &str)> = Vec::new();
-        let mut maps: Vec<&str> = Vec::new();
-        let mut other_keys: Option<Value> = None;
-        for (argument, schema) in arguments.iter().zip(&types) {
-            let mut part = if argument.is_flattened {
-                flattened(&mut shaper, argument, schema)
-            } else {
-                property(&mut shaper, argument, schema)
-            };
-            if part["additionalProperties"].is_object() || part.get("patternProperties").is_some() {
-                maps.push(argument.key);
-            }
-            // What a part says of keys that it does not list must not reach the other arguments.
-            if let Some(others) = part.as_object_mut().and_then(|part| part.remove("additionalProperties")) {
-                other_keys = other_keys.filter(|earlier| earlier != false).or(Some(others));
-            }
-            for (key, _) in members(&part["properties"]) {
-                if root["properties"].get(key).is_some() {
-                    shaper.faults.push(Fault::new(
-                        key,
-                        "two arguments have this key; give one another with `#[arg(rename)]` or `#[serde(rename)]`",
-                    ));
-                }
-                owners.push((key.clone(), argument.key));
-            }
-            root = shaper.merge(root, part);
-        }
-        if let (Some(root), Some(others)) = (root.as_object_mut(), other_keys) {
-            root.insert("additionalProperties".into(), others);
-        }
-
-        let share = |argument: &Argument| {
-            let keys = |are_own: bool| {
-                owners
-                    .iter()
-                    .filter(|(_, owner)| (*owner == argument.key) == are_own)
-                    .map(|(key, _)| key.clone())
-                    .collect()
-            };
-            let share = match arguments {
-                [_] => Share::All,
-                _ if maps.contains(&argument.key) => Share::Except(keys(false)),
-                _ => Share::Only(keys(true)),
-            };
-            Flattened { argument: argument.key, share }
-        };
-        let flattened = arguments.iter().filter(|argument| argument.is_flattened).map(share).collect();
-        let schema = Self::from_shaped(shaper.finish(root), Origin::Derived, faults)?;
-        schema.check_defaults(arguments, faults);
-        Some((schema, flattened))
+pub(crate) fn schema_for_arguments(
+    arguments: &[Argument],
+    faults: &mut Vec<Fault>,
+) -> Option<(InputSchema, Vec<Flattened>)> {
+    let mut generator = SchemaSettings::draft2020_12().into_generator();
+    let types: Vec<Value> = arguments.iter().map(|argument| (argument.schema)(&mut generator).to_value()).collect();
+    let mut document = json!({ "properties": {} });
+    for (argument, schema) in arguments.iter().zip(&types) {
+        document["properties"][argument.key] = json!({ "allOf": [schema, argument.keywords] });
     }
+    document["$defs"] = generator.take_definitions(false).into();
 
-    /// A default never passes the checker on a call, so it does here.
-    fn check_defaults(&self, arguments: &[Argument], faults: &mut Vec<Fault>) {
-        for argument in arguments.iter().filter(|argument| !is_required(&self.full, argument.key)) {
-            // A struct may serialize in another shape than it is read in.
-            let default = argument.keywords.get("default").filter(|default| !default.is_object());
-            if let Some(problem) = default.and_then(|default| self.checker.refuses_property(argument.key, default)) {
-                faults.push(Fault::new(
-                    argument.key,
-                    format!("its default breaks its own constraints ({problem}); change one of them"),
+    let mut shaper = Shaper::new(&document, Origin::Derived, faults)?;
+    let mut root = json!({ "type": "object", "properties": {} });
+    let mut owners: Vec<(String, &str)> = Vec::new();
+    let mut maps: Vec<&str> = Vec::new();
+    let mut other_keys: Option<Value> = None;
+    for (argument, schema) in arguments.iter().zip(&types) {
+        let mut part = if argument.is_flattened {
+            flattened(&mut shaper, argument, schema)
+        } else {
+            property(&mut shaper, argument, schema)
+        };
+        if part["additionalProperties"].is_object() || part.get("patternProperties").is_some() {
+            maps.push(argument.key);
+        }
+        // What a part says of keys that it does not list must not reach the other arguments.
+        if let Some(others) = part.as_object_mut().and_then(|part| part.remove("additionalProperties")) {
+            other_keys = other_keys.filter(|earlier| earlier != false).or(Some(others));
+        }
+        for (key, _) in members(&part["properties"]) {
+            if root["properties"].get(key).is_some() {
+                shaper.faults.push(Fault::new(
+                    key,
+                    "two arguments have this key; give one another with `#[arg(rename)]` or `#[serde(rename)]`",
                 ));
             }
+            owners.push((key.clone(), argument.key));
+        }
+        root = shaper.merge(root, part);
+    }
+    if let (Some(root), Some(others)) = (root.as_object_mut(), other_keys) {
+        root.insert("additionalProperties".into(), others);
+    }
+
+    let share = |argument: &Argument| {
+        let keys = |are_own: bool| {
+            owners.iter().filter(|(_, owner)| (*owner == argument.key) == are_own).map(|(key, _)| key.clone()).collect()
+        };
+        let share = match arguments {
+            [_] => Share::All,
+            _ if maps.contains(&argument.key) => Share::Except(keys(false)),
+            _ => Share::Only(keys(true)),
+        };
+        Flattened { argument: argument.key, share }
+    };
+    let flattened = arguments.iter().filter(|argument| argument.is_flattened).map(share).collect();
+    let schema = InputSchema::from_shaped(shaper.finish(root), Origin::Derived, faults)?;
+    check_defaults(&schema, arguments, faults);
+    Some((schema, flattened))
+}
+
+/// A default never passes the checker on a call, so it does here.
+fn check_defaults(schema: &InputSchema, arguments: &[Argument], faults: &mut Vec<Fault>) {
+    for argument in arguments.iter().filter(|argument| !is_required(&schema.full, argument.key)) {
+        // A struct may serialize in another shape than it is read in.
+        let default = argument.keywords.get("default").filter(|default| !default.is_object());
+        if let Some(problem) = default.and_then(|default| schema.checker.refuses_property(argument.key, default)) {
+            faults.push(Fault::new(
+                argument.key,
+                format!("its default breaks its own constraints ({problem}); change one of them"),
+            ));
         }
     }
 }

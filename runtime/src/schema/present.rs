@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Fault;
+use super::fault::Fault;
 use super::input::numeric_range;
 use super::keywords::{is_required, types, union_of};
 use super::walk::{child_path, for_each_child, path_under};

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Fault;
+use super::fault::Fault;
 use super::keywords::{TYPES, is_required, literals, type_name, types};
 use super::walk::{for_each_child, for_each_schema, path_under};
 use crate::json::{Object, elements, members};
@@ -67,7 +67,9 @@ fn rewrite_at(schema: &Value, path: &str, faults: &mut Vec<Fault>) -> Value {
     if kept.contains_key("anyOf") {
         kept.retain(|keyword, value| {
             let stays = keyword == "anyOf" || keyword == "description";
-            moved.extend((!stays).then(|| format!("{keyword}: {value}")));
+            if !stays {
+                moved.push(format!("{keyword}: {value}"));
+            }
             stays
         });
     }
@@ -109,7 +111,7 @@ fn inexpressible(schema: &Value) -> Option<(&'static str, &'static str)> {
 }
 
 fn is_accepted(schema: &Value, keyword: &str, value: &Value) -> bool {
-    let text = value.as_str().filter(|_| types(schema).contains(&"string"));
+    let text = if types(schema).contains(&"string") { value.as_str() } else { None };
     match keyword {
         "type" | "description" | "enum" | "const" | "default" | "anyOf" | "oneOf" => true,
         "properties" | "required" => types(schema).contains(&"object"),
@@ -142,8 +144,11 @@ fn typed_literals(values: &[Value]) -> Object {
     for name in TYPES {
         let own: Vec<Value> = values.iter().filter(|value| type_name(value) == name).cloned().collect();
         if !own.is_empty() {
-            let listed = (name != "null").then(|| ("enum".to_owned(), own.into()));
-            branches.push([("type".to_owned(), name.into())].into_iter().chain(listed).collect());
+            let mut branch = Object::from_iter([("type".to_owned(), name.into())]);
+            if name != "null" {
+                branch.insert("enum".to_owned(), own.into());
+            }
+            branches.push(branch);
         }
     }
     match branches.as_mut_slice() {

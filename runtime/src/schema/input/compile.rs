@@ -3,12 +3,11 @@
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::Checker;
 use super::node::{Count, Id, Limit, Node, ObjectRules, Others, Property, Types};
 use super::number::{Number, is_same, numeric_range};
 use super::shortcuts::{shortcut, tag};
 use crate::json::{elements, members, quoted};
-use crate::schema::Fault;
+use crate::schema::fault::Fault;
 use crate::schema::keywords::{constraint, is_required, literals, type_name, types, union_of};
 use crate::schema::shape::Origin;
 use crate::schema::walk::path_under;
@@ -23,7 +22,8 @@ struct Compiler<'a> {
     unenforced: &'a mut Vec<Fault>,
 }
 
-pub(super) fn compile(root: &Value, origin: Origin, unenforced: &mut Vec<Fault>) -> Checker {
+/// The first node is the root.
+pub(super) fn compile(root: &Value, origin: Origin, unenforced: &mut Vec<Fault>) -> Vec<Node> {
     let definitions = members(&root["$defs"]).map(|(name, schema)| (format!("#/$defs/{name}"), name.as_str(), schema));
     let targets: Vec<(String, &str, &Value)> = [("#".to_owned(), "", root)].into_iter().chain(definitions).collect();
     let mut compiler = Compiler {
@@ -44,7 +44,7 @@ pub(super) fn compile(root: &Value, origin: Origin, unenforced: &mut Vec<Fault>)
             compiler.nodes[id] = Node::default();
         }
     }
-    Checker { nodes: compiler.nodes, root: 0 }
+    compiler.nodes
 }
 
 impl Compiler<'_> {
@@ -92,7 +92,11 @@ impl Compiler<'_> {
             "exclusiveMaximum" => limits.extend(number.map(Limit::Below)),
             "multipleOf" => limits.extend(number.map(Limit::MultipleOf)),
             "pattern" => limits.extend(self.regex(text, path).map(Limit::Pattern)),
-            "uniqueItems" => limits.extend((value == true).then_some(Limit::Unique)),
+            "uniqueItems" => {
+                if value == true {
+                    limits.push(Limit::Unique);
+                }
+            }
             "propertyNames" => limits.push(Limit::KeyNames(self.add(value, path))),
             "not" => limits.push(Limit::Not(self.add(value, path))),
             "allOf" => limits.extend(elements(value).iter().map(|part| Limit::Also(self.add(part, path)))),
@@ -103,7 +107,8 @@ impl Compiler<'_> {
                 node.prefix_items = elements(value).iter().enumerate().map(item).collect();
             }
             "format" => match numeric_range(text) {
-                Some((low, high)) => limits.extend((self.origin == Origin::Derived).then_some(Limit::Fits(low, high))),
+                Some((low, high)) if self.origin == Origin::Derived => limits.push(Limit::Fits(low, high)),
+                Some(_) => {}
                 None => node.format = Some(text.to_owned()),
             },
             // Read together with their neighbours, in `node` and `object`.
@@ -136,7 +141,7 @@ impl Compiler<'_> {
         for (key, property) in members(&schema["properties"]) {
             let (node, is_required) =
                 (self.add(property, &path_under(path, "properties", key)), is_required(schema, key));
-            if let Some([only]) = literals(property).filter(|_| is_required) {
+            if is_required && let Some([only]) = literals(property) {
                 rules.tags.push((key.clone(), only.clone()));
             }
             rules.index.insert(key.clone(), rules.properties.len());

@@ -1,34 +1,32 @@
 //! Checks input against a schema, and repairs what has one meaning.
 //!
-//! Valid input takes one read-only pass (`accept`). Only input that fails it is copied, for the
-//! pass that repairs it or words its problems (`mend`).
+//! Valid input takes one read-only pass (`validator`). Only input that fails it is copied, for the
+//! pass that repairs it or words its problems (`repairer`).
 
-mod accept;
 mod compile;
-mod mend;
-mod mend_union;
+mod limits;
 mod node;
 mod number;
 mod problems;
+mod repairer;
 mod shortcuts;
+mod validator;
 mod wording;
 
 use std::borrow::Cow;
 
 use serde_json::Value;
 
-use self::accept::Judge;
-use self::mend::Mender;
+use self::limits::{MAX_BYTES, MAX_DEPTH};
 use self::node::{Id, Node};
 pub(super) use self::number::numeric_range;
 use self::problems::Path;
 pub(crate) use self::problems::{Problems, Step};
-use super::Fault;
+use self::repairer::Repairer;
+use self::validator::Validator;
+use super::fault::Fault;
 use super::shape::Origin;
 use crate::json::{Excess, measure};
-
-const MAX_BYTES: usize = 4 << 20;
-const MAX_DEPTH: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Leniency {
@@ -45,7 +43,7 @@ pub(crate) struct Checker {
 impl Checker {
     /// Adds to `unenforced` each constraint that the checker will pass over.
     pub(super) fn new(schema: &Value, origin: Origin, unenforced: &mut Vec<Fault>) -> Self {
-        compile::compile(schema, origin, unenforced)
+        Self { nodes: compile::compile(schema, origin, unenforced), root: 0 }
     }
 
     /// Requires only an object within the limits.
@@ -67,25 +65,25 @@ impl Checker {
     }
 
     fn check_node<'a>(&self, id: Id, input: &'a Value, leniency: Leniency) -> Result<Cow<'a, Value>, Problems> {
-        let mut first = Judge::new(&self.nodes, leniency.unknown_keys, MAX_BYTES);
+        let mut first = Validator::new(&self.nodes, leniency.unknown_keys, MAX_BYTES);
         if first.accepts(id, input) && !first.saw_whole_float {
             return Ok(Cow::Borrowed(input));
         }
-        self.mend(id, input, leniency).map(Cow::Owned)
+        self.repair(id, input, leniency).map(Cow::Owned)
     }
 
     #[cold]
-    fn mend(&self, id: Id, input: &Value, leniency: Leniency) -> Result<Value, Problems> {
+    fn repair(&self, id: Id, input: &Value, leniency: Leniency) -> Result<Value, Problems> {
         // A union's branches are walked once for each level above them.
         let fuel = 1_000_000 + 2 * MAX_DEPTH * size_within_limits(input)?;
-        let judge = Judge::new(&self.nodes, leniency.unknown_keys, fuel);
-        let mut mended = input.clone();
+        let validator = Validator::new(&self.nodes, leniency.unknown_keys, fuel);
+        let mut repaired = input.clone();
         if leniency.repairs && id == self.root && (input.is_null() || input.as_str().is_some_and(crate::json::is_blank))
         {
-            mended = crate::json::Object::new().into();
+            repaired = crate::json::Object::new().into();
         }
-        Mender::new(judge, leniency.repairs).run(id, &mut mended)?;
-        Ok(mended)
+        Repairer::new(validator, leniency.repairs).run(id, &mut repaired)?;
+        Ok(repaired)
     }
 
     /// Words the failure of a value that passed the schema but not its type's own parser.
@@ -95,7 +93,7 @@ impl Checker {
         for step in steps {
             path.push(step);
             let Some(next) = step.of(value) else { return problems.add(&path, || wording::missing("a value")) };
-            place = place.and_then(|(id, _)| Judge::new(&self.nodes, true, 4 * MAX_BYTES).child(id, value, step));
+            place = place.and_then(|(id, _)| Validator::new(&self.nodes, true, 4 * MAX_BYTES).child(id, value, step));
             value = next;
         }
         let (node, is_map_entry) = place.map_or((None, false), |(id, is_entry)| (Some(&self.nodes[id]), is_entry));

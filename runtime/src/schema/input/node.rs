@@ -192,3 +192,9 @@ impl Types {
         self.has(Self::of(value)) || self.has(Self::INTEGER) && value.as_f64().is_some_and(|float| float.fract() == 0.0)
     }
 }
+
+/// The branches of a union, through nested unions and references.
+pub(super) fn leaves(nodes: &[Node], union: &Node) -> Vec<Id> {
+    let through = |id: &Id| if nodes[*id].branches.is_empty() { vec![*id] } else { leaves(nodes, &nodes[*id]) };
+    union.branches.iter().flat_map(through).collect()
+}

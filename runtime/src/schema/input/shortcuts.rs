@@ -1,4 +1,4 @@
-//! Finds the quick ways to judge a node. Each gives the answer that the full check would.
+//! Finds the quick ways to validator a node. Each gives the answer that the full check would.
 
 use super::node::{Id, Limit, Node, Shortcut, Tag, Types};
 use super::number::Number;
@@ -29,7 +29,8 @@ fn integers(limits: &[Limit]) -> Option<Shortcut> {
 
 /// `None` unless every branch is an object whose first tag has one key and a string of its own.
 pub(super) fn tag(nodes: &[Node], branches: &[Id]) -> Option<Tag> {
-    let first_tag = |id: Id| nodes[id].object.as_ref().filter(|_| nodes[id].types == Types::OBJECT)?.tags.first();
+    let first_tag =
+        |id: Id| if nodes[id].types == Types::OBJECT { nodes[id].object.as_ref()?.tags.first() } else { None };
     let mut tag = Tag { key: first_tag(*branches.first()?)?.0.clone(), values: Vec::new() };
     for id in branches {
         let (key, value) = first_tag(*id)?;

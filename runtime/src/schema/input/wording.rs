@@ -2,10 +2,9 @@
 
 use serde_json::Value;
 
-use super::accept::first_repeat;
-use super::mend_union::leaves;
-use super::node::{Count, Limit, Node, ObjectRules, Types};
+use super::node::{Count, Limit, Node, ObjectRules, Types, leaves};
 use super::number::Number;
+use super::validator::first_repeat;
 use crate::json::{excerpt, listed, quoted};
 use crate::rules::names::nearest;
 use crate::schema::keywords::TYPES;
@@ -14,7 +13,7 @@ const MAX_CHOICES: usize = 20;
 
 pub(super) fn mismatch(nodes: &[Node], node: &Node, value: &Value) -> String {
     let mut expected = expected(nodes, node);
-    let mut came = came(value);
+    let mut sent = describe_value(value);
     for limit in &node.limits {
         match (limit, value, Number::of(value)) {
             (Limit::Fits(low, high), _, Some(number)) if node.types.admit(value) => {
@@ -24,10 +23,10 @@ pub(super) fn mismatch(nodes: &[Node], node: &Node, value: &Value) -> String {
                 }
             }
             (Limit::Length(_), Value::String(text), _) => {
-                came += &format!(" ({})", counted(text.chars().count(), "character"))
+                sent += &format!(" ({})", counted(text.chars().count(), "character"))
             }
             (Limit::Unique, Value::Array(items), _) => {
-                came.extend(first_repeat(items).map(|index| format!(" in which [{index}] repeats an earlier one")))
+                sent.extend(first_repeat(items).map(|index| format!(" in which [{index}] repeats an earlier one")))
             }
             _ => {}
         }
@@ -35,9 +34,9 @@ pub(super) fn mismatch(nodes: &[Node], node: &Node, value: &Value) -> String {
     if let Some(text) = value.as_str().filter(|text| !node.types.admit(value) && text.starts_with(['{', '[']))
         && let Err(error) = serde_json::from_str::<Value>(text)
     {
-        came += &format!(", which is not valid JSON ({error})");
+        sent += &format!(", which is not valid JSON ({error})");
     }
-    expected_but_got(&expected, &came)
+    expected_but_got(&expected, &sent)
 }
 
 /// Whether the bounds in the schema allow a number, so that they cannot explain its refusal.
@@ -49,8 +48,8 @@ fn breaks_no_bound(node: &Node, number: Number) -> bool {
     })
 }
 
-pub(super) fn expected_but_got(expected: &str, came: &str) -> String {
-    format!("expected {expected}, got {came}")
+pub(super) fn expected_but_got(expected: &str, sent: &str) -> String {
+    format!("expected {expected}, got {sent}")
 }
 
 pub(super) fn missing(expected: &str) -> String {
@@ -138,7 +137,7 @@ fn expected_of_leaf(nodes: &[Node], node: &Node, nests: bool) -> String {
     text
 }
 
-pub(super) fn came(value: &Value) -> String {
+pub(super) fn describe_value(value: &Value) -> String {
     match value {
         Value::String(text) => format!("the string {}", quoted(text)),
         Value::Number(number) => format!("the number {}", excerpt(&number.to_string(), 40)),
@@ -154,12 +153,12 @@ pub(super) fn unparsed(nodes: &[Node], node: Option<&Node>, value: &Value, is_ma
     let reason = parser_reason(error).map(|reason| format!(" ({})", excerpt(&reason, 200))).unwrap_or_default();
     match node {
         // Serde gives a map's key and its value the same path.
-        _ if is_map_entry => format!("this key or its value, {}, cannot be used here{reason}", came(value)),
+        _ if is_map_entry => format!("this key or its value, {}, cannot be used here{reason}", describe_value(value)),
         Some(node) if node.format.is_some() && value.is_string() => mismatch(nodes, node, value) + &reason,
         Some(node) if value.is_f64() && node.types == Types::INTEGER => {
-            expected_but_got("an integer in plain digits, without a point or an exponent", &came(value))
+            expected_but_got("an integer in plain digits, without a point or an exponent", &describe_value(value))
         }
-        _ => format!("{} cannot be used here{reason}", came(value)),
+        _ => format!("{} cannot be used here{reason}", describe_value(value)),
     }
 }
 

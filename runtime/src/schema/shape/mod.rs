@@ -8,14 +8,17 @@ mod merge;
 mod references;
 mod unions;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use self::merge::{annotated, clashes, common_types, split, with_conjunct};
 use self::references::References;
+use self::unions::union;
 pub(super) use self::unions::without_null;
-use super::Fault;
-use super::keywords::{check_values, is_required};
+use super::fault::Fault;
+use super::keywords::{is_required, union_of};
+use super::metaschema::check_values;
 use super::walk::{for_each_child, path_under};
-use crate::json::{Object, elements, is_deeper_than};
+use crate::json::{Object, elements, is_deeper_than, members};
 use crate::rules::docs::clean;
 
 const MAX_DEPTH: usize = 100;
@@ -52,13 +55,10 @@ impl<'a> Shaper<'a> {
         } else {
             check_values(document, faults);
         }
-        (faults.len() == earlier).then(|| Self {
-            references: References::new(document),
-            origin,
-            depth: 0,
-            steps: 0,
-            faults,
-        })
+        if faults.len() > earlier {
+            return None;
+        }
+        Some(Self { references: References::new(document), origin, depth: 0, steps: 0, faults })
     }
 
     pub(super) fn shape(&mut self, schema: &Value, path: &str) -> Value {
@@ -77,7 +77,9 @@ impl<'a> Shaper<'a> {
         if self.steps > MAX_STEPS {
             self.faults.push(too_large());
         }
-        if let Some(root) = root.as_object_mut().filter(|_| !definitions.is_empty()) {
+        if !definitions.is_empty()
+            && let Some(root) = root.as_object_mut()
+        {
             root.insert("$defs".into(), definitions.into());
         }
         root
@@ -121,7 +123,7 @@ impl<'a> Shaper<'a> {
                 "allOf" => parts.extend(elements(value).iter().map(|part| self.shape(part, path))),
                 "anyOf" | "oneOf" => {
                     let branches = elements(value).iter().map(|branch| self.shape(branch, path)).collect();
-                    parts.push(unions::union(keyword, branches));
+                    parts.push(union(keyword, branches));
                 }
                 _ => {
                     let mut value = value.clone();
@@ -175,7 +177,7 @@ impl<'a> Shaper<'a> {
             return Object::new().into();
         };
         match self.references.keep_if_recursive(reference) {
-            Some(kept) => serde_json::json!({ "$ref": kept }),
+            Some(kept) => json!({ "$ref": kept }),
             None => self.bounded(|shaper| shaper.shape_named(target, path, reference.rsplit('/').next())),
         }
     }
@@ -191,6 +193,102 @@ impl<'a> Shaper<'a> {
             let merged = shaper.merge(schema, target);
             shaper.opened(merged)
         })
+    }
+
+    /// Both schemas are in plain form. The notes of `outer` come first.
+    pub(super) fn merge(&mut self, outer: Value, inner: Value) -> Value {
+        let (Value::Object(outer), Value::Object(inner)) = (outer, inner) else {
+            return false.into();
+        };
+        let ((outer, outer_notes), (inner, inner_notes)) = (split(outer), split(inner));
+        let merged = match (outer.is_empty(), inner.is_empty()) {
+            (true, _) => inner.into(),
+            (_, true) => outer.into(),
+            _ => self.bounded(|shaper| shaper.intersect(outer.into(), inner.into())),
+        };
+        annotated(annotated(merged, inner_notes), outer_notes)
+    }
+
+    /// Applies `unevaluatedProperties`, now that each object lists all of its keys.
+    fn with_other_keys(&mut self, schema: Value, others: &Value) -> Value {
+        let mut schema = self.opened(schema);
+        if let Some((keyword, branches)) = union_of(&schema) {
+            let close = |branch: &Value| self.bounded(|shaper| shaper.with_other_keys(branch.clone(), others));
+            schema[keyword] = branches.iter().map(close).collect();
+        } else if let Value::Object(keywords) = &mut schema {
+            let lists_all = !["allOf", "if", "dependentSchemas"].iter().any(|keyword| keywords.contains_key(*keyword));
+            keywords
+                .entry(if lists_all { "additionalProperties" } else { "unevaluatedProperties" })
+                .or_insert(others.clone());
+        }
+        schema
+    }
+
+    fn intersect(&mut self, outer: Value, inner: Value) -> Value {
+        if outer.get("$ref").is_some() || inner.get("$ref").is_some() {
+            let (outer, inner) = (self.opened(outer), self.opened(inner));
+            return self.merge(outer, inner);
+        }
+        if let Some((keyword, branches)) = union_of(&outer) {
+            return union(keyword, branches.iter().map(|branch| self.merge(branch.clone(), inner.clone())).collect());
+        }
+        if let Some((keyword, branches)) = union_of(&inner) {
+            return union(keyword, branches.iter().map(|branch| self.merge(outer.clone(), branch.clone())).collect());
+        }
+        if clashes(&outer, &inner) || clashes(&inner, &outer) {
+            return with_conjunct(outer, inner);
+        }
+        self.intersect_keywords(&outer, &inner).unwrap_or(false.into())
+    }
+
+    /// `None` if no value can satisfy both.
+    fn intersect_keywords(&mut self, outer: &Value, inner: &Value) -> Option<Value> {
+        let mut merged = outer.clone();
+        let mut unmerged = Object::new();
+        for (keyword, theirs) in members(inner) {
+            let Some(ours) = outer.get(keyword) else {
+                merged[keyword] = theirs.clone();
+                continue;
+            };
+            let is_lower = ours.as_f64() < theirs.as_f64();
+            merged[keyword] = match keyword.as_str() {
+                _ if ours == theirs => continue,
+                "properties" | "format" => continue,
+                "type" => common_types(outer, inner)?,
+                "required" => elements(ours)
+                    .iter()
+                    .chain(elements(theirs).iter().filter(|name| !elements(ours).contains(name)))
+                    .cloned()
+                    .collect(),
+                "items" | "additionalProperties" | "propertyNames" => self.merge(ours.clone(), theirs.clone()),
+                "minimum" | "exclusiveMinimum" | "minLength" | "minItems" | "minProperties" => {
+                    if is_lower { theirs } else { ours }.clone()
+                }
+                "maximum" | "exclusiveMaximum" | "maxLength" | "maxItems" | "maxProperties" => {
+                    if is_lower { ours } else { theirs }.clone()
+                }
+                _ => {
+                    unmerged.insert(keyword.clone(), theirs.clone());
+                    continue;
+                }
+            };
+        }
+        if let Some(properties) = merged.get_mut("properties") {
+            *properties = self.intersect_properties(outer, inner).into();
+        }
+        Some(if unmerged.is_empty() { merged } else { with_conjunct(merged, unmerged.into()) })
+    }
+
+    fn intersect_properties(&mut self, outer: &Value, inner: &Value) -> Object {
+        let schema_of = |object: &Value, key: &str| {
+            let listed = object["properties"].get(key).or_else(|| object.get("additionalProperties"));
+            listed.cloned().unwrap_or_else(|| json!({}))
+        };
+        let mut properties = Object::new();
+        for (key, _) in members(&outer["properties"]).chain(members(&inner["properties"])) {
+            properties.entry(key).or_insert_with(|| self.merge(schema_of(outer, key), schema_of(inner, key)));
+        }
+        properties
     }
 }
 

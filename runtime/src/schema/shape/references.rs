@@ -28,10 +28,10 @@ impl<'a> References<'a> {
 
     pub(super) fn keep_if_recursive(&mut self, reference: &str) -> Option<String> {
         if !self.verdicts.contains_key(reference) {
-            let verdict = self
-                .target(reference)
-                .filter(|_| self.is_recursive(reference))
-                .map(|target| self.keep(reference, target));
+            let verdict = match self.target(reference) {
+                Some(target) if self.is_recursive(reference) => Some(self.keep(reference, target)),
+                _ => None,
+            };
             self.verdicts.insert(reference.to_owned(), verdict);
         }
         self.verdicts.get(reference)?.clone()
@@ -67,8 +67,12 @@ impl<'a> References<'a> {
         let mut pending = vec![reference.to_owned()];
         while let Some(next) = pending.pop() {
             for_each_schema(self.target(&next).unwrap_or(&Value::Null), "", &mut |schema, _| {
-                let found = schema["$ref"].as_str().filter(|found| reached.insert((*found).to_owned()));
-                pending.extend(found.map(str::to_owned));
+                if let Some(found) = schema["$ref"].as_str()
+                    && !reached.contains(found)
+                {
+                    reached.insert(found.to_owned());
+                    pending.push(found.to_owned());
+                }
             });
         }
         reached.contains(reference)

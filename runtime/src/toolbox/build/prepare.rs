@@ -6,7 +6,7 @@ use super::{Problem, ProblemKind, ToolboxBuilder};
 use crate::Tool;
 use crate::json::{elements, is_blank, members};
 use crate::rules::description::{DESCRIPTION_RULE, is_short};
-use crate::schema::{Checker, Fault, Flattened, InputSchema, StrictCost};
+use crate::schema::{Checker, Fault, Flattened, InputSchema, StrictCost, schema_for_arguments};
 use crate::tool::Kind;
 use crate::tool::support::Parameter;
 use crate::toolbox::Entry;
@@ -74,7 +74,7 @@ impl Preparer<'_> {
             Kind::Declared { spec, .. } => {
                 self.check_state(spec);
                 let arguments = spec.arguments();
-                let (schema, flattened) = InputSchema::from_arguments(&arguments, &mut faults).unzip();
+                let (schema, flattened) = schema_for_arguments(&arguments, &mut faults).unzip();
                 let bare = arguments
                     .iter()
                     .filter(|argument| !argument.is_flattened && !argument.keywords.contains_key("description"));

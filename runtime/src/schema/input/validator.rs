@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::limits::MAX_DEPTH;
 use super::node::{Id, Limit, Node, ObjectRules, Others, Shortcut, Types};
 use super::number::{Number, canonical, is_same};
-use super::{MAX_DEPTH, Step};
+use super::problems::Step;
 use crate::json::{Object, measure, member, own_size};
 
-pub(super) struct Judge<'a> {
+pub(super) struct Validator<'a> {
     pub(super) nodes: &'a [Node],
     unknown_keys: bool,
     /// Each value that is visited costs its size. That holds the first pass to the limit on size,
@@ -20,7 +21,7 @@ pub(super) struct Judge<'a> {
     pub(super) saw_whole_float: bool,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> Validator<'a> {
     pub(super) fn new(nodes: &'a [Node], unknown_keys: bool, fuel: usize) -> Self {
         Self { nodes, unknown_keys, fuel, levels_left: MAX_DEPTH, saw_whole_float: false }
     }
@@ -59,10 +60,10 @@ impl<'a> Judge<'a> {
             _ if !self.spend(own_size(value.as_str().unwrap_or_default())) || !node.types.admit(value) => false,
             (Value::Object(object), Some(rules)) => self.accepts_members(rules, object),
             (Value::Object(_), None) => self.is_within_limits(value),
-            (Value::Array(items), _) => self.one_level_down(|judge| {
+            (Value::Array(items), _) => self.one_level_down(|validator| {
                 items.iter().enumerate().all(|(index, item)| match node.item(index) {
-                    Some(id) => judge.accepts(id, item),
-                    None => judge.is_within_limits(item),
+                    Some(id) => validator.accepts(id, item),
+                    None => validator.is_within_limits(item),
                 })
             }),
             _ => true,
@@ -148,15 +149,15 @@ impl<'a> Judge<'a> {
     fn accepts_members(&mut self, rules: &ObjectRules, object: &Object) -> bool {
         let mut required_seen = 0;
         let mut in_order = rules.properties.iter();
-        let accepted = self.one_level_down(|judge| {
+        let accepted = self.one_level_down(|validator| {
             object.iter().all(|(key, value)| {
                 // Keys mostly come in the schema's order.
                 let property = in_order.next().filter(|property| property.key == *key).or_else(|| rules.property(key));
                 required_seen += usize::from(property.is_some_and(|property| property.is_required));
-                judge.spend(own_size(key))
+                validator.spend(own_size(key))
                     && match property {
-                        Some(property) if rules.patterns.is_empty() => judge.accepts(property.node, value),
-                        _ => judge.accepts_unlisted(rules, key, value),
+                        Some(property) if rules.patterns.is_empty() => validator.accepts(property.node, value),
+                        _ => validator.accepts_unlisted(rules, key, value),
                     }
             })
         });
