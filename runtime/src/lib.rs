@@ -29,12 +29,14 @@
 //! on, so that a float in a reply or a saved conversation goes back to the API unchanged.
 
 mod content;
-mod guard;
-mod json;
+mod conversation;
 mod runner;
 mod schema;
 mod tool;
 mod toolbox;
+mod transport;
+mod turn;
+mod util;
 
 #[cfg(feature = "client")]
 mod client;
@@ -57,20 +59,17 @@ pub use crate::client::{Client, ClientBuilder, ClientError};
 pub use crate::content::{
     Document, Failure, Image, MessageError, Output, Rule, SearchResult, ToolResult, check_messages,
 };
-pub use crate::runner::{
-    Conversation, Event, Outcome, Request, Run, RunError, Runner, ScriptedTransport, Stop, Transport, TransportError,
-    TransportErrorKind, Usage,
-};
+pub use crate::conversation::Conversation;
+pub use crate::runner::{Event, Outcome, Run, RunError, Runner, Stop, Usage};
 #[cfg(not(target_family = "wasm"))]
 pub use crate::tool::registered;
 #[doc(hidden)]
 pub use crate::tool::support as __private;
 pub use crate::tool::{Call, IntoTools, Tool, Tools};
 pub use crate::toolbox::{
-    Advice, AdviceKind, BuildError, CacheTtl, Decision, McpServer, NotPending, PausedTurn, PendingCall, Problem,
-    ProblemKind, RespondError, ToolChoice, ToolChoiceError, ToolInfo, ToolSearch, Toolbox, ToolboxBuilder, Turn,
-    TurnOutcome, UserMessage,
+    Advice, AdviceKind, BuildError, CacheTtl, Decision, McpServer, Problem, ProblemKind, ToolChoice, ToolChoiceError,
+    ToolInfo, ToolSearch, Toolbox, ToolboxBuilder,
 };
-
-/// Any error that can cross threads. `?` converts to it, from `anyhow::Error` too.
-pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+pub use crate::transport::{Request, ScriptedTransport, Transport, TransportError, TransportErrorKind};
+pub use crate::turn::{NotPending, PausedTurn, PendingCall, RespondError, Turn, TurnOutcome, UserMessage};
+pub use crate::util::error::BoxError;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::json::{is_blank, members, object_at, type_of};
+use crate::util::json::{is_blank, members, object_at, type_of};
 
 #[derive(Default)]
 pub(super) struct Assembler {

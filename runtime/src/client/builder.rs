@@ -7,7 +7,7 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use super::{Client, Limits};
-use crate::tool::error_text;
+use crate::util::error::error_text;
 
 const API_VERSION: &str = "2026-10-21";
 

@@ -14,9 +14,9 @@ use serde_json::Value;
 pub use self::builder::{ClientBuilder, ClientError};
 use self::response::{Body, connection_error};
 use self::retry::{Failed, Retry};
-use crate::guard::{sleep, within};
-use crate::json::elements;
-use crate::{Request, Transport, TransportError, TransportErrorKind};
+use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
+use crate::util::guard::{sleep, within};
+use crate::util::json::elements;
 
 /// A [`Transport`] to the Messages API over HTTP, plain or streamed. Needs the feature `client`,
 /// and a tokio runtime.

@@ -8,10 +8,10 @@ use sse_core::{SseDecoder, SseEvent};
 use super::assemble::Assembler;
 use super::retry::{Failed, Retry};
 use super::{Limits, wants_stream};
-use crate::guard::within;
-use crate::json::{quoted, type_of};
-use crate::tool::error_text;
-use crate::{Request, TransportError, TransportErrorKind};
+use crate::transport::{Request, TransportError, TransportErrorKind};
+use crate::util::error::error_text;
+use crate::util::guard::within;
+use crate::util::json::{quoted, type_of};
 
 pub(super) struct Body<'a> {
     response: Response,
@@ -36,19 +36,19 @@ impl<'a> Body<'a> {
                 &text
             };
             let error = TransportError::api(status.as_u16(), &(self.redact)(text));
-            return Err(Failed { retry: Retry::of_response(&error, self.response.headers()), error });
+            return Err(Failed { retry: Retry::from_response(&error, self.response.headers()), error });
         }
         let content_type =
             self.response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
         if content_type.starts_with("text/event-stream") || wants_stream(request) && content_type.is_empty() {
             // Text may have been shown already, so a second try is the caller's decision.
-            return self.events(request).await.map_err(Failed::for_good);
+            return self.events(request).await.map_err(Failed::permanent);
         }
         let text = self.text().await.map_err(|error| match error.kind() {
-            TransportErrorKind::InvalidReply => Failed::for_good(error),
+            TransportErrorKind::InvalidReply => Failed::permanent(error),
             _ => Failed { error, retry: Retry::Backoff },
         })?;
-        self.parse(&text).map_err(Failed::for_good)
+        self.parse(&text).map_err(Failed::permanent)
     }
 
     /// A reply or an event, unless it is the API's error.

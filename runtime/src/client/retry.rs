@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
 
-use crate::TransportError;
+use crate::transport::TransportError;
 
 pub(super) struct Failed {
     pub(super) error: TransportError,
@@ -12,7 +12,7 @@ pub(super) struct Failed {
 }
 
 impl Failed {
-    pub(super) fn for_good(error: TransportError) -> Self {
+    pub(super) fn permanent(error: TransportError) -> Self {
         Self { error, retry: Retry::Never }
     }
 
@@ -32,7 +32,7 @@ pub(super) enum Retry {
 }
 
 impl Retry {
-    pub(super) fn of_response(error: &TransportError, headers: &HeaderMap) -> Self {
+    pub(super) fn from_response(error: &TransportError, headers: &HeaderMap) -> Self {
         let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
         let may_pass = matches!(error.status(), Some(408 | 409 | 429 | 500..))
             && error.error_code() != Some("enforced_spend_limit_reached");

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Output;
 use super::text::text_block;
-use crate::json::{is_blank, quoted};
+use crate::util::json::{is_blank, quoted};
 
 /// 5 MiB once encoded, which every platform that serves Claude accepts.
 const MAX_IMAGE_BYTES: usize = (5 << 20) / 4 * 3;
@@ -130,7 +130,7 @@ macro_rules! into_output {
     ($($part:ty),*) => {$(
         impl From<$part> for Output {
             fn from(part: $part) -> Self {
-                Self::of_block(part.0)
+                Self::from_block(part.0)
             }
         }
 

@@ -5,10 +5,10 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::reply::ToolUse;
+use super::reply::ToolCall;
 use super::rule::{Rule, check_result_content};
 use super::text::is_blank_text;
-use crate::json::{elements, quoted, type_of};
+use crate::util::json::{elements, quoted, type_of};
 
 /// The first place where a `messages` array breaks a rule of the API.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,7 +81,7 @@ pub fn check_messages(messages: &[Value]) -> Result<(), MessageError> {
         if !matches!(role, "user" | "assistant" | "system") || !(content.is_string() || content.is_array()) {
             return whole(Rule::Malformed);
         }
-        let is_empty = content.as_str().map_or(elements(content).is_empty(), crate::json::is_blank);
+        let is_empty = content.as_str().map_or(elements(content).is_empty(), crate::util::json::is_blank);
         // A system message may carry only settings, and a last assistant message may be an empty start.
         if is_empty && (role == "user" || role == "assistant" && index + 1 < messages.len()) {
             return whole(Rule::Blank);
@@ -95,7 +95,7 @@ pub fn check_messages(messages: &[Value]) -> Result<(), MessageError> {
             let checked = match (role, type_of(block)) {
                 (_, "") => Err(Rule::Malformed),
                 _ if is_blank_text(block) => Err(Rule::Blank),
-                ("assistant", "tool_use") => match ToolUse::of_block(block).filter(|call| call.input.is_object()) {
+                ("assistant", "tool_use") => match ToolCall::from_block(block).filter(|call| call.input.is_object()) {
                     Some(call) if calls.insert(call.id, (place, block)).is_none() => Ok(()),
                     _ => Err(Rule::Malformed),
                 },
@@ -133,7 +133,7 @@ impl<'a> History<'a> {
     fn result(&mut self, result: &'a Value) -> Result<(), Rule> {
         let id = result["tool_use_id"].as_str().ok_or(Rule::Malformed)?;
         let answered = self.calls.remove(id).or_else(|| self.running.remove(id)).ok_or(Rule::OrphanResult)?;
-        let call = ToolUse::of_block(answered.1).ok_or(Rule::Malformed)?;
+        let call = ToolCall::from_block(answered.1).ok_or(Rule::Malformed)?;
         if result["status"] == "running" {
             self.running.insert(id, answered);
         }
@@ -145,7 +145,7 @@ impl<'a> History<'a> {
         }
         let is_error = result["is_error"] == true;
         match &result["content"] {
-            Value::String(text) if is_error && crate::json::is_blank(text) => Err(Rule::ErrorContent),
+            Value::String(text) if is_error && crate::util::json::is_blank(text) => Err(Rule::ErrorContent),
             Value::String(_) => Ok(()),
             content @ (Value::Array(_) | Value::Null) => {
                 check_result_content(elements(content), is_error, &call)?;

@@ -12,7 +12,7 @@ pub use self::media::{Document, Image, SearchResult};
 pub(crate) use self::messages::open_server_calls;
 pub use self::messages::{MessageError, check_messages};
 pub use self::output::Output;
-pub(crate) use self::reply::{Caller, Reply, ToolUse};
+pub(crate) use self::reply::{Caller, Reply, ToolCall};
 pub use self::result::{Failure, ToolResult};
 pub use self::rule::Rule;
 pub(crate) use self::text::{is_blank_text, text_block};

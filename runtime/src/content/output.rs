@@ -52,7 +52,7 @@ impl Output {
         if !state_changes.is_empty() {
             block["state_changes"] = state_changes.into();
         }
-        Self::of_block(Ok(block))
+        Self::from_block(Ok(block))
     }
 
     /// This output, then another.
@@ -65,7 +65,7 @@ impl Output {
         Self(joined.map_or_else(Content::Invalid, Content::Blocks))
     }
 
-    pub(super) fn of_block(block: Result<Value, String>) -> Self {
+    pub(super) fn from_block(block: Result<Value, String>) -> Self {
         Self(block.map_or_else(Content::Invalid, |block| Content::Blocks(vec![block])))
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::messages::open_server_calls;
-use crate::json::{excerpt, quoted, type_of};
+use crate::util::json::{excerpt, quoted, type_of};
 
 /// Its names are part of a paused turn's stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub(crate) enum Caller {
 
 /// A call that the client is to answer.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct ToolUse<'a> {
+pub(crate) struct ToolCall<'a> {
     pub(crate) id: &'a str,
     pub(crate) name: &'a str,
     pub(crate) toolset: Option<&'a str>,
@@ -29,9 +29,9 @@ pub(crate) struct ToolUse<'a> {
     pub(crate) input: &'a Value,
 }
 
-impl<'a> ToolUse<'a> {
+impl<'a> ToolCall<'a> {
     /// `None` if the block lacks its id or its name.
-    pub(crate) fn of_block(block: &'a Value) -> Option<Self> {
+    pub(crate) fn from_block(block: &'a Value) -> Option<Self> {
         let caller = match type_of(&block["caller"]) {
             "" | "direct" => Caller::Direct,
             kind if kind.starts_with("code_execution") => Caller::CodeExecution,
@@ -50,7 +50,7 @@ impl<'a> ToolUse<'a> {
 pub(crate) struct Reply<'a> {
     pub(crate) content: &'a [Value],
     pub(crate) stop_reason: Option<&'a str>,
-    pub(crate) calls: Vec<ToolUse<'a>>,
+    pub(crate) calls: Vec<ToolCall<'a>>,
 }
 
 impl<'a> Reply<'a> {
@@ -64,13 +64,13 @@ impl<'a> Reply<'a> {
             return Err(format!("its `role` is {}, not \"assistant\"", quoted(role)));
         }
         let content = reply["content"].as_array().ok_or("it is not an object with a `content` array")?;
-        let mut calls: Vec<ToolUse<'a>> = Vec::new();
+        let mut calls: Vec<ToolCall<'a>> = Vec::new();
         let mut ids: HashSet<&str> = HashSet::new();
         for (index, block) in content.iter().enumerate() {
             match type_of(block) {
                 "" => return Err(format!("`content[{index}]` is not a block with a `type`")),
                 "tool_use" => {
-                    let call = ToolUse::of_block(block)
+                    let call = ToolCall::from_block(block)
                         .ok_or_else(|| format!("the `tool_use` at `content[{index}]` lacks its `id` or `name`"))?;
                     if !ids.insert(call.id) {
                         return Err(format!(

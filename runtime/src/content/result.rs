@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::media::check_total_size;
 use super::output::{Content, Output};
-use super::reply::ToolUse;
+use super::reply::ToolCall;
 use super::rule::check_result_content;
 use super::text::{cap_blocks, cap_text, drop_blanks, for_each_text, text_block};
-use crate::BoxError;
-use crate::json::{elements, is_blank, quoted, type_of};
+use crate::util::error::BoxError;
+use crate::util::json::{elements, is_blank, quoted, type_of};
 
 /// Why a result is an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -106,7 +106,7 @@ impl ToolResult {
     }
 
     #[inline]
-    pub(crate) fn new(call: &ToolUse<'_>, output: Output) -> Self {
+    pub(crate) fn new(call: &ToolCall<'_>, output: Output) -> Self {
         let mut result = Self::empty(call.id, call.toolset);
         match output.0 {
             Content::Text(text) if !is_blank(&text) => result.text = text,
@@ -115,7 +115,7 @@ impl ToolResult {
         result
     }
 
-    pub(crate) fn failed(call: &ToolUse<'_>, failure: Failure, text: String) -> Self {
+    pub(crate) fn failed(call: &ToolCall<'_>, failure: Failure, text: String) -> Self {
         Self { text, failure: Some(failure), ..Self::empty(call.id, call.toolset) }
     }
 
@@ -124,7 +124,7 @@ impl ToolResult {
     }
 
     /// The result that `to_block` wrote.
-    pub(crate) fn of_block(block: &Value, failure: Option<Failure>) -> Self {
+    pub(crate) fn from_block(block: &Value, failure: Option<Failure>) -> Self {
         let mut result = Self::empty(block["tool_use_id"].as_str().unwrap_or_default(), block["toolset_name"].as_str());
         result.failure = failure;
         result.set(Output(match &block["content"] {
@@ -151,7 +151,7 @@ impl ToolResult {
     }
 
     /// Turns a result that the API would refuse for `call` into an error that says why.
-    pub(crate) fn conform(&mut self, call: &ToolUse<'_>, is_defined: &dyn Fn(&str) -> bool) {
+    pub(crate) fn conform(&mut self, call: &ToolCall<'_>, is_defined: &dyn Fn(&str) -> bool) {
         if self.blocks.is_empty() {
             if self.is_error() && is_blank(&self.text) {
                 self.text = format!("Tool {} failed, and gave no reason.", quoted(call.name));

@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::reply::{Caller, ToolUse};
+use super::reply::{Caller, ToolCall};
 use super::text::is_blank_text;
-use crate::json::{elements, type_of};
+use crate::util::json::{elements, type_of};
 
 const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
 
@@ -84,7 +84,7 @@ impl fmt::Display for Rule {
 impl std::error::Error for Rule {}
 
 /// Checks the blocks of a result for `call`.
-pub(super) fn check_result_content(blocks: &[Value], is_error: bool, call: &ToolUse<'_>) -> Result<(), Rule> {
+pub(super) fn check_result_content(blocks: &[Value], is_error: bool, call: &ToolCall<'_>) -> Result<(), Rule> {
     let count = |kinds: &[&str]| blocks.iter().filter(|block| kinds.contains(&type_of(block))).count();
     let only = |kinds: &[&str]| count(kinds) == blocks.len();
     let has_bad_type = |block: &Value| {

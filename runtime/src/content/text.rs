@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::json::{elements, is_blank, type_of};
+use crate::util::json::{elements, is_blank, type_of};
 
 pub(crate) fn text_block(text: String) -> Value {
     let mut block = json!({ "type": "text" });

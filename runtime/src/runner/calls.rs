@@ -4,11 +4,12 @@ use std::future::poll_fn;
 use std::task::Poll;
 
 use super::settings::Settings;
-use super::{Conversation, Event, RunError, Stop};
-use crate::content::ToolUse;
-use crate::guard::BoxFuture;
-use crate::toolbox::{Schedule, Slot};
-use crate::{BoxError, Failure, ToolResult, TurnOutcome};
+use super::{Event, RunError, Stop};
+use crate::content::{Failure, ToolCall, ToolResult};
+use crate::conversation::Conversation;
+use crate::turn::{Schedule, Slot, TurnOutcome};
+use crate::util::error::BoxError;
+use crate::util::guard::BoxFuture;
 
 const INTERRUPTED: &str =
     "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
@@ -23,7 +24,7 @@ enum Progress {
 pub(super) async fn answer_calls(
     settings: &Settings,
     conversation: &mut Conversation,
-    calls: &[ToolUse<'_>],
+    calls: &[ToolCall<'_>],
     slots: Vec<Slot>,
     has_pending_server_call: bool,
 ) -> Result<Option<Stop>, RunError> {
@@ -77,7 +78,7 @@ pub(super) async fn answer_calls(
     }
 }
 
-fn answer_unfinished(conversation: &mut Conversation, calls: &[ToolUse<'_>], schedule: &Schedule<'_>, text: &str) {
+fn answer_unfinished(conversation: &mut Conversation, calls: &[ToolCall<'_>], schedule: &Schedule<'_>, text: &str) {
     for (index, call) in calls.iter().enumerate().filter(|(index, _)| schedule.result(*index).is_none()) {
         conversation.set_result(index, ToolResult::failed(call, Failure::Unavailable, text.into()).to_block());
     }

@@ -5,8 +5,12 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{TransportError, Usage};
-use crate::{BoxError, RespondError, ToolChoiceError, ToolResult};
+use super::Usage;
+use crate::content::ToolResult;
+use crate::toolbox::ToolChoiceError;
+use crate::transport::TransportError;
+use crate::turn::RespondError;
+use crate::util::error::BoxError;
 
 /// Something that happens during a run; see [`Runner::on_event`](crate::Runner::on_event).
 #[derive(Clone, Copy, Debug)]

@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::settings::Settings;
-use super::{Conversation, Event, RunError};
-use crate::json::{elements, object_at, type_of};
+use super::{Event, RunError};
+use crate::conversation::Conversation;
+use crate::util::json::{elements, object_at, type_of};
 
 const THINKING_BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
 

@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::Value;
 
 use super::calls::answer_calls;
-use super::{
-    Conversation, Event, Outcome, Request, RunError, Runner, Stop, Transport, TransportError, TransportErrorKind, Usage,
-};
+use super::{Event, Outcome, RunError, Runner, Stop, Usage};
 use crate::content::Reply;
-use crate::json::is_deeper_than;
+use crate::conversation::Conversation;
+use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
+use crate::util::json::is_deeper_than;
 
 /// serde_json reads 128 levels, and a saved conversation puts a few around each reply.
 const MAX_REPLY_DEPTH: usize = 120;

@@ -6,10 +6,14 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::request::add_beta;
-use super::{Conversation, Event, Outcome, Run, RunError, Transport};
-use crate::guard::BoxFuture;
-use crate::json::Object;
-use crate::{BoxError, ToolChoice, Toolbox, Turn};
+use super::{Event, Outcome, Run, RunError};
+use crate::conversation::Conversation;
+use crate::toolbox::{ToolChoice, Toolbox};
+use crate::transport::Transport;
+use crate::turn::Turn;
+use crate::util::error::BoxError;
+use crate::util::guard::BoxFuture;
+use crate::util::json::Object;
 
 type EventHook = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 type CheckpointHook = Arc<dyn Fn(Conversation) -> BoxFuture<'static, Result<(), BoxError>> + Send + Sync>;
@@ -84,7 +88,7 @@ impl<T: Transport> Runner<T> {
     /// `tools` cannot be set.
     pub fn field(mut self, key: &str, value: impl Into<Value>) -> Self {
         match key {
-            "tool_choice" => self.settings.tool_choice = Some(ToolChoice::of_json(value.into())),
+            "tool_choice" => self.settings.tool_choice = Some(ToolChoice::from_json(value.into())),
             _ => drop(self.settings.fields.insert(key.to_owned(), value.into())),
         }
         self

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::{members, object_at};
+use crate::util::json::{members, object_at};
 
 /// The API's `usage`, summed over every reply of a run, discarded ones included.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use super::fault::Fault;
 use super::input_schema::InputSchema;
 use super::keywords::{is_required, types, union_of};
 use super::shape::{Origin, Shaper, without_null};
-use crate::json::{Object, members};
+use crate::util::json::{Object, members};
 
 pub(crate) struct Argument {
     pub(crate) key: &'static str,

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::json::elements;
+use crate::util::json::elements;
 
 pub(super) const TYPES: [&str; 7] = ["object", "array", "string", "integer", "number", "boolean", "null"];
 

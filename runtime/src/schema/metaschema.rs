@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::fault::Fault;
 use super::keywords::{Holds, TYPES, constraint};
 use super::walk::for_each_schema;
-use crate::json::{elements, excerpt, members};
+use crate::util::json::{elements, excerpt, members};
 
 fn note(keyword: &str) -> Holds {
     match keyword {

@@ -6,8 +6,8 @@ use super::fault::Fault;
 use super::input::numeric_range;
 use super::keywords::{is_required, types, union_of};
 use super::walk::{child_path, for_each_child, path_under};
-use crate::json::{Object, members, quoted};
 use crate::rules::names::{PROPERTY_KEY_RULE, is_property_key};
+use crate::util::json::{Object, members, quoted};
 
 const LEADING: [&str; 5] = ["type", "description", "enum", "properties", "required"];
 

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 use super::fault::Fault;
 use super::keywords::{TYPES, is_required, literals, type_name, types};
 use super::walk::{for_each_child, for_each_schema, path_under};
-use crate::json::{Object, elements, members};
 use crate::rules::pattern::refused_by_strict;
+use crate::util::json::{Object, elements, members};
 
 const FORMATS: [&str; 10] =
     ["date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"];

@@ -4,7 +4,7 @@
 use serde_json::Value;
 
 use super::keywords::{Holds, constraint};
-use crate::json::{elements, members};
+use crate::util::json::{elements, members};
 
 pub(super) fn child_path(path: &str, key: &str) -> String {
     if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }

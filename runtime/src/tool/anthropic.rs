@@ -4,8 +4,9 @@ use serde_json::{Value, json};
 
 use super::declaration::{Kind, erase};
 use super::{Call, Tool};
-use crate::json::type_of;
-use crate::{BoxError, Output};
+use crate::content::Output;
+use crate::util::error::BoxError;
+use crate::util::json::type_of;
 
 macro_rules! constructors {
     ($($(#[$doc:meta])* $name:ident => $entry:tt)*) => {$(
@@ -46,7 +47,7 @@ impl Tool {
         T: Into<Output>,
     {
         let name = toolset_name(&entry).or(entry["name"].as_str()).unwrap_or_default().to_owned();
-        Self::of_kind(name, Kind::Anthropic { entry, handler: erase(handler) }).sequential()
+        Self::from_kind(name, Kind::Anthropic { entry, handler: erase(handler) }).sequential()
     }
 
     constructors! {

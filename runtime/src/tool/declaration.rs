@@ -10,8 +10,9 @@ use serde_json::Value;
 
 use super::support::{Flags, Returned, Spec, Stopped};
 use super::{Call, Shared};
-use crate::guard::BoxFuture;
-use crate::{BoxError, Output};
+use crate::content::Output;
+use crate::util::error::BoxError;
+use crate::util::guard::BoxFuture;
 
 pub(crate) type Handler = Arc<dyn Fn(Value, Call) -> BoxFuture<'static, Returned> + Send + Sync>;
 
@@ -73,7 +74,7 @@ impl Tool {
         T: Into<Output>,
     {
         let kind = Kind::Dynamic { description: description.into(), schema: schema.into(), handler: erase(handler) };
-        Self::of_kind(name.into(), kind)
+        Self::from_kind(name.into(), kind)
     }
 
     /// The tool's name, with any prefix.
@@ -155,7 +156,7 @@ impl Tool {
     }
 
     #[track_caller]
-    pub(super) fn of_kind(name: String, kind: Kind) -> Self {
+    pub(super) fn from_kind(name: String, kind: Kind) -> Self {
         let (file, line) = (Location::caller().file(), Location::caller().line());
         Self {
             name: name.into(),
@@ -169,7 +170,7 @@ impl Tool {
         }
     }
 
-    pub(super) fn of_spec(spec: &'static Spec, receiver: Option<Shared>) -> Self {
+    pub(super) fn from_spec(spec: &'static Spec, receiver: Option<Shared>) -> Self {
         Self {
             name: spec.name.into(),
             kind: Kind::Declared { spec, receiver },

@@ -3,7 +3,6 @@
 mod anthropic;
 mod call;
 mod declaration;
-mod error_text;
 #[cfg(not(target_family = "wasm"))]
 mod registry;
 pub mod support;
@@ -13,7 +12,6 @@ mod type_map;
 pub use self::call::Call;
 pub(crate) use self::declaration::Kind;
 pub use self::declaration::Tool;
-pub(crate) use self::error_text::error_text;
 #[cfg(not(target_family = "wasm"))]
 pub use self::registry::registered;
 pub use self::tools::{IntoTools, Tools};

@@ -92,7 +92,7 @@ pub trait IntoTools {
 impl<T: Methods> IntoTools for Arc<T> {
     fn into_tools(self) -> Tools {
         let receiver: Shared = self;
-        T::SPECS.iter().map(|spec| Tool::of_spec(spec, Some(receiver.clone()))).collect()
+        T::SPECS.iter().map(|spec| Tool::from_spec(spec, Some(receiver.clone()))).collect()
     }
 }
 

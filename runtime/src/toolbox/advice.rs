@@ -6,8 +6,8 @@ use std::fmt;
 use serde_json::Value;
 
 use super::{ToolInfo, Toolbox};
-use crate::json::{elements, listed, type_of};
 use crate::schema::for_each_property;
+use crate::util::json::{elements, listed, type_of};
 
 const VAGUE_WORDS: [&str; 16] = [
     "tool", "function", "func", "fn", "my", "do", "run", "call", "get", "set", "handle", "process", "helper", "data",

@@ -5,41 +5,40 @@ use std::fmt;
 
 use serde_json::Value;
 
-use crate::Tool;
 use crate::content::Caller;
 use crate::rules::names::DIRECT_CALLER;
 use crate::schema::{Checker, Flattened};
-use crate::tool::Kind;
+use crate::tool::{Kind, Tool};
 
-pub(super) struct Entry {
-    pub(super) tool: Tool,
-    pub(super) is_toolset: bool,
-    pub(super) description: String,
+pub(crate) struct Entry {
+    pub(crate) tool: Tool,
+    pub(crate) is_toolset: bool,
+    pub(crate) description: String,
     /// The full schema; `None` for Anthropic's tools.
-    pub(super) schema: Option<Value>,
-    pub(super) checker: Checker,
-    pub(super) flattened: Vec<Flattened>,
-    pub(super) context: Vec<(TypeId, &'static str)>,
+    pub(crate) schema: Option<Value>,
+    pub(crate) checker: Checker,
+    pub(crate) flattened: Vec<Flattened>,
+    pub(crate) context: Vec<(TypeId, &'static str)>,
 }
 
 impl Entry {
     #[inline]
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         &self.tool.name
     }
 
-    pub(super) fn info(&self) -> Option<ToolInfo<'_>> {
+    pub(crate) fn info(&self) -> Option<ToolInfo<'_>> {
         Some(ToolInfo { entry: self, schema: self.schema.as_ref()? })
     }
 
     /// Whether a member of this toolset is switched off in its `configs`.
-    pub(super) fn disables(&self, member: &str) -> bool {
+    pub(crate) fn disables(&self, member: &str) -> bool {
         matches!(&self.tool.kind, Kind::Anthropic { entry, .. } if entry["configs"][member]["enabled"] == false)
     }
 
     /// Calls name fewer versions of code execution than definitions do, so any version stands for all.
     #[inline]
-    pub(super) fn allows(&self, caller: Caller) -> bool {
+    pub(crate) fn allows(&self, caller: Caller) -> bool {
         let callers = &self.tool.callers;
         match caller {
             Caller::Program => true,
@@ -53,7 +52,7 @@ impl Entry {
 /// A view of one tool in a toolbox, for listing it or serving it over another protocol.
 #[derive(Clone, Copy)]
 pub struct ToolInfo<'a> {
-    pub(super) entry: &'a Entry,
+    pub(crate) entry: &'a Entry,
     schema: &'a Value,
 }
 

@@ -68,7 +68,7 @@ impl McpServer {
 
     /// The object at this path in the toolset entry, made if need be.
     fn config(&mut self, path: &[&str]) -> &mut Value {
-        path.iter().fold(&mut self.toolset, |parent, key| crate::json::object_at(parent, key))
+        path.iter().fold(&mut self.toolset, |parent, key| crate::util::json::object_at(parent, key))
     }
 }
 

@@ -7,7 +7,6 @@ mod entry;
 mod mcp_server;
 mod settings;
 mod tool_choice;
-mod turn;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -17,17 +16,16 @@ use serde_json::Value;
 
 pub use self::advice::{Advice, AdviceKind};
 pub use self::build::{BuildError, CacheTtl, Problem, ProblemKind, ToolSearch, ToolboxBuilder};
-use self::dispatch::{NO_SCOPE, Permit};
+use self::dispatch::NO_SCOPE;
+pub(crate) use self::dispatch::{Attempt, Permit, Scope};
 use self::entry::Entry;
 pub use self::entry::ToolInfo;
 pub use self::mcp_server::McpServer;
 pub use self::settings::Decision;
 use self::settings::Settings;
 pub use self::tool_choice::{ToolChoice, ToolChoiceError};
-pub use self::turn::{NotPending, PausedTurn, PendingCall, RespondError, Turn, TurnOutcome, UserMessage};
-pub(crate) use self::turn::{Schedule, Slot, Version};
-use crate::content::{Caller, ToolUse};
-use crate::{ToolResult, Tools};
+use crate::content::{Caller, ToolCall, ToolResult};
+use crate::tool::Tools;
 
 /// A checked set of tools. It gives their definitions, and answers the model's calls.
 ///
@@ -65,17 +63,17 @@ use crate::{ToolResult, Tools};
 /// # Ok::<(), toolwright::BoxError>(()) }).unwrap();
 /// ```
 #[derive(Clone)]
-pub struct Toolbox(Arc<Inner>);
+pub struct Toolbox(pub(crate) Arc<ToolboxInner>);
 
-struct Inner {
+pub(crate) struct ToolboxInner {
     /// The tools that run here, sorted by name.
-    entries: Vec<Entry>,
+    pub(crate) entries: Vec<Entry>,
     /// Every name in `definitions`, with its place in `entries` if it runs here.
     names: HashMap<String, Option<usize>>,
     definitions: Vec<Value>,
     mcp_servers: Vec<Value>,
     betas: Vec<String>,
-    settings: Settings,
+    pub(crate) settings: Settings,
 }
 
 impl Toolbox {
@@ -134,36 +132,15 @@ impl Toolbox {
     ///
     /// The caller is your program, so `allowed_callers` does not apply. Approval does.
     pub async fn call(&self, name: &str, input: &Value) -> ToolResult {
-        let call = ToolUse { id: "", name, toolset: None, caller: Caller::Program, input };
+        let call = ToolCall { id: "", name, toolset: None, caller: Caller::Program, input };
         self.0.attempt(&NO_SCOPE, &call, &Permit::AskNow).await.into_result(&call)
-    }
-
-    /// Runs the calls in a Messages API reply, and gives the next user message: one result for
-    /// each call, in order. Gives `None` if the reply has no call to answer.
-    ///
-    /// It never pauses: a call that the approval hook leaves for later is answered as denied.
-    /// Dropping the future drops the calls that are running, and the finished results with them.
-    ///
-    /// # Errors
-    ///
-    /// If `reply` is no reply, or holds calls but did not stop for `tool_use`. Nothing has run then.
-    pub async fn respond(&self, reply: &Value) -> Result<Option<UserMessage>, RespondError> {
-        Ok(match self.turn().answer(reply, Permit::AskNow).await? {
-            TurnOutcome::Answered(message) => Some(message),
-            TurnOutcome::Done | TurnOutcome::Paused(_) => None,
-        })
-    }
-
-    /// Starts a turn that has context, switches tools off, or may pause for approval.
-    pub fn turn(&self) -> Turn {
-        Turn::new(self.clone())
     }
 }
 
-impl Inner {
+impl ToolboxInner {
     /// The tool or toolset of this name, if it runs here.
     #[inline]
-    fn entry(&self, name: &str) -> Option<&Entry> {
+    pub(crate) fn entry(&self, name: &str) -> Option<&Entry> {
         // Scanning a few names is quicker than hashing one.
         if self.entries.len() <= 8 {
             return self.entries.iter().find(|entry| entry.name() == name);
@@ -173,7 +150,7 @@ impl Inner {
 
     /// The tool that answers `call`. A custom tool may have the name of a toolset's member.
     #[inline]
-    fn entry_for(&self, call: &ToolUse<'_>) -> Option<&Entry> {
+    pub(crate) fn entry_for(&self, call: &ToolCall<'_>) -> Option<&Entry> {
         self.entry(call.toolset.unwrap_or(call.name)).filter(|entry| entry.is_toolset == call.toolset.is_some())
     }
 }

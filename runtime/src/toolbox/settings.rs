@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::guard::BoxFuture;
+use crate::content::ToolResult;
 use crate::schema::Leniency;
-use crate::tool::TypeMap;
-use crate::{Call, ToolResult};
+use crate::tool::{Call, TypeMap};
+use crate::util::guard::BoxFuture;
 
 /// The answer of an [approval hook](crate::ToolboxBuilder::approval), or of a person later on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,19 +28,19 @@ type BeforeHook = Arc<dyn Fn(&Call, &Value) + Send + Sync>;
 type AfterHook = Arc<dyn Fn(&Call, &mut ToolResult, Duration) + Send + Sync>;
 
 #[derive(Clone)]
-pub(super) struct Settings {
-    pub(super) state: TypeMap,
-    pub(super) approval: Option<ApprovalHook>,
-    pub(super) before: Vec<BeforeHook>,
-    pub(super) after: Vec<AfterHook>,
-    pub(super) timeout: Option<Duration>,
-    pub(super) max_concurrency: usize,
-    pub(super) max_result_bytes: usize,
-    pub(super) leniency: Leniency,
-    pub(super) hides_errors: bool,
-    pub(super) citations: bool,
+pub(crate) struct Settings {
+    pub(crate) state: TypeMap,
+    pub(crate) approval: Option<ApprovalHook>,
+    pub(crate) before: Vec<BeforeHook>,
+    pub(crate) after: Vec<AfterHook>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) max_concurrency: usize,
+    pub(crate) max_result_bytes: usize,
+    pub(crate) leniency: Leniency,
+    pub(crate) hides_errors: bool,
+    pub(crate) citations: bool,
     #[cfg(feature = "tracing")]
-    pub(super) traces_payloads: bool,
+    pub(crate) traces_payloads: bool,
 }
 
 impl Default for Settings {

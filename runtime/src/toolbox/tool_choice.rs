@@ -5,10 +5,10 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::Toolbox;
 use crate::content::Caller;
-use crate::json::{quoted, type_of};
 use crate::rules::names::nearest;
+use crate::toolbox::Toolbox;
+use crate::util::json::{quoted, type_of};
 
 const MODELS_WITHOUT_FORCING: [&str; 8] =
     ["opus-5-5", "opus-5-6", "sonnet-5-5", "sonnet-5-6", "fable-5-1", "fable-5-2", "mythos-5-1", "mythos-5-2"];
@@ -27,22 +27,22 @@ pub struct ToolChoice {
 impl ToolChoice {
     /// The model decides.
     pub fn auto() -> Self {
-        Self::of_json(json!({ "type": "auto" }))
+        Self::from_json(json!({ "type": "auto" }))
     }
 
     /// The model must call some tool. The newest models refuse this.
     pub fn any() -> Self {
-        Self::of_json(json!({ "type": "any" }))
+        Self::from_json(json!({ "type": "any" }))
     }
 
     /// The model must call this tool. The newest models refuse this.
     pub fn tool(name: impl Into<String>) -> Self {
-        Self::of_json(json!({ "type": "tool", "name": name.into() }))
+        Self::from_json(json!({ "type": "tool", "name": name.into() }))
     }
 
     /// The model must call no tool.
     pub fn none() -> Self {
-        Self::of_json(json!({ "type": "none" }))
+        Self::from_json(json!({ "type": "none" }))
     }
 
     /// Allows at most one call in a reply. It has no effect on [`none`](Self::none).
@@ -94,7 +94,7 @@ impl ToolChoice {
         }
     }
 
-    pub(crate) fn of_json(wire: Value) -> Self {
+    pub(crate) fn from_json(wire: Value) -> Self {
         Self { wire, checks_model: true }
     }
 

@@ -6,11 +6,11 @@ use serde_json::Value;
 use super::node::{Count, Id, Limit, Node, ObjectRules, Others, Property, Types};
 use super::number::{Number, is_same, numeric_range};
 use super::shortcuts::{shortcut, tag};
-use crate::json::{elements, members, quoted};
 use crate::schema::fault::Fault;
 use crate::schema::keywords::{constraint, is_required, literals, type_name, types, union_of};
 use crate::schema::shape::Origin;
 use crate::schema::walk::path_under;
+use crate::util::json::{elements, members, quoted};
 
 const OPT_OUT: &str = "or check this tool's input yourself and mark it `unchecked_input`";
 

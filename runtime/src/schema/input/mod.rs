@@ -26,7 +26,7 @@ use self::repairer::Repairer;
 use self::validator::Validator;
 use super::fault::Fault;
 use super::shape::Origin;
-use crate::json::{Excess, measure};
+use crate::util::json::{Excess, measure};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Leniency {
@@ -78,9 +78,11 @@ impl Checker {
         let fuel = 1_000_000 + 2 * MAX_DEPTH * size_within_limits(input)?;
         let validator = Validator::new(&self.nodes, leniency.unknown_keys, fuel);
         let mut repaired = input.clone();
-        if leniency.repairs && id == self.root && (input.is_null() || input.as_str().is_some_and(crate::json::is_blank))
+        if leniency.repairs
+            && id == self.root
+            && (input.is_null() || input.as_str().is_some_and(crate::util::json::is_blank))
         {
-            repaired = crate::json::Object::new().into();
+            repaired = crate::util::json::Object::new().into();
         }
         Repairer::new(validator, leniency.repairs).run(id, &mut repaired)?;
         Ok(repaired)

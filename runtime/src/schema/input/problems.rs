@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use serde_json::Value;
 
-use crate::json::quoted;
 use crate::rules::names::is_property_key;
+use crate::util::json::quoted;
 
 const MAX_LISTED: usize = 10;
 

@@ -8,7 +8,7 @@ use super::number::{exact_integer, is_same};
 use super::problems::{Path, Problems, Step};
 use super::validator::Validator;
 use super::wording;
-use crate::json::{Object, is_deeper_than, measure};
+use crate::util::json::{Object, is_deeper_than, measure};
 
 pub(super) struct Repairer<'a> {
     validator: Validator<'a>,

@@ -8,7 +8,7 @@ use super::limits::MAX_DEPTH;
 use super::node::{Id, Limit, Node, ObjectRules, Others, Shortcut, Types};
 use super::number::{Number, canonical, is_same};
 use super::problems::Step;
-use crate::json::{Object, measure, member, own_size};
+use crate::util::json::{Object, measure, member, own_size};
 
 pub(super) struct Validator<'a> {
     pub(super) nodes: &'a [Node],

@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::node::{Count, Limit, Node, ObjectRules, Types, leaves};
 use super::number::Number;
 use super::validator::first_repeat;
-use crate::json::{excerpt, listed, quoted};
 use crate::rules::names::nearest;
 use crate::schema::keywords::TYPES;
+use crate::util::json::{excerpt, listed, quoted};
 
 const MAX_CHOICES: usize = 20;
 

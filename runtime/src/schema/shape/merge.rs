@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::json::{Object, elements};
 use crate::schema::keywords::{constraint, type_value, types};
+use crate::util::json::{Object, elements};
 
 /// Keywords whose meaning depends on their neighbours, and those neighbours.
 const ENTANGLED: [(&str, &[&str]); 4] = [

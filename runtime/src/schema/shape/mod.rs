@@ -18,8 +18,8 @@ use super::fault::Fault;
 use super::keywords::{is_required, union_of};
 use super::metaschema::check_values;
 use super::walk::{for_each_child, path_under};
-use crate::json::{Object, elements, is_deeper_than, members};
 use crate::rules::docs::clean;
+use crate::util::json::{Object, elements, is_deeper_than, members};
 
 const MAX_DEPTH: usize = 100;
 /// Inlining can multiply a schema's size at every level.

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::merge::annotated;
-use crate::json::{Object, members};
 use crate::schema::keywords::{literals, type_value, types, union_of};
+use crate::util::json::{Object, members};
 
 pub(super) fn union(keyword: &str, branches: Vec<Value>) -> Value {
     let mut flat: Vec<Value> = Vec::new();

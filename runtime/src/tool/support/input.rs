@@ -11,9 +11,9 @@ use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use super::Probe;
-use crate::json::member;
 use crate::schema::{Checker, Flattened, Problems, Step};
 use crate::tool::{Call, Shared, TypeMap};
+use crate::util::json::member;
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's argument",

@@ -7,9 +7,9 @@ use std::fmt::Display;
 use serde::Serialize;
 
 use super::Probe;
-use crate::guard::BoxFuture;
-use crate::tool::error_text;
-use crate::{BoxError, Output};
+use crate::content::Output;
+use crate::util::error::{BoxError, error_text};
+use crate::util::guard::BoxFuture;
 
 pub type Returned = Result<Output, Stopped>;
 

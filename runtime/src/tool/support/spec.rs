@@ -7,11 +7,11 @@ use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
 use super::{Input, REFUSED, Returned};
-use crate::guard::BoxFuture;
-use crate::json::Object;
 use crate::rules::docs::clean;
 use crate::schema::Argument;
-use crate::{IntoTools, Tool, Tools};
+use crate::tool::{IntoTools, Tool, Tools};
+use crate::util::guard::BoxFuture;
+use crate::util::json::Object;
 
 pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 pub type ValueFn = fn() -> Value;
@@ -155,7 +155,7 @@ pub trait Methods: Send + Sync + 'static {
 }
 
 pub fn tools(specs: &[&'static Spec]) -> Tools {
-    specs.iter().map(|spec| Tool::of_spec(spec, None)).collect()
+    specs.iter().map(|spec| Tool::from_spec(spec, None)).collect()
 }
 
 pub fn tools_of(value: impl Methods) -> Tools {

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 use super::array_rules::{check_breakpoints, check_deferral, check_mcp_servers, check_strict_limits, defers_any};
 use super::prepare::{Prepared, prepare};
 use super::{BuildError, CacheTtl, Problem, ProblemKind, ToolboxBuilder};
-use crate::json::{excerpt, type_of};
 use crate::rules::names::is_tool_name;
-use crate::toolbox::{Inner, Toolbox, mcp_server};
+use crate::toolbox::{Toolbox, ToolboxInner, mcp_server};
+use crate::util::json::{excerpt, type_of};
 
 const NOTHING_REGISTERED: &str = "`registered()` found no `#[tool]` function. If the tools are in another crate, it \
                                   is probably not linked because nothing names it: add `use that_crate as _;`. \
@@ -49,7 +49,7 @@ pub(super) fn assemble(mut builder: ToolboxBuilder) -> Result<Toolbox, BuildErro
     if !problems.is_empty() {
         return Err(BuildError::new(problems));
     }
-    Ok(Toolbox(Arc::new(Inner {
+    Ok(Toolbox(Arc::new(ToolboxInner {
         entries,
         names,
         definitions: named.into_iter().map(|(_, definition)| definition).collect(),

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::prepare::Prepared;
 use super::{Problem, ProblemKind, ToolboxBuilder};
-use crate::McpServer;
-use crate::json::{listed, members, quoted, type_of};
 use crate::rules::names::{TOOL_NAME_RULE, is_tool_name};
 use crate::schema::StrictCost;
+use crate::toolbox::McpServer;
+use crate::util::json::{listed, members, quoted, type_of};
 
 const MAX_DEFERRED_TOOLS: usize = 10_000;
 const MAX_CACHE_BREAKPOINTS: usize = 4;

@@ -7,8 +7,9 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::BuildError;
-use crate::toolbox::Settings;
-use crate::{Call, Decision, McpServer, ToolResult, Toolbox, Tools};
+use crate::content::ToolResult;
+use crate::tool::{Call, Tools};
+use crate::toolbox::{Decision, McpServer, Settings, Toolbox};
 
 /// How long the API keeps the definitions cached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use crate::Tool;
+use crate::tool::Tool;
 
 /// Every problem that [`build`](crate::ToolboxBuilder::build) found.
 #[derive(Clone, PartialEq, Eq)]

@@ -3,13 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{Problem, ProblemKind, ToolboxBuilder};
-use crate::Tool;
-use crate::json::{elements, is_blank, members};
 use crate::rules::description::{DESCRIPTION_RULE, is_short};
 use crate::schema::{Checker, Fault, Flattened, InputSchema, StrictCost, schema_for_arguments};
-use crate::tool::Kind;
 use crate::tool::support::Parameter;
+use crate::tool::{Kind, Tool};
 use crate::toolbox::Entry;
+use crate::util::json::{elements, is_blank, members};
 
 pub(super) struct Prepared {
     pub(super) entry: Entry,

@@ -4,11 +4,11 @@ use std::cell::LazyCell;
 
 use super::ProblemKind;
 use super::prepare::Preparer;
-use crate::json::{listed, quoted, type_of};
 use crate::rules::names::{CALLERS, DIRECT_CALLER, TOOL_NAME_RULE, is_tool_name};
 use crate::schema::{Checker, InputSchema, Leniency};
 use crate::tool::Kind;
 use crate::tool::support::{Parameter, Spec};
+use crate::util::json::{listed, quoted, type_of};
 
 impl Preparer<'_> {
     pub(super) fn check_state(&mut self, spec: &Spec) {

@@ -2,50 +2,53 @@
 
 use std::time::Duration;
 
-use crate::content::ToolUse;
-use crate::json::excerpt;
+use crate::content::{Failure, ToolCall, ToolResult};
 use crate::schema::Problems;
-use crate::{Failure, ToolResult};
+use crate::util::json::excerpt;
 
 pub(super) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
 
 /// The start of a sentence about the tool.
-pub(super) fn subject(request: &ToolUse<'_>) -> String {
-    format!("Tool `{}`", excerpt(request.name, 128))
+pub(super) fn subject(tool_call: &ToolCall<'_>) -> String {
+    format!("Tool `{}`", excerpt(tool_call.name, 128))
 }
 
 #[cold]
-pub(super) fn unavailable(request: &ToolUse<'_>, reason: &str) -> ToolResult {
-    ToolResult::failed(request, Failure::Unavailable, format!("{} did not run, because {reason}.", subject(request)))
+pub(super) fn unavailable(tool_call: &ToolCall<'_>, reason: &str) -> ToolResult {
+    ToolResult::failed(
+        tool_call,
+        Failure::Unavailable,
+        format!("{} did not run, because {reason}.", subject(tool_call)),
+    )
 }
 
 #[cold]
-pub(super) fn denied(request: &ToolUse<'_>, reason: &str) -> ToolResult {
-    let text = format!("{} did not run, because the call was not approved. {reason}", subject(request));
-    ToolResult::failed(request, Failure::Denied, text.trim_end().to_owned())
+pub(super) fn denied(tool_call: &ToolCall<'_>, reason: &str) -> ToolResult {
+    let text = format!("{} did not run, because the call was not approved. {reason}", subject(tool_call));
+    ToolResult::failed(tool_call, Failure::Denied, text.trim_end().to_owned())
 }
 
 #[cold]
-pub(super) fn invalid_input(request: &ToolUse<'_>, problems: &Problems) -> ToolResult {
+pub(super) fn invalid_input(tool_call: &ToolCall<'_>, problems: &Problems) -> ToolResult {
     let text = format!(
         "{} did not run, because its input is invalid. Correct this and call it again:{}",
-        subject(request),
+        subject(tool_call),
         problems.as_list()
     );
-    ToolResult::failed(request, Failure::InvalidInput, text)
+    ToolResult::failed(tool_call, Failure::InvalidInput, text)
 }
 
 #[cold]
-pub(super) fn panicked(request: &ToolUse<'_>, what: &str, panic: String) -> ToolResult {
-    ToolResult::failed(request, Failure::Panic, format!("{} {what}: {panic}", subject(request)))
+pub(super) fn panicked(tool_call: &ToolCall<'_>, what: &str, panic: String) -> ToolResult {
+    ToolResult::failed(tool_call, Failure::Panic, format!("{} {what}: {panic}", subject(tool_call)))
         .with_error(panic.into())
 }
 
 #[cold]
-pub(super) fn timed_out(request: &ToolUse<'_>, limit: Duration) -> ToolResult {
+pub(super) fn timed_out(tool_call: &ToolCall<'_>, limit: Duration) -> ToolResult {
     let text = format!(
         "{} timed out after {limit:?} and was stopped. Its effect is unknown: check before you call it again.",
-        subject(request)
+        subject(tool_call)
     );
-    ToolResult::failed(request, Failure::Timeout, text)
+    ToolResult::failed(tool_call, Failure::Timeout, text)
 }

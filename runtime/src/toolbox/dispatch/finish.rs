@@ -3,28 +3,28 @@
 use std::time::Duration;
 
 use super::failures::subject;
-use crate::content::ToolUse;
-use crate::guard::catch;
-use crate::toolbox::Inner;
-use crate::{Call, Failure, ToolResult};
+use crate::content::{Failure, ToolCall, ToolResult};
+use crate::tool::Call;
+use crate::toolbox::ToolboxInner;
+use crate::util::guard::catch;
 
-impl Inner {
+impl ToolboxInner {
     /// The hooks get a valid result, and what they leave is made valid again.
-    pub(super) fn finish(&self, request: &ToolUse<'_>, call: &Call, result: &mut ToolResult, duration: Duration) {
+    pub(super) fn finish(&self, tool_call: &ToolCall<'_>, call: &Call, result: &mut ToolResult, duration: Duration) {
         let is_defined =
             |name: &str| self.names.contains_key(name) && self.entry(name).is_none_or(|entry| !entry.is_toolset);
-        result.conform(request, &is_defined);
+        result.conform(tool_call, &is_defined);
         if self.settings.hides_errors && result.error().is_some() {
-            result.set_content(format!("{} failed.", subject(request)));
+            result.set_content(format!("{} failed.", subject(tool_call)));
         }
         if !self.settings.after.is_empty() {
             // The panic may quote what the hook was to redact, so only the program sees it.
             if let Err(panic) = catch(|| self.settings.after.iter().for_each(|hook| hook(call, result, duration))) {
                 let text =
-                    format!("{} may have run, but its result is withheld because a hook panicked.", subject(request));
-                *result = ToolResult::failed(request, Failure::Panic, text).with_error(panic.into());
+                    format!("{} may have run, but its result is withheld because a hook panicked.", subject(tool_call));
+                *result = ToolResult::failed(tool_call, Failure::Panic, text).with_error(panic.into());
             }
-            result.conform(request, &is_defined);
+            result.conform(tool_call, &is_defined);
         }
         if self.settings.citations {
             result.enable_citations();

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::failures::{invalid_input, panicked, timed_out};
-use crate::content::ToolUse;
-use crate::guard::{Caught, catch};
+use crate::content::{Failure, ToolCall, ToolResult};
 use crate::tool::support::{Input, Returned, Stopped};
-use crate::tool::{Kind, TypeMap, error_text};
+use crate::tool::{Call, Kind, TypeMap};
 use crate::toolbox::Entry;
-use crate::{Call, Failure, ToolResult};
+use crate::util::error::error_text;
+use crate::util::guard::{Caught, catch};
 
 #[inline]
 pub(super) fn input_of<'a>(entry: &'a Entry, value: &'a Value, state: &'a TypeMap, call: &'a Call) -> Input<'a> {
@@ -29,19 +29,19 @@ pub(super) fn start<'a>(entry: &Entry, input: &'a Input<'a>, value: &Value, call
 /// The outer error of `ended` is the timeout that passed, and the inner one a panic's message.
 #[inline]
 pub(super) fn convert(
-    request: &ToolUse<'_>,
+    tool_call: &ToolCall<'_>,
     input: &Input<'_>,
     ended: Result<Result<Returned, String>, Duration>,
 ) -> ToolResult {
     match ended {
-        Ok(Ok(Ok(output))) => ToolResult::new(request, output),
-        Ok(Ok(Err(Stopped::Refused))) => invalid_input(request, &input.take_problems()),
+        Ok(Ok(Ok(output))) => ToolResult::new(tool_call, output),
+        Ok(Ok(Err(Stopped::Refused))) => invalid_input(tool_call, &input.take_problems()),
         Ok(Ok(Err(Stopped::Failed(error)))) => match catch(|| error_text(&*error)) {
-            Ok(text) => ToolResult::failed(request, Failure::Error, text).with_error(error),
-            Err(panic) => panicked(request, "panicked", panic),
+            Ok(text) => ToolResult::failed(tool_call, Failure::Error, text).with_error(error),
+            Err(panic) => panicked(tool_call, "panicked", panic),
         },
-        Ok(Err(panic)) => panicked(request, "panicked", panic),
-        Err(limit) => timed_out(request, limit),
+        Ok(Err(panic)) => panicked(tool_call, "panicked", panic),
+        Err(limit) => timed_out(tool_call, limit),
     }
 }
 

@@ -14,24 +14,23 @@ use serde_json::Value;
 
 use self::failures::{NOBODY_TO_ASK, denied, panicked};
 use self::invoke::{convert, input_of, now_if, start};
-use super::{Decision, Entry, Inner};
-use crate::content::ToolUse;
-use crate::guard::{Caught, catch, within};
-use crate::tool::TypeMap;
-use crate::{Call, ToolResult};
+use super::{Decision, Entry, ToolboxInner};
+use crate::content::{ToolCall, ToolResult};
+use crate::tool::{Call, TypeMap};
+use crate::util::guard::{Caught, catch, within};
 
 /// What holds for one turn.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Scope {
-    pub(super) context: TypeMap,
-    pub(super) disabled: Vec<String>,
+pub(crate) struct Scope {
+    pub(crate) context: TypeMap,
+    pub(crate) disabled: Vec<String>,
 }
 
-pub(super) static NO_SCOPE: Scope = Scope { context: TypeMap::EMPTY, disabled: Vec::new() };
+pub(crate) static NO_SCOPE: Scope = Scope { context: TypeMap::EMPTY, disabled: Vec::new() };
 
 /// What is already settled about running a call.
 #[derive(Clone)]
-pub(super) enum Permit {
+pub(crate) enum Permit {
     /// Ask the approval hook if the tool needs it. The turn can pause.
     Ask,
     /// The same, where the turn cannot pause.
@@ -42,7 +41,7 @@ pub(super) enum Permit {
     Barred(String),
 }
 
-pub(super) enum Attempt {
+pub(crate) enum Attempt {
     Done(ToolResult),
     /// It waits for a decision on this checked input.
     Pending(Value),
@@ -51,34 +50,34 @@ pub(super) enum Attempt {
 impl Attempt {
     /// The result of an attempt under [`Permit::AskNow`], which is never pending.
     #[inline]
-    pub(super) fn into_result(self, request: &ToolUse<'_>) -> ToolResult {
+    pub(crate) fn into_result(self, tool_call: &ToolCall<'_>) -> ToolResult {
         match self {
             Self::Done(result) => result,
-            Self::Pending(_) => denied(request, NOBODY_TO_ASK),
+            Self::Pending(_) => denied(tool_call, NOBODY_TO_ASK),
         }
     }
 }
 
-impl Inner {
-    pub(super) fn attempt(
+impl ToolboxInner {
+    pub(crate) fn attempt(
         &self,
         scope: &Scope,
-        request: &ToolUse<'_>,
+        tool_call: &ToolCall<'_>,
         permit: &Permit,
     ) -> impl Future<Output = Attempt> {
-        let attempt = self.attempt_untraced(scope, request, permit);
+        let attempt = self.attempt_untraced(scope, tool_call, permit);
         #[cfg(feature = "tracing")]
-        let attempt = trace::in_span(request, self.settings.traces_payloads, attempt);
+        let attempt = trace::in_span(tool_call, self.settings.traces_payloads, attempt);
         attempt
     }
 
     /// One `async fn`, with the rare waits boxed: each layer of future costs a copy of its result.
-    async fn attempt_untraced(&self, scope: &Scope, request: &ToolUse<'_>, permit: &Permit) -> Attempt {
-        let entry = self.entry_for(request);
-        let call = call_of(entry, scope, request);
+    async fn attempt_untraced(&self, scope: &Scope, tool_call: &ToolCall<'_>, permit: &Permit) -> Attempt {
+        let entry = self.entry_for(tool_call);
+        let call = call_of(entry, scope, tool_call);
         let mut duration = Duration::ZERO;
         let mut result = 'result: {
-            let (entry, value) = match self.admit(entry, scope, request, &call, permit) {
+            let (entry, value) = match self.admit(entry, scope, tool_call, &call, permit) {
                 Ok(admitted) => admitted,
                 Err(refusal) => break 'result *refusal,
             };
@@ -88,15 +87,15 @@ impl Inner {
                     Ok(Decision::Later) if matches!(permit, Permit::Ask) => {
                         return Attempt::Pending(value.into_owned());
                     }
-                    Ok(Decision::Later) => break 'result denied(request, NOBODY_TO_ASK),
-                    Ok(Decision::Deny(reason)) => break 'result denied(request, &reason),
+                    Ok(Decision::Later) => break 'result denied(tool_call, NOBODY_TO_ASK),
+                    Ok(Decision::Deny(reason)) => break 'result denied(tool_call, &reason),
                     Err(panic) => {
-                        break 'result panicked(request, "did not run, because its approval hook panicked", panic);
+                        break 'result panicked(tool_call, "did not run, because its approval hook panicked", panic);
                     }
                 }
             }
             if let Err(panic) = catch(|| self.settings.before.iter().for_each(|hook| hook(&call, &value))) {
-                break 'result panicked(request, "did not run, because a hook panicked", panic);
+                break 'result panicked(tool_call, "did not run, because a hook panicked", panic);
             }
             let input = input_of(entry, &value, &self.settings.state, &call);
             let started = now_if(!self.settings.after.is_empty());
@@ -106,9 +105,9 @@ impl Inner {
                 None => Ok(running.await),
             };
             duration = started.map_or(Duration::ZERO, |started| started.elapsed());
-            convert(request, &input, returned)
+            convert(tool_call, &input, returned)
         };
-        self.finish(request, &call, &mut result, duration);
+        self.finish(tool_call, &call, &mut result, duration);
         Attempt::Done(result)
     }
 
@@ -121,12 +120,12 @@ impl Inner {
 }
 
 #[inline]
-fn call_of(entry: Option<&Entry>, scope: &Scope, request: &ToolUse<'_>) -> Call {
+fn call_of(entry: Option<&Entry>, scope: &Scope, tool_call: &ToolCall<'_>) -> Call {
     let known_name = entry.filter(|entry| !entry.is_toolset).map(|entry| entry.tool.name.clone());
     Call {
-        id: request.id.to_owned(),
-        name: known_name.unwrap_or_else(|| Cow::Owned(request.name.to_owned())),
-        toolset: request.toolset.map(str::to_owned),
+        id: tool_call.id.to_owned(),
+        name: known_name.unwrap_or_else(|| Cow::Owned(tool_call.name.to_owned())),
+        toolset: tool_call.toolset.map(str::to_owned),
         context: scope.context.clone(),
     }
 }

@@ -5,11 +5,10 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::content::{Reply, is_blank_text, open_server_calls};
-use crate::json::{elements, is_blank, type_of};
+use crate::content::{MessageError, Reply, check_messages, is_blank_text, open_server_calls};
 use crate::schema::{Checker, Leniency};
-use crate::toolbox::Version;
-use crate::{MessageError, PausedTurn, check_messages};
+use crate::turn::{PausedTurn, Version};
+use crate::util::json::{elements, is_blank, type_of};
 
 /// A chat that can be saved with serde, loaded in another process, and continued.
 ///
@@ -22,12 +21,12 @@ use crate::{MessageError, PausedTurn, check_messages};
 pub struct Conversation {
     version: Version,
     messages: Vec<Value>,
-    pub(super) container: Option<String>,
-    pub(super) paused: Option<PausedTurn>,
+    pub(crate) container: Option<String>,
+    pub(crate) paused: Option<PausedTurn>,
     /// Of the `tools` and `system` that the last request had.
-    pub(super) prefix_hash: Option<String>,
+    pub(crate) prefix_hash: Option<String>,
     /// The API does not remember the escape, so every request after a change needs it.
-    pub(super) drop_stale_thinking: bool,
+    pub(crate) drop_stale_thinking: bool,
     /// Whether the last message is a reply that ended the model's turn.
     answered: bool,
 }
@@ -94,29 +93,29 @@ impl Conversation {
         self.paused.as_mut()
     }
 
-    pub(super) fn needs_reply(&self) -> bool {
+    pub(crate) fn needs_reply(&self) -> bool {
         !self.messages.is_empty() && !self.answered
     }
 
     /// Whether the model has done nothing since the user last wrote.
-    pub(super) fn is_at_start_of_turn(&self) -> bool {
+    pub(crate) fn is_at_start_of_turn(&self) -> bool {
         let last = self.messages.iter().rfind(|message| message["role"] != "system");
         last.is_some_and(|last| {
             last["role"] == "user" && elements(&last["content"]).iter().all(|block| type_of(block) != "tool_result")
         })
     }
 
-    pub(super) fn blocks(&self) -> impl Iterator<Item = &Value> {
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = &Value> {
         self.messages.iter().flat_map(|message| elements(&message["content"]))
     }
 
     /// Whether a server tool's call would still lack its result after `reply`.
-    pub(super) fn leaves_server_call_open(&self, reply: &Reply<'_>) -> bool {
+    pub(crate) fn leaves_server_call_open(&self, reply: &Reply<'_>) -> bool {
         !open_server_calls(self.blocks().chain(reply.content)).is_empty()
     }
 
     /// Appends a reply whole, but for what the API refuses to take back.
-    pub(super) fn append_reply(&mut self, reply: &Reply<'_>, ends_turn: bool) {
+    pub(crate) fn append_reply(&mut self, reply: &Reply<'_>, ends_turn: bool) {
         let is_cut_off = ends_turn && !matches!(reply.stop_reason, Some("end_turn" | "stop_sequence"));
         let is_unsigned =
             |block: &Value| type_of(block) == "thinking" && block["signature"].as_str().is_none_or(is_blank);
@@ -128,14 +127,14 @@ impl Conversation {
         }
     }
 
-    pub(super) fn append(&mut self, role: &str, content: Vec<Value>) {
+    pub(crate) fn append(&mut self, role: &str, content: Vec<Value>) {
         let mut message = json!({ "role": role });
         message["content"] = content.into();
         self.messages.push(message);
     }
 
     /// Replaces a result in the last message, which has not been sent yet.
-    pub(super) fn set_result(&mut self, index: usize, result: Value) {
+    pub(crate) fn set_result(&mut self, index: usize, result: Value) {
         if let Some(slot) = self.messages.last_mut().and_then(|message| message.get_mut("content")?.get_mut(index)) {
             *slot = result;
         }

@@ -6,9 +6,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::Slot;
-use crate::content::{Caller, ToolUse};
-use crate::json::quoted;
-use crate::{Decision, Failure, ToolResult};
+use crate::content::{Caller, Failure, ToolCall, ToolResult};
+use crate::toolbox::Decision;
+use crate::util::json::quoted;
 
 /// A turn that waits for approval: its finished results, and its calls that have not run.
 ///
@@ -92,8 +92,8 @@ impl PausedTurn {
         Ok(())
     }
 
-    pub(super) fn new(calls: &[ToolUse<'_>], slots: Vec<Slot>, server_call_pending: bool) -> Self {
-        let save = |(call, slot): (&ToolUse<'_>, Slot)| {
+    pub(super) fn new(calls: &[ToolCall<'_>], slots: Vec<Slot>, server_call_pending: bool) -> Self {
+        let save = |(call, slot): (&ToolCall<'_>, Slot)| {
             let (state, input) = match slot {
                 Slot::Pending(input) => (State::Pending, input),
                 // Its input is no longer needed, and may be one that was refused for its size.
@@ -116,7 +116,7 @@ impl PausedTurn {
         Self { version: Version, calls: calls.iter().zip(slots).map(save).collect(), server_call_pending }
     }
 
-    pub(crate) fn calls(&self) -> Vec<ToolUse<'_>> {
+    pub(crate) fn calls(&self) -> Vec<ToolCall<'_>> {
         self.calls.iter().map(SavedCall::as_tool_use).collect()
     }
 
@@ -126,7 +126,7 @@ impl PausedTurn {
             State::Pending => Slot::Pending(call.input.clone()),
             State::Allowed => Slot::Allowed,
             State::Denied(reason) => Slot::Denied(reason.clone()),
-            State::Done { result, failure } => Slot::Done(ToolResult::of_block(result, *failure)),
+            State::Done { result, failure } => Slot::Done(ToolResult::from_block(result, *failure)),
         };
         self.calls.iter().map(slot).collect()
     }
@@ -137,8 +137,8 @@ impl PausedTurn {
 }
 
 impl SavedCall {
-    fn as_tool_use(&self) -> ToolUse<'_> {
-        ToolUse {
+    fn as_tool_use(&self) -> ToolCall<'_> {
+        ToolCall {
             id: &self.id,
             name: &self.name,
             toolset: self.toolset.as_deref(),

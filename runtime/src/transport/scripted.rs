@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 
-use super::{Request, Transport, TransportError, TransportErrorKind};
-use crate::check_messages;
-use crate::json::elements;
+use super::error::{TransportError, TransportErrorKind};
+use super::send::{Request, Transport};
+use crate::content::check_messages;
+use crate::util::json::elements;
 
 /// A [`Transport`] that gives prepared replies in order, for testing an agent offline.
 ///

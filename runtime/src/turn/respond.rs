@@ -1,22 +1,16 @@
 //! Answers all the calls of one reply.
 
-mod message;
-mod paused;
-mod schedule;
-
 use std::fmt;
 
 use serde_json::Value;
 
-pub use self::message::UserMessage;
-pub(crate) use self::paused::Version;
-pub use self::paused::{NotPending, PausedTurn, PendingCall};
-pub(crate) use self::schedule::{Schedule, Slot};
-use super::dispatch::{Permit, Scope};
-use crate::content::{Caller, Reply, ToolUse};
-use crate::json::quoted;
+use super::message::UserMessage;
+use super::paused::PausedTurn;
+use super::schedule::Schedule;
+use crate::content::{Caller, Reply, ToolCall, ToolResult};
 use crate::rules::names::nearest;
-use crate::{ToolResult, Toolbox};
+use crate::toolbox::{Permit, Scope, Toolbox};
+use crate::util::json::quoted;
 
 /// The settings for answering one reply: context, and tools that are switched off.
 ///
@@ -43,7 +37,7 @@ use crate::{ToolResult, Toolbox};
 #[must_use]
 pub struct Turn {
     pub(crate) toolbox: Toolbox,
-    scope: Scope,
+    pub(super) scope: Scope,
 }
 
 /// How a [`Turn`] ended.
@@ -59,11 +53,30 @@ pub enum TurnOutcome {
     Paused(PausedTurn),
 }
 
-impl Turn {
-    pub(super) fn new(toolbox: Toolbox) -> Self {
-        Self { toolbox, scope: Scope::default() }
+impl Toolbox {
+    /// Runs the calls in a Messages API reply, and gives the next user message: one result for
+    /// each call, in order. Gives `None` if the reply has no call to answer.
+    ///
+    /// It never pauses: a call that the approval hook leaves for later is answered as denied.
+    /// Dropping the future drops the calls that are running, and the finished results with them.
+    ///
+    /// # Errors
+    ///
+    /// If `reply` is no reply, or holds calls but did not stop for `tool_use`. Nothing has run then.
+    pub async fn respond(&self, reply: &Value) -> Result<Option<UserMessage>, RespondError> {
+        Ok(match self.turn().answer(reply, Permit::AskNow).await? {
+            TurnOutcome::Answered(message) => Some(message),
+            TurnOutcome::Done | TurnOutcome::Paused(_) => None,
+        })
     }
 
+    /// Starts a turn that has context, switches tools off, or may pause for approval.
+    pub fn turn(&self) -> Turn {
+        Turn { toolbox: self.clone(), scope: Scope::default() }
+    }
+}
+
+impl Turn {
     /// Gives the value for `#[context]` arguments of type `&T`, in this turn only.
     pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.scope.context.insert(value);
@@ -103,7 +116,7 @@ impl Turn {
     /// As [`Toolbox::call`], with this turn's context and an id for the call. It never pauses.
     /// If a disabled name is no tool's, nothing runs, and the result is an error that says so.
     pub async fn call(self, id: &str, name: &str, input: &Value) -> ToolResult {
-        let call = ToolUse { id, name, toolset: None, caller: Caller::Program, input };
+        let call = ToolCall { id, name, toolset: None, caller: Caller::Program, input };
         let permit = match self.check_disabled() {
             Ok(()) => Permit::AskNow,
             Err(error) => {

@@ -9,10 +9,9 @@ use serde_json::Value;
 use unicycle::{FuturesUnordered, PollNext};
 
 use super::{PausedTurn, Turn, TurnOutcome, UserMessage};
-use crate::ToolResult;
-use crate::content::ToolUse;
-use crate::guard::BoxFuture;
-use crate::toolbox::dispatch::{Attempt, Permit};
+use crate::content::{ToolCall, ToolResult};
+use crate::toolbox::{Attempt, Permit};
+use crate::util::guard::BoxFuture;
 
 const EARLIER_STEP_FAILED: &str = "an earlier step of its toolset failed. Check the state before you go on";
 
@@ -31,7 +30,7 @@ type Running<'a> = BoxFuture<'a, (usize, Attempt)>;
 
 pub(crate) struct Schedule<'a> {
     turn: &'a Turn,
-    calls: &'a [ToolUse<'a>],
+    calls: &'a [ToolCall<'a>],
     slots: Vec<Slot>,
     undecided: Permit,
     /// The first call that has not been started.
@@ -47,7 +46,7 @@ pub(crate) struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     /// `slots` is from a paused turn, or empty.
-    pub(crate) fn new(turn: &'a Turn, calls: &'a [ToolUse<'a>], mut slots: Vec<Slot>) -> Self {
+    pub(crate) fn new(turn: &'a Turn, calls: &'a [ToolCall<'a>], mut slots: Vec<Slot>) -> Self {
         slots.resize(calls.len(), Slot::Waiting);
         Self {
             turn,
@@ -78,7 +77,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// Starts the next call, if the limit and the order allow it now.
-    pub(crate) fn start_next(&mut self) -> Option<&'a ToolUse<'a>> {
+    pub(crate) fn start_next(&mut self) -> Option<&'a ToolCall<'a>> {
         while matches!(self.slots.get(self.next), Some(Slot::Done(_))) {
             self.note_failure(self.next);
             self.next += 1;

@@ -1,6 +1,9 @@
-//! An error as the model reads it.
+//! Other people's errors, and their text.
 
 use std::error::Error;
+
+/// Any error that can cross threads. `?` converts to it, from `anyhow::Error` too.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A chain of causes can be a cycle.
 const MAX_CAUSES: usize = 32;

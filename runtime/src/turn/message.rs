@@ -3,9 +3,8 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::content::text_block;
-use crate::json::is_blank;
-use crate::{Rule, ToolResult};
+use crate::content::{Rule, ToolResult, text_block};
+use crate::util::json::is_blank;
 
 /// The user message that answers a reply's calls. It serializes as the API's message.
 #[derive(Clone, Debug)]

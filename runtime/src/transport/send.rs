@@ -1,0 +1,81 @@
+//! The trait, and the request that it carries.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::error::TransportError;
+
+/// Carries one Messages API request to the model: over HTTP, to Bedrock, or through another crate.
+///
+/// ```
+/// use toolwright::{Request, Transport, TransportError, serde_json::Value};
+/// # async fn post(_: &Value, _: &[String]) -> std::io::Result<(u16, String)> { Ok((529, String::new())) }
+///
+/// struct Gateway;
+///
+/// impl Transport for Gateway {
+///     async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {
+///         match post(request.body(), request.betas()).await.map_err(TransportError::other)? {
+///             (200, body) => toolwright::serde_json::from_str(&body).map_err(TransportError::other),
+///             (status, body) => Err(TransportError::api(status, &body)),
+///         }
+///     }
+/// }
+/// ```
+pub trait Transport: Send + Sync {
+    /// Sends the request and gives the whole reply, put together if it was streamed.
+    ///
+    /// # Errors
+    ///
+    /// If there is no complete reply. The runner does not retry; a transport may.
+    fn send(&self, request: Request<'_>) -> impl Future<Output = Result<Value, TransportError>> + Send;
+}
+
+/// One request, for a [`Transport`] to send.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    body: &'a Value,
+    betas: &'a [String],
+    on_text: &'a (dyn Fn(&str) + Sync),
+}
+
+impl<'a> Request<'a> {
+    /// A request of your own, for using a transport without a runner.
+    pub fn new(body: &'a Value, betas: &'a [String]) -> Self {
+        Self { body, betas, on_text: &|_| {} }
+    }
+
+    /// Sets what receives the reply's text while it streams.
+    #[must_use]
+    pub fn on_text(self, on_text: &'a (dyn Fn(&str) + Sync)) -> Self {
+        Self { on_text, ..self }
+    }
+
+    /// The JSON body. It asks for streaming with `"stream": true`.
+    pub fn body(&self) -> &'a Value {
+        self.body
+    }
+
+    /// The values for the `anthropic-beta` header.
+    pub fn betas(&self) -> &'a [String] {
+        self.betas
+    }
+
+    /// Passes on a piece of the reply's text as it arrives. If a transport never calls this, the
+    /// runner reports the text once the reply is whole.
+    pub fn emit_text(&self, text: &str) {
+        (self.on_text)(text);
+    }
+}
+
+/// Without the body, which may hold an MCP server's token.
+impl fmt::Debug for Request<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Request")
+            .field("model", &self.body["model"].as_str())
+            .field("betas", &self.betas)
+            .finish_non_exhaustive()
+    }
+}

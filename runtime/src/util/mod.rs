@@ -1,0 +1,5 @@
+//! Helpers that know nothing of tools or of the API.
+
+pub(crate) mod error;
+pub(crate) mod guard;
+pub(crate) mod json;
