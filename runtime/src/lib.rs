@@ -32,6 +32,7 @@ mod content;
 mod conversation;
 mod runner;
 mod schema;
+mod stored;
 mod tool;
 mod toolbox;
 mod transport;

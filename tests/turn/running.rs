@@ -148,3 +148,33 @@ async fn call_and_respond_can_be_spawned() {
     });
     assert!(spawned.await.unwrap().iter().all(|result| result.text() == "A"));
 }
+
+#[test]
+fn only_a_call_that_was_woken_is_polled_again() {
+    let log = Log::default();
+    let polls = log.clone();
+    let idle = tool_of("idle", move |_| {
+        let polls = polls.clone();
+        std::future::poll_fn(move |_| {
+            polls.push("polled");
+            std::task::Poll::<Result<(), toolwright::BoxError>>::Pending
+        })
+    });
+    let busy = tool_of("busy", |_| {
+        std::future::poll_fn(|context| {
+            context.waker().wake_by_ref();
+            std::task::Poll::<Result<(), toolwright::BoxError>>::Pending
+        })
+    });
+    drop_when_stuck(toolbox([idle, busy]).respond(&calling(&["idle", "busy"])));
+    assert_eq!(log.events(), ["polled"]);
+}
+
+#[test]
+fn input_too_deep_to_copy_is_refused_in_a_reply_too() {
+    let mut reply = std::mem::ManuallyDrop::new(calling(&["a"]));
+    reply["content"][0]["input"]["deep"] =
+        (0..100_000).fold(json!(1), |inner, _| serde_json::Value::Array(vec![inner]));
+    let message = pollster::block_on(toolbox(returning("a", ())).respond(&reply)).unwrap().unwrap();
+    assert_has(message.results()[0].text(), &["limit of 64 levels"]);
+}

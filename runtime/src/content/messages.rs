@@ -5,10 +5,10 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::reply::ToolCall;
+use super::reply::read_call;
 use super::rule::{Rule, check_result_content};
 use super::text::is_blank_text;
-use crate::util::json::{elements, quoted, type_of};
+use crate::util::json::{elements, field, quoted, type_of};
 
 /// The first place where a `messages` array breaks a rule of the API.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,8 +95,10 @@ pub fn check_messages(messages: &[Value]) -> Result<(), MessageError> {
             let checked = match (role, type_of(block)) {
                 (_, "") => Err(Rule::Malformed),
                 _ if is_blank_text(block) => Err(Rule::Blank),
-                ("assistant", "tool_use") => match ToolCall::from_block(block).filter(|call| call.input.is_object()) {
-                    Some(call) if calls.insert(call.id, (place, block)).is_none() => Ok(()),
+                ("assistant", "tool_use") => match read_call(block).filter(|call| call.input.is_object()) {
+                    Some(_) if calls.insert(block["id"].as_str().unwrap_or_default(), (place, block)).is_none() => {
+                        Ok(())
+                    }
                     _ => Err(Rule::Malformed),
                 },
                 ("user", "tool_result") if results_ended => Err(Rule::ResultsFirst),
@@ -133,14 +135,14 @@ impl<'a> History<'a> {
     fn result(&mut self, result: &'a Value) -> Result<(), Rule> {
         let id = result["tool_use_id"].as_str().ok_or(Rule::Malformed)?;
         let answered = self.calls.remove(id).or_else(|| self.running.remove(id)).ok_or(Rule::OrphanResult)?;
-        let call = ToolCall::from_block(answered.1).ok_or(Rule::Malformed)?;
+        let call = read_call(answered.1).ok_or(Rule::Malformed)?;
         if result["status"] == "running" {
             self.running.insert(id, answered);
         }
         if !result["status"].is_null() && !result["is_error"].is_null() {
             return Err(Rule::StatusWithError);
         }
-        if result["toolset_name"].as_str() != call.toolset {
+        if result["toolset_name"].as_str() != call.toolset() {
             return Err(Rule::ToolsetResult);
         }
         let is_error = result["is_error"] == true;
@@ -182,7 +184,7 @@ pub(crate) fn open_server_calls<'a>(blocks: impl IntoIterator<Item = &'a Value>)
 fn track_server_call<'a>(open: &mut HashSet<&'a str>, block: &'a Value) {
     if matches!(type_of(block), "server_tool_use" | "mcp_tool_use") {
         open.extend(block["id"].as_str());
-    } else if let Some(id) = block["tool_use_id"].as_str() {
+    } else if let Some(id) = field(block, "tool_use_id").as_str() {
         open.remove(id);
     }
 }

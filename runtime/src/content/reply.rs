@@ -1,50 +1,28 @@
 //! Reads a Messages API reply. What we do not know in it is left alone.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::messages::open_server_calls;
-use crate::util::json::{excerpt, quoted, type_of};
+use super::tool_call::{Caller, ToolCall};
+use crate::util::json::{excerpt, field, quoted, type_of};
 
-/// Its names are part of a paused turn's stored format.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Caller {
-    /// The program itself, through `Toolbox::call`.
-    Program,
-    Direct,
-    CodeExecution,
-    Unknown,
-}
-
-/// A call that the client is to answer.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct ToolCall<'a> {
-    pub(crate) id: &'a str,
-    pub(crate) name: &'a str,
-    pub(crate) toolset: Option<&'a str>,
-    pub(crate) caller: Caller,
-    pub(crate) input: &'a Value,
-}
-
-impl<'a> ToolCall<'a> {
-    /// `None` if the block lacks its id or its name.
-    pub(crate) fn from_block(block: &'a Value) -> Option<Self> {
-        let caller = match type_of(&block["caller"]) {
-            "" | "direct" => Caller::Direct,
-            kind if kind.starts_with("code_execution") => Caller::CodeExecution,
-            _ => Caller::Unknown,
-        };
-        Some(Self {
-            id: block["id"].as_str().filter(|id| !id.is_empty())?,
-            name: block["name"].as_str()?,
-            toolset: block["toolset_name"].as_str(),
-            caller,
-            input: &block["input"],
-        })
-    }
+/// The call in a `tool_use` block, or `None` if that lacks its id or its name.
+pub(crate) fn read_call(block: &Value) -> Option<ToolCall<'_>> {
+    let caller = match type_of(field(block, "caller")) {
+        "" | "direct" => Caller::Direct,
+        kind if kind.starts_with("code_execution") => Caller::CodeExecution,
+        _ => Caller::Unknown,
+    };
+    Some(ToolCall {
+        id: field(block, "id").as_str().filter(|id| !id.is_empty())?.into(),
+        name: field(block, "name").as_str()?.into(),
+        toolset: field(block, "toolset_name").as_str().map(Into::into),
+        caller,
+        input: Cow::Borrowed(field(block, "input")),
+    })
 }
 
 pub(crate) struct Reply<'a> {
@@ -65,17 +43,17 @@ impl<'a> Reply<'a> {
         }
         let content = reply["content"].as_array().ok_or("it is not an object with a `content` array")?;
         let mut calls: Vec<ToolCall<'a>> = Vec::new();
-        let mut ids: HashSet<&str> = HashSet::new();
+        let mut ids: HashSet<Cow<'a, str>> = HashSet::new();
         for (index, block) in content.iter().enumerate() {
             match type_of(block) {
                 "" => return Err(format!("`content[{index}]` is not a block with a `type`")),
                 "tool_use" => {
-                    let call = ToolCall::from_block(block)
+                    let call = read_call(block)
                         .ok_or_else(|| format!("the `tool_use` at `content[{index}]` lacks its `id` or `name`"))?;
-                    if !ids.insert(call.id) {
+                    if !ids.insert(call.id.clone()) {
                         return Err(format!(
                             "two `tool_use` blocks have the id {}, which the API refuses in a history",
-                            quoted(call.id)
+                            quoted(&call.id)
                         ));
                     }
                     calls.push(call);

@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::media::check_total_size;
 use super::output::{Content, Output};
-use super::reply::ToolCall;
 use super::rule::check_result_content;
 use super::text::{cap_blocks, cap_text, drop_blanks, for_each_text, text_block};
+use super::tool_call::ToolCall;
 use crate::util::error::BoxError;
 use crate::util::json::{elements, is_blank, quoted, type_of};
 
@@ -107,7 +107,7 @@ impl ToolResult {
 
     #[inline]
     pub(crate) fn new(call: &ToolCall<'_>, output: Output) -> Self {
-        let mut result = Self::empty(call.id, call.toolset);
+        let mut result = Self::empty(&call.id, call.toolset());
         match output.0 {
             Content::Text(text) if !is_blank(&text) => result.text = text,
             other => result.set(Output(other)),
@@ -116,7 +116,7 @@ impl ToolResult {
     }
 
     pub(crate) fn failed(call: &ToolCall<'_>, failure: Failure, text: String) -> Self {
-        Self { text, failure: Some(failure), ..Self::empty(call.id, call.toolset) }
+        Self { text, failure: Some(failure), ..Self::empty(&call.id, call.toolset()) }
     }
 
     pub(crate) fn with_error(self, error: BoxError) -> Self {
@@ -154,7 +154,7 @@ impl ToolResult {
     pub(crate) fn conform(&mut self, call: &ToolCall<'_>, is_defined: &dyn Fn(&str) -> bool) {
         if self.blocks.is_empty() {
             if self.is_error() && is_blank(&self.text) {
-                self.text = format!("Tool {} failed, and gave no reason.", quoted(call.name));
+                self.text = format!("Tool {} failed, and gave no reason.", quoted(&call.name));
             }
         } else if let Err(rule) = check_result_content(&self.blocks, self.is_error(), call) {
             self.refuse(rule.to_string());

@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::reply::{Caller, ToolCall};
 use super::text::is_blank_text;
+use super::tool_call::{Caller, ToolCall};
 use crate::util::json::{elements, type_of};
 
 const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
@@ -106,7 +106,7 @@ pub(super) fn check_result_content(blocks: &[Value], is_error: bool, call: &Tool
         (blocks.iter().any(has_bad_type), Rule::ImageType),
         (call.caller == Caller::CodeExecution && !only(&["text"]), Rule::CodeExecutionContent),
         (call.toolset.is_some() && !only(&["text", "image", "browser_state"]), Rule::ToolsetResult),
-        (count(&["browser_state"]) > usize::from(call.toolset == Some("browser")), Rule::ToolsetResult),
+        (count(&["browser_state"]) > usize::from(call.toolset() == Some("browser")), Rule::ToolsetResult),
         (blocks.iter().any(|block| !block["cache_control"].is_null()), Rule::InnerCacheControl),
     ];
     broken.into_iter().find_map(|(is_broken, rule)| is_broken.then_some(rule)).map_or(Ok(()), Err)

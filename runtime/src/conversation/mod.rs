@@ -1,13 +1,14 @@
-//! The history of a chat. Its serialized form is a stored format.
+//! The history of a chat.
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::content::{MessageError, Reply, check_messages, is_blank_text, open_server_calls};
 use crate::schema::{Checker, Leniency};
-use crate::turn::{PausedTurn, Version};
+use crate::stored::v1;
+use crate::turn::PausedTurn;
 use crate::util::json::{elements, is_blank, type_of};
 
 /// A chat that can be saved with serde, loaded in another process, and continued.
@@ -17,9 +18,8 @@ use crate::util::json::{elements, is_blank, type_of};
 /// run can be dropped at any point, and a checkpoint can be loaded after a crash.
 ///
 /// What a release saves, every later release loads.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
-    version: Version,
     messages: Vec<Value>,
     pub(crate) container: Option<String>,
     pub(crate) paused: Option<PausedTurn>,
@@ -138,6 +138,35 @@ impl Conversation {
         if let Some(slot) = self.messages.last_mut().and_then(|message| message.get_mut("content")?.get_mut(index)) {
             *slot = result;
         }
+    }
+}
+
+impl Serialize for Conversation {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let stored = v1::Conversation {
+            version: v1::Version,
+            messages: Cow::Borrowed(&self.messages),
+            container: self.container.clone(),
+            paused: self.paused.as_ref().map(PausedTurn::to_stored),
+            prefix_hash: self.prefix_hash.clone(),
+            drop_stale_thinking: self.drop_stale_thinking,
+            answered: self.answered,
+        };
+        stored.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Conversation {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let stored = v1::Conversation::deserialize(deserializer)?;
+        Ok(Self {
+            messages: stored.messages.into_owned(),
+            container: stored.container,
+            paused: stored.paused.map(PausedTurn::from_stored),
+            prefix_hash: stored.prefix_hash,
+            drop_stale_thinking: stored.drop_stale_thinking,
+            answered: stored.answered,
+        })
     }
 }
 

@@ -1,13 +1,13 @@
 //! Answers a reply's calls inside a conversation, which stays valid at every `.await`.
 
 use std::future::poll_fn;
-use std::task::Poll;
+use std::task::{Context, Poll};
 
+use super::outcome::{Event, RunError, Stop};
 use super::settings::Settings;
-use super::{Event, RunError, Stop};
-use crate::content::{Failure, ToolCall, ToolResult};
+use crate::content::{Failure, ToolResult};
 use crate::conversation::Conversation;
-use crate::turn::{Schedule, Slot, TurnOutcome};
+use crate::turn::{Driver, TurnOutcome, Update};
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
 
@@ -15,71 +15,94 @@ const INTERRUPTED: &str =
     "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
 const NOT_RESUMED: &str = "This call did not run: the turn was paused before it, and not resumed.";
 
+/// Where the checkpoint hook stands. A call starts only while it is idle.
+enum Save {
+    Idle,
+    Running(BoxFuture<'static, Result<(), BoxError>>),
+    Failed(BoxError),
+}
+
 enum Progress {
     Saved(Result<(), BoxError>),
-    Finished(usize),
+    Call(Update),
+    /// No call and no save is running.
+    Idle,
 }
 
 /// The last message of `conversation` has one place for each call.
 pub(super) async fn answer_calls(
     settings: &Settings,
     conversation: &mut Conversation,
-    calls: &[ToolCall<'_>],
-    slots: Vec<Slot>,
-    has_pending_server_call: bool,
+    mut driver: Driver,
 ) -> Result<Option<Stop>, RunError> {
-    let mut schedule = Schedule::new(&settings.turn, calls, slots);
     // This is what stands if the run is dropped or the process dies.
-    answer_unfinished(conversation, calls, &schedule, INTERRUPTED);
+    answer_unfinished(conversation, &driver, INTERRUPTED);
 
+    let mut save = Save::Idle;
     let mut saves_due: usize = 1;
-    let mut saving: Option<BoxFuture<'_, Result<(), BoxError>>> = None;
-    let mut failure: Option<BoxError> = None;
     loop {
-        if let Some(save) =
-            settings.checkpoint.as_ref().filter(|_| saving.is_none() && failure.is_none() && saves_due > 0)
-        {
-            saves_due -= 1;
-            saving = Some(save(conversation.clone()));
+        if let Save::Idle = save {
+            match &settings.checkpoint {
+                Some(checkpoint) if saves_due > 0 => {
+                    saves_due -= 1;
+                    save = Save::Running(checkpoint(conversation.clone()));
+                }
+                _ => driver.start_ready(),
+            }
         }
-        while let Some(call) = (saving.is_none() && failure.is_none()).then(|| schedule.start_next()).flatten() {
-            settings.emit(Event::Call { id: call.id, name: call.name, input: call.input });
-        }
-        if saving.is_none() && schedule.is_idle() {
-            break;
-        }
-        // Calls go on during a save, since one of them may hold the connection that it needs.
-        let progress = poll_fn(|context| match saving.as_mut().map(|save| save.as_mut().poll(context)) {
-            Some(Poll::Ready(saved)) => Poll::Ready(Progress::Saved(saved)),
-            _ => schedule.poll_finished(context).map(Progress::Finished),
-        });
-        match progress.await {
-            Progress::Saved(saved) => (saving, failure) = (None, saved.err()),
-            Progress::Finished(index) => {
-                if let Some(result) = schedule.result(index) {
+        match poll_fn(|context| poll_progress(&mut save, &mut driver, context)).await {
+            Progress::Saved(Ok(())) => save = Save::Idle,
+            Progress::Saved(Err(error)) => save = Save::Failed(error),
+            Progress::Call(Update::Started(index)) => {
+                let call = &driver.records()[index].call;
+                settings.emit(Event::Call { id: &call.id, name: &call.name, input: &call.input });
+            }
+            Progress::Call(Update::Finished(index)) => {
+                let record = &driver.records()[index];
+                if let Some(result) = record.result() {
                     conversation.set_result(index, result.to_block());
-                    settings.emit(Event::Result { name: calls[index].name, result });
+                    settings.emit(Event::Result { name: &record.call.name, result });
                     saves_due += 1;
                 }
             }
+            Progress::Call(Update::Paused) => {}
+            Progress::Idle => break,
         }
     }
 
-    answer_unfinished(conversation, calls, &schedule, NOT_RESUMED);
-    if let TurnOutcome::Paused(paused) = schedule.finish(has_pending_server_call) {
+    answer_unfinished(conversation, &driver, NOT_RESUMED);
+    if let TurnOutcome::Paused(paused) = driver.finish() {
         conversation.paused = Some(paused);
-        if let Some(save) = settings.checkpoint.as_ref().filter(|_| failure.is_none()) {
-            failure = save(conversation.clone()).await.err();
-        }
     }
-    match failure {
-        Some(error) => Err(RunError::Checkpoint(error)),
-        None => Ok(conversation.paused().map(|_| Stop::AwaitingApproval)),
+    if let Save::Failed(error) = save {
+        return Err(RunError::Checkpoint(error));
+    }
+    if conversation.paused().is_none() {
+        return Ok(None);
+    }
+    settings.save(conversation).await?;
+    Ok(Some(Stop::AwaitingApproval))
+}
+
+/// Calls go on during a save, since one of them may hold the connection that it needs.
+fn poll_progress(save: &mut Save, driver: &mut Driver, context: &mut Context<'_>) -> Poll<Progress> {
+    if let Save::Running(future) = save
+        && let Poll::Ready(saved) = future.as_mut().poll(context)
+    {
+        return Poll::Ready(Progress::Saved(saved));
+    }
+    match (driver.poll_next(context), save) {
+        (Poll::Ready(Some(update)), _) => Poll::Ready(Progress::Call(update)),
+        (Poll::Ready(None), Save::Idle | Save::Failed(_)) => Poll::Ready(Progress::Idle),
+        _ => Poll::Pending,
     }
 }
 
-fn answer_unfinished(conversation: &mut Conversation, calls: &[ToolCall<'_>], schedule: &Schedule<'_>, text: &str) {
-    for (index, call) in calls.iter().enumerate().filter(|(index, _)| schedule.result(*index).is_none()) {
-        conversation.set_result(index, ToolResult::failed(call, Failure::Unavailable, text.into()).to_block());
+fn answer_unfinished(conversation: &mut Conversation, driver: &Driver, text: &str) {
+    for (index, record) in driver.records().iter().enumerate() {
+        if record.result().is_none() {
+            conversation
+                .set_result(index, ToolResult::failed(&record.call, Failure::Unavailable, text.into()).to_block());
+        }
     }
 }

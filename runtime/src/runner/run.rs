@@ -80,9 +80,7 @@ impl<'a, T: Transport> Run<'a, T> {
         let settings = &self.runner.settings;
         settings.check()?;
         if let Some(paused) = self.conversation.paused.take() {
-            let calls = paused.calls();
-            return answer_calls(settings, self.conversation, &calls, paused.slots(), paused.has_pending_server_call())
-                .await;
+            return answer_calls(settings, self.conversation, settings.turn.clone().drive_paused(paused)).await;
         }
         if !self.conversation.needs_reply() {
             return Err(RunError::NothingToAnswer);
@@ -114,21 +112,12 @@ impl<'a, T: Transport> Run<'a, T> {
         let stop = match action {
             Action::RunCalls => {
                 self.conversation.append("user", vec![Value::Null; reply.calls.len()]);
-                return answer_calls(
-                    settings,
-                    self.conversation,
-                    &reply.calls,
-                    Vec::new(),
-                    reply.has_pending_server_call(),
-                )
-                .await;
+                return answer_calls(settings, self.conversation, settings.turn.clone().drive_reply(&reply)).await;
             }
             Action::Continue | Action::Resend => None,
             Action::Stop(stop) | Action::DiscardAndStop(stop) => Some(stop),
         };
-        if let Some(save) = &settings.checkpoint {
-            save(self.conversation.clone()).await.map_err(RunError::Checkpoint)?;
-        }
+        settings.save(self.conversation).await?;
         Ok(stop)
     }
 

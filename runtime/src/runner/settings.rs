@@ -66,6 +66,13 @@ impl Settings {
             hook(event);
         }
     }
+
+    pub(super) async fn save(&self, conversation: &Conversation) -> Result<(), RunError> {
+        match &self.checkpoint {
+            Some(hook) => hook(conversation.clone()).await.map_err(RunError::Checkpoint),
+            None => Ok(()),
+        }
+    }
 }
 
 impl<T: Transport> Runner<T> {

@@ -4,11 +4,11 @@ mod advice;
 mod build;
 mod dispatch;
 mod entry;
+mod index;
 mod mcp_server;
 mod settings;
 mod tool_choice;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
@@ -16,15 +16,14 @@ use serde_json::Value;
 
 pub use self::advice::{Advice, AdviceKind};
 pub use self::build::{BuildError, CacheTtl, Problem, ProblemKind, ToolSearch, ToolboxBuilder};
-use self::dispatch::NO_SCOPE;
-pub(crate) use self::dispatch::{Attempt, Permit, Scope};
+pub(crate) use self::dispatch::{Dispatcher, NeedsDecision, Scope};
 use self::entry::Entry;
 pub use self::entry::ToolInfo;
 pub use self::mcp_server::McpServer;
 pub use self::settings::Decision;
 use self::settings::Settings;
 pub use self::tool_choice::{ToolChoice, ToolChoiceError};
-use crate::content::{Caller, ToolCall, ToolResult};
+use crate::content::{CallState, ToolCall, ToolResult};
 use crate::tool::Tools;
 
 /// A checked set of tools. It gives their definitions, and answers the model's calls.
@@ -63,17 +62,13 @@ use crate::tool::Tools;
 /// # Ok::<(), toolwright::BoxError>(()) }).unwrap();
 /// ```
 #[derive(Clone)]
-pub struct Toolbox(pub(crate) Arc<ToolboxInner>);
+pub struct Toolbox(Arc<ToolboxInner>);
 
-pub(crate) struct ToolboxInner {
-    /// The tools that run here, sorted by name.
-    pub(crate) entries: Vec<Entry>,
-    /// Every name in `definitions`, with its place in `entries` if it runs here.
-    names: HashMap<String, Option<usize>>,
+struct ToolboxInner {
+    dispatcher: Dispatcher,
     definitions: Vec<Value>,
     mcp_servers: Vec<Value>,
     betas: Vec<String>,
-    pub(crate) settings: Settings,
 }
 
 impl Toolbox {
@@ -119,7 +114,7 @@ impl Toolbox {
 
     /// The tools that have a schema of their own, by name. Anthropic's tools are not among them.
     pub fn tools(&self) -> impl Iterator<Item = ToolInfo<'_>> {
-        self.0.entries.iter().filter_map(Entry::info)
+        self.0.dispatcher.tools.iter().filter_map(Entry::info)
     }
 
     /// Suggestions for better definitions. They never fail a build, and may change between releases.
@@ -132,33 +127,25 @@ impl Toolbox {
     ///
     /// The caller is your program, so `allowed_callers` does not apply. Approval does.
     pub async fn call(&self, name: &str, input: &Value) -> ToolResult {
-        let call = ToolCall { id: "", name, toolset: None, caller: Caller::Program, input };
-        self.0.attempt(&NO_SCOPE, &call, &Permit::AskNow).await.into_result(&call)
-    }
-}
-
-impl ToolboxInner {
-    /// The tool or toolset of this name, if it runs here.
-    #[inline]
-    pub(crate) fn entry(&self, name: &str) -> Option<&Entry> {
-        // Scanning a few names is quicker than hashing one.
-        if self.entries.len() <= 8 {
-            return self.entries.iter().find(|entry| entry.name() == name);
+        static NO_SCOPE: Scope = Scope::EMPTY;
+        static QUEUED: CallState = CallState::Queued;
+        let call = ToolCall::from_program("", name, input);
+        match self.0.dispatcher.dispatch(&NO_SCOPE, &call, &QUEUED).await {
+            Ok(result) => result,
+            Err(undecided) => undecided.deny(&call),
         }
-        self.entries.get((*self.names.get(name)?)?)
     }
 
-    /// The tool that answers `call`. A custom tool may have the name of a toolset's member.
     #[inline]
-    pub(crate) fn entry_for(&self, call: &ToolCall<'_>) -> Option<&Entry> {
-        self.entry(call.toolset.unwrap_or(call.name)).filter(|entry| entry.is_toolset == call.toolset.is_some())
+    pub(crate) fn dispatcher(&self) -> &Dispatcher {
+        &self.0.dispatcher
     }
 }
 
 /// Only the names: state and MCP servers may hold secrets.
 impl fmt::Debug for Toolbox {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names: Vec<&str> = self.0.entries.iter().map(Entry::name).collect();
+        let names: Vec<&str> = self.0.dispatcher.tools.iter().map(Entry::name).collect();
         formatter.debug_struct("Toolbox").field("tools", &names).finish_non_exhaustive()
     }
 }

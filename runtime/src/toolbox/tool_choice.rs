@@ -66,22 +66,22 @@ impl ToolChoice {
     ///
     /// If the API would refuse the request.
     pub fn check(&self, toolbox: &Toolbox, model: &str, thinking: Option<&Value>) -> Result<(), ToolChoiceError> {
-        let tools = &toolbox.0;
+        let tools = &toolbox.dispatcher().tools;
         if let Some(name) = self.wire["name"].as_str() {
-            if !tools.names.contains_key(name) {
-                let names = tools.definitions.iter().filter_map(|definition| definition["name"].as_str());
+            if !tools.has_name(name) {
+                let names = toolbox.definitions().iter().filter_map(|definition| definition["name"].as_str());
                 let nearest = nearest(name, names).first().map(|name| (*name).to_owned());
                 return Err(ToolChoiceError::UnknownTool { name: name.to_owned(), nearest });
             }
-            if tools.entry(name).is_some_and(|entry| entry.is_toolset || !entry.allows(Caller::Direct)) {
+            if tools.get(name).is_some_and(|entry| entry.is_toolset || !entry.allows(Caller::Direct)) {
                 return Err(ToolChoiceError::NotDirect { name: name.to_owned() });
             }
         }
-        if self.is_forced() && tools.definitions.is_empty() {
+        if self.is_forced() && toolbox.definitions().is_empty() {
             return Err(ToolChoiceError::NoTools);
         }
         if self.wire["disable_parallel_tool_use"] == true
-            && let Some(entry) = tools.entries.iter().find(|entry| entry.allows(Caller::CodeExecution))
+            && let Some(entry) = tools.iter().find(|entry| entry.allows(Caller::CodeExecution))
         {
             return Err(ToolChoiceError::SerialWithCodeExecution { name: entry.name().to_owned() });
         }

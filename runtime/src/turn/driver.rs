@@ -1,152 +1,159 @@
-//! Decides which calls of a reply run when.
+//! Runs the calls of one reply: decides which start when, and records how each ends.
 
 use std::collections::VecDeque;
 use std::future::poll_fn;
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
-use serde_json::Value;
-use unicycle::{FuturesUnordered, PollNext};
-
-use super::{PausedTurn, Turn, TurnOutcome, UserMessage};
-use crate::content::{ToolCall, ToolResult};
-use crate::toolbox::{Attempt, Permit};
-use crate::util::guard::BoxFuture;
+use super::message::UserMessage;
+use super::outcome::TurnOutcome;
+use super::paused::PausedTurn;
+use crate::content::{CallRecord, CallState, ToolResult};
+use crate::toolbox::{NeedsDecision, Scope, Toolbox};
+use crate::util::future_set::FutureSet;
 
 const EARLIER_STEP_FAILED: &str = "an earlier step of its toolset failed. Check the state before you go on";
 
-/// How far one call has come.
-#[derive(Clone, Debug)]
-pub(crate) enum Slot {
-    Waiting,
-    /// It needs a decision on this checked input.
-    Pending(Value),
-    Allowed,
-    Denied(String),
-    Done(ToolResult),
+/// What has happened to the call at this index.
+#[derive(Clone, Copy)]
+pub(crate) enum Update {
+    Started(usize),
+    Paused,
+    Finished(usize),
 }
 
-type Running<'a> = BoxFuture<'a, (usize, Attempt)>;
-
-pub(crate) struct Schedule<'a> {
-    turn: &'a Turn,
-    calls: &'a [ToolCall<'a>],
-    slots: Vec<Slot>,
-    undecided: Permit,
+/// Owns the records and the futures, so a call borrows nothing from the reply that made it.
+pub(crate) struct Driver {
+    shared: Arc<Shared>,
+    records: Vec<CallRecord>,
+    has_pending_server_call: bool,
     /// The first call that has not been started.
     next: usize,
-    /// Calls that have not been polled yet. `running` would not begin them in their order.
-    starting: VecDeque<Running<'a>>,
-    running: FuturesUnordered<Running<'a>>,
+    /// Calls whose start has not been reported yet.
+    starting: VecDeque<usize>,
+    running: FutureSet<(usize, Result<ToolResult, NeedsDecision>)>,
     /// Whether the call started last is `sequential`.
     last_runs_alone: bool,
     is_paused: bool,
-    failed_toolsets: Vec<&'a str>,
+    failed_toolsets: Vec<String>,
 }
 
-impl<'a> Schedule<'a> {
-    /// `slots` is from a paused turn, or empty.
-    pub(crate) fn new(turn: &'a Turn, calls: &'a [ToolCall<'a>], mut slots: Vec<Slot>) -> Self {
-        slots.resize(calls.len(), Slot::Waiting);
+/// What each call's future needs.
+struct Shared {
+    toolbox: Toolbox,
+    scope: Scope,
+}
+
+impl Driver {
+    pub(super) fn new(toolbox: Toolbox, scope: Scope, records: Vec<CallRecord>, has_pending_server_call: bool) -> Self {
         Self {
-            turn,
-            calls,
-            slots,
-            undecided: Permit::Ask,
+            shared: Arc::new(Shared { toolbox, scope }),
+            records,
+            has_pending_server_call,
             next: 0,
             starting: VecDeque::new(),
-            running: FuturesUnordered::new(),
+            running: FutureSet::new(),
             last_runs_alone: false,
             is_paused: false,
             failed_toolsets: Vec::new(),
         }
     }
 
-    pub(super) fn asking(self, undecided: Permit) -> Self {
-        Self { undecided, ..self }
+    pub(crate) fn records(&self) -> &[CallRecord] {
+        &self.records
     }
 
-    pub(super) async fn run(mut self, has_pending_server_call: bool) -> TurnOutcome {
-        loop {
-            while self.start_next().is_some() {}
-            if self.is_idle() {
-                return self.finish(has_pending_server_call);
-            }
-            poll_fn(|context| self.poll_finished(context)).await;
+    /// Runs every call that can run.
+    pub(super) async fn run(mut self) -> TurnOutcome {
+        self.start_ready();
+        while poll_fn(|context| self.poll_next(context)).await.is_some() {
+            self.start_ready();
         }
+        self.finish()
     }
 
-    /// Starts the next call, if the limit and the order allow it now.
-    pub(crate) fn start_next(&mut self) -> Option<&'a ToolCall<'a>> {
-        while matches!(self.slots.get(self.next), Some(Slot::Done(_))) {
-            self.note_failure(self.next);
+    /// Starts each call that the order and the limit on concurrency allow now.
+    pub(crate) fn start_ready(&mut self) {
+        while let Some(record) = self.records.get(self.next) {
+            if record.result().is_some() {
+                self.note_failure(self.next);
+            } else {
+                let dispatcher = self.shared.toolbox.dispatcher();
+                let runs_alone =
+                    dispatcher.tools.for_call(&record.call).is_some_and(|entry| entry.tool.flags.sequential);
+                // A call that waits for approval is not over, so nothing that needs an order may pass it.
+                let must_wait = (runs_alone || self.last_runs_alone) && (!self.running.is_empty() || self.is_paused);
+                if must_wait || self.running.len() >= dispatcher.settings.max_concurrency {
+                    return;
+                }
+                self.start(self.next);
+                self.last_runs_alone = runs_alone;
+            }
             self.next += 1;
         }
-        let (index, turn) = (self.next, self.turn);
-        let (call, tools) = (self.calls.get(index)?, &*turn.toolbox.0);
-        let runs_alone = tools.entry_for(call).is_some_and(|entry| entry.tool.flags.sequential);
-        // A call that waits for approval is not over, so nothing that needs an order may pass it.
-        let must_wait = (runs_alone || self.last_runs_alone) && (!self.is_idle() || self.is_paused);
-        if must_wait || self.starting.len() + self.running.len() >= tools.settings.max_concurrency {
-            return None;
+    }
+
+    /// The next thing that happens, or `None` while no call is running.
+    pub(crate) fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Update>> {
+        if let Some(index) = self.starting.pop_front() {
+            return Poll::Ready(Some(Update::Started(index)));
         }
-        let permit = match &self.slots[index] {
-            _ if call.toolset.is_some_and(|toolset| self.failed_toolsets.contains(&toolset)) => {
-                Permit::Barred(EARLIER_STEP_FAILED.into())
+        let Some((index, ended)) = ready!(self.running.poll_next(context)) else { return Poll::Ready(None) };
+        let record = &mut self.records[index];
+        match ended {
+            Ok(result) => {
+                record.state = CallState::Done(result);
+                self.note_failure(index);
+                Poll::Ready(Some(Update::Finished(index)))
             }
-            Slot::Allowed => Permit::Allowed,
-            Slot::Denied(reason) => Permit::Denied(reason.clone()),
-            _ => self.undecided.clone(),
-        };
-        self.starting.push_back(Box::pin(async move { (index, tools.attempt(&turn.scope, call, &permit).await) }));
-        (self.next, self.last_runs_alone) = (index + 1, runs_alone);
-        Some(call)
-    }
-
-    pub(crate) fn is_idle(&self) -> bool {
-        self.starting.is_empty() && self.running.is_empty()
-    }
-
-    /// The index of a call that has finished or paused. Pending while none is running.
-    pub(crate) fn poll_finished(&mut self, context: &mut Context<'_>) -> Poll<usize> {
-        let Poll::Ready(Some((index, attempt))) = self.poll_calls(context) else { return Poll::Pending };
-        self.is_paused |= matches!(attempt, Attempt::Pending(_));
-        self.slots[index] = match attempt {
-            Attempt::Done(result) => Slot::Done(result),
-            Attempt::Pending(input) => Slot::Pending(input),
-        };
-        self.note_failure(index);
-        Poll::Ready(index)
-    }
-
-    fn poll_calls(&mut self, context: &mut Context<'_>) -> Poll<Option<(usize, Attempt)>> {
-        while let Some(mut call) = self.starting.pop_front() {
-            match call.as_mut().poll(context) {
-                Poll::Ready(finished) => return Poll::Ready(Some(finished)),
-                Poll::Pending => self.running.push(call),
-            };
+            Err(NeedsDecision { checked_input }) => {
+                record.call = Arc::new(record.call.with_input(*checked_input));
+                record.state = CallState::AwaitingDecision;
+                self.is_paused = true;
+                Poll::Ready(Some(Update::Paused))
+            }
         }
-        Pin::new(&mut self.running).poll_next(context)
     }
 
-    pub(crate) fn result(&self, index: usize) -> Option<&ToolResult> {
-        if let Slot::Done(result) = &self.slots[index] { Some(result) } else { None }
-    }
-
-    pub(crate) fn finish(self, has_pending_server_call: bool) -> TurnOutcome {
-        if self.slots.iter().any(|slot| !matches!(slot, Slot::Done(_))) {
-            return TurnOutcome::Paused(PausedTurn::new(self.calls, self.slots, has_pending_server_call));
+    /// To be called once no call is running.
+    pub(crate) fn finish(self) -> TurnOutcome {
+        if self.records.iter().any(|record| record.result().is_none()) {
+            return TurnOutcome::Paused(PausedTurn::new(self.records, self.has_pending_server_call));
         }
-        let results =
-            self.slots.into_iter().filter_map(|slot| if let Slot::Done(result) = slot { Some(result) } else { None });
-        TurnOutcome::Answered(UserMessage::new(results.collect(), has_pending_server_call))
+        let mut results = Vec::with_capacity(self.records.len());
+        for record in self.records {
+            if let CallState::Done(result) = record.state {
+                results.push(result);
+            }
+        }
+        TurnOutcome::Answered(UserMessage::new(results, self.has_pending_server_call))
+    }
+
+    fn start(&mut self, index: usize) {
+        let call = self.records[index].call.clone();
+        let mut state = std::mem::replace(&mut self.records[index].state, CallState::Running);
+        if call.toolset().is_some_and(|toolset| self.has_failed(toolset)) {
+            state = CallState::Blocked(EARLIER_STEP_FAILED.into());
+        }
+        let shared = self.shared.clone();
+        self.running.push(Box::pin(async move {
+            (index, shared.toolbox.dispatcher().dispatch(&shared.scope, &call, &state).await)
+        }));
+        self.starting.push_back(index);
+    }
+
+    fn has_failed(&self, toolset: &str) -> bool {
+        self.failed_toolsets.iter().any(|failed| failed == toolset)
     }
 
     fn note_failure(&mut self, index: usize) {
-        let call = &self.calls[index];
-        let known = call
-            .toolset
-            .filter(|toolset| self.turn.toolbox.0.entry_for(call).is_some() && !self.failed_toolsets.contains(toolset));
-        self.failed_toolsets.extend(known.filter(|_| self.result(index).is_some_and(ToolResult::is_error)));
+        let record = &self.records[index];
+        if let Some(toolset) = record.call.toolset()
+            && record.result().is_some_and(ToolResult::is_error)
+            && self.shared.toolbox.dispatcher().tools.for_call(&record.call).is_some()
+            && !self.has_failed(toolset)
+        {
+            self.failed_toolsets.push(toolset.to_owned());
+        }
     }
 }

@@ -1,12 +1,14 @@
 //! Answers all the calls of one reply.
 
+mod driver;
+mod format;
 mod message;
+mod outcome;
 mod paused;
 mod respond;
-mod schedule;
 
+pub(crate) use self::driver::{Driver, Update};
 pub use self::message::UserMessage;
-pub(crate) use self::paused::Version;
+pub use self::outcome::{RespondError, TurnOutcome};
 pub use self::paused::{NotPending, PausedTurn, PendingCall};
-pub use self::respond::{RespondError, Turn, TurnOutcome};
-pub(crate) use self::schedule::{Schedule, Slot};
+pub use self::respond::Turn;

@@ -1,16 +1,14 @@
-//! Answers all the calls of one reply.
-
-use std::fmt;
+//! Where a turn begins: [`Turn`], and the toolbox's two methods that make one.
 
 use serde_json::Value;
 
+use super::driver::Driver;
 use super::message::UserMessage;
+use super::outcome::{RespondError, TurnOutcome};
 use super::paused::PausedTurn;
-use super::schedule::Schedule;
-use crate::content::{Caller, Reply, ToolCall, ToolResult};
+use crate::content::{CallRecord, CallState, Reply, ToolCall, ToolResult};
 use crate::rules::names::nearest;
-use crate::toolbox::{Permit, Scope, Toolbox};
-use crate::util::json::quoted;
+use crate::toolbox::{Scope, Toolbox};
 
 /// The settings for answering one reply: context, and tools that are switched off.
 ///
@@ -37,20 +35,7 @@ use crate::util::json::quoted;
 #[must_use]
 pub struct Turn {
     pub(crate) toolbox: Toolbox,
-    pub(super) scope: Scope,
-}
-
-/// How a [`Turn`] ended.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-#[must_use]
-pub enum TurnOutcome {
-    /// The reply has no call to answer.
-    Done,
-    /// Every call has its result. Send this as the next message.
-    Answered(UserMessage),
-    /// Calls wait for approval. Decide on them, then [`resume`](Turn::resume).
-    Paused(PausedTurn),
+    scope: Scope,
 }
 
 impl Toolbox {
@@ -64,7 +49,7 @@ impl Toolbox {
     ///
     /// If `reply` is no reply, or holds calls but did not stop for `tool_use`. Nothing has run then.
     pub async fn respond(&self, reply: &Value) -> Result<Option<UserMessage>, RespondError> {
-        Ok(match self.turn().answer(reply, Permit::AskNow).await? {
+        Ok(match self.turn().without_pauses().respond(reply).await? {
             TurnOutcome::Answered(message) => Some(message),
             TurnOutcome::Done | TurnOutcome::Paused(_) => None,
         })
@@ -72,7 +57,7 @@ impl Toolbox {
 
     /// Starts a turn that has context, switches tools off, or may pause for approval.
     pub fn turn(&self) -> Turn {
-        Turn { toolbox: self.clone(), scope: Scope::default() }
+        Turn { toolbox: self.clone(), scope: Scope { can_pause: true, ..Scope::EMPTY } }
     }
 }
 
@@ -98,7 +83,15 @@ impl Turn {
     ///
     /// As [`Toolbox::respond`], and if a disabled name is no tool's.
     pub async fn respond(self, reply: &Value) -> Result<TurnOutcome, RespondError> {
-        self.answer(reply, Permit::Ask).await
+        self.check_disabled()?;
+        let reply = Reply::read(reply).map_err(|reason| RespondError::NotAReply { reason })?;
+        if reply.calls.is_empty() {
+            return Ok(TurnOutcome::Done);
+        }
+        if reply.stop_reason != Some("tool_use") {
+            return Err(RespondError::DiscardReply { stop_reason: reply.stop_reason.map(str::to_owned) });
+        }
+        Ok(self.drive_reply(&reply).run().await)
     }
 
     /// Goes on with a paused turn. Finished calls do not run again, and the approval hook is asked
@@ -109,104 +102,45 @@ impl Turn {
     /// If a disabled name is no tool's.
     pub async fn resume(self, paused: PausedTurn) -> Result<TurnOutcome, RespondError> {
         self.check_disabled()?;
-        let calls = paused.calls();
-        Ok(Schedule::new(&self, &calls, paused.slots()).run(paused.has_pending_server_call()).await)
+        Ok(self.drive_paused(paused).run().await)
     }
 
     /// As [`Toolbox::call`], with this turn's context and an id for the call. It never pauses.
     /// If a disabled name is no tool's, nothing runs, and the result is an error that says so.
     pub async fn call(self, id: &str, name: &str, input: &Value) -> ToolResult {
-        let call = ToolCall { id, name, toolset: None, caller: Caller::Program, input };
-        let permit = match self.check_disabled() {
-            Ok(()) => Permit::AskNow,
+        let state = match self.check_disabled() {
+            Ok(()) => CallState::Queued,
             Err(error) => {
-                Permit::Barred(format!("the program has a mistake ({error}). Calling it again will not help"))
+                CallState::Blocked(format!("the program has a mistake ({error}). Calling it again will not help"))
             }
         };
-        self.toolbox.0.attempt(&self.scope, &call, &permit).await.into_result(&call)
+        let (turn, call) = (self.without_pauses(), ToolCall::from_program(id, name, input));
+        match turn.toolbox.dispatcher().dispatch(&turn.scope, &call, &state).await {
+            Ok(result) => result,
+            Err(undecided) => undecided.deny(&call),
+        }
     }
 
-    pub(super) async fn answer(self, reply: &Value, permit: Permit) -> Result<TurnOutcome, RespondError> {
-        self.check_disabled()?;
-        let reply = Reply::read(reply).map_err(|reason| RespondError::NotAReply { reason })?;
-        if reply.calls.is_empty() {
-            return Ok(TurnOutcome::Done);
-        }
-        if reply.stop_reason != Some("tool_use") {
-            return Err(RespondError::DiscardReply { stop_reason: reply.stop_reason.map(str::to_owned) });
-        }
-        let schedule = Schedule::new(&self, &reply.calls, Vec::new()).asking(permit);
-        Ok(schedule.run(reply.has_pending_server_call()).await)
+    pub(crate) fn drive_reply(self, reply: &Reply<'_>) -> Driver {
+        let records = reply.calls.iter().map(CallRecord::queued).collect();
+        Driver::new(self.toolbox, self.scope, records, reply.has_pending_server_call())
+    }
+
+    pub(crate) fn drive_paused(self, paused: PausedTurn) -> Driver {
+        Driver::new(self.toolbox, self.scope, paused.records, paused.has_pending_server_call)
     }
 
     pub(crate) fn check_disabled(&self) -> Result<(), RespondError> {
-        let tools = &self.toolbox.0;
-        match self.scope.disabled.iter().find(|name| tools.entry(name).is_none()) {
-            Some(name) => {
-                let nearest = nearest(name, tools.entries.iter().map(|entry| entry.name()))
-                    .first()
-                    .map(|name| (*name).to_owned());
-                Err(RespondError::UnknownDisabledTool { name: name.clone(), nearest })
-            }
-            None => Ok(()),
+        let tools = &self.toolbox.dispatcher().tools;
+        if let Some(name) = self.scope.disabled.iter().find(|name| tools.get(name).is_none()) {
+            let nearest = nearest(name, tools.iter().map(|entry| entry.name())).first().map(|name| (*name).to_owned());
+            return Err(RespondError::UnknownDisabledTool { name: name.clone(), nearest });
         }
+        Ok(())
+    }
+
+    fn without_pauses(mut self) -> Self {
+        self.scope.can_pause = false;
+        self
     }
 }
-
-/// Why a reply was not answered. No tool has run.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum RespondError {
-    /// The value is not a Messages API reply that can be answered.
-    #[non_exhaustive]
-    NotAReply {
-        /// What is wrong with it.
-        reason: String,
-    },
-    /// The reply holds calls but did not stop for `tool_use`, so they may be cut off. Leave it out
-    /// of the history, and send the request again.
-    #[non_exhaustive]
-    DiscardReply {
-        /// Why it stopped.
-        stop_reason: Option<String>,
-    },
-    /// [`Turn::disable`] was given a name that no tool here has.
-    #[non_exhaustive]
-    UnknownDisabledTool {
-        /// The name that was given.
-        name: String,
-        /// The closest name in the toolbox.
-        nearest: Option<String>,
-    },
-}
-
-impl fmt::Display for RespondError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NotAReply { reason } => write!(
-                formatter,
-                "this is not a Messages API reply, since {reason}; give the whole body of a successful response"
-            ),
-            Self::DiscardReply { stop_reason } => {
-                let stopped = stop_reason
-                    .as_deref()
-                    .map_or("has no `stop_reason`".into(), |reason| format!("stopped for {}", quoted(reason)));
-                let higher =
-                    if stop_reason.as_deref() == Some("max_tokens") { " with a higher `max_tokens`" } else { "" };
-                write!(
-                    formatter,
-                    "the reply holds tool calls but {stopped}, so they may be cut off and none was run; discard the \
-                     reply, and send the request again{higher}"
-                )
-            }
-            Self::UnknownDisabledTool { name, nearest } => {
-                let repair = nearest
-                    .as_ref()
-                    .map_or("name a tool that runs in this program".into(), |name| format!("did you mean `{name}`?"));
-                write!(formatter, "`disable` names {}, which the toolbox does not run; {repair}", quoted(name))
-            }
-        }
-    }
-}
-
-impl std::error::Error for RespondError {}

@@ -13,6 +13,12 @@ pub(crate) fn member<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
     object.iter().find_map(|(name, value)| (name == key).then_some(value))
 }
 
+/// The same as `value[key]`, by way of [`member`].
+#[inline]
+pub(crate) fn field<'a>(value: &'a Value, key: &str) -> &'a Value {
+    value.as_object().and_then(|object| member(object, key)).unwrap_or(&Value::Null)
+}
+
 /// The elements of an array; none for any other value.
 pub(crate) fn elements(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -25,7 +31,7 @@ pub(crate) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> 
 
 /// The `type` of a content block or of an entry in `tools`.
 pub(crate) fn type_of(value: &Value) -> &str {
-    value["type"].as_str().unwrap_or_default()
+    field(value, "type").as_str().unwrap_or_default()
 }
 
 #[inline]
@@ -88,6 +94,18 @@ pub(crate) fn measure(value: &Value, depth: usize, room: &mut usize) -> Result<(
 
 pub(crate) fn is_deeper_than(value: &Value, depth: usize) -> bool {
     measure(value, depth, &mut { usize::MAX }).is_err()
+}
+
+/// A copy with `null` for whatever lies deeper than `depth`, so that the stack stays bounded.
+pub(crate) fn clone_to_depth(value: &Value, depth: usize) -> Value {
+    match value {
+        Value::Array(_) | Value::Object(_) if depth == 0 => Value::Null,
+        Value::Array(items) => items.iter().map(|item| clone_to_depth(item, depth - 1)).collect(),
+        Value::Object(object) => {
+            object.iter().map(|(key, item)| (key.clone(), clone_to_depth(item, depth - 1))).collect()
+        }
+        scalar => scalar.clone(),
+    }
 }
 
 /// The object under `key` in the object `parent`. Anything else there is replaced by an empty one.

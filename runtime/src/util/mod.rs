@@ -1,5 +1,6 @@
 //! Helpers that know nothing of tools or of the API.
 
 pub(crate) mod error;
+pub(crate) mod future_set;
 pub(crate) mod guard;
 pub(crate) mod json;

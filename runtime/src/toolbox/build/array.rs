@@ -9,7 +9,8 @@ use super::array_rules::{check_breakpoints, check_deferral, check_mcp_servers, c
 use super::prepare::{Prepared, prepare};
 use super::{BuildError, CacheTtl, Problem, ProblemKind, ToolboxBuilder};
 use crate::rules::names::is_tool_name;
-use crate::toolbox::{Toolbox, ToolboxInner, mcp_server};
+use crate::toolbox::index::ToolIndex;
+use crate::toolbox::{Dispatcher, Toolbox, ToolboxInner, mcp_server};
 use crate::util::json::{excerpt, type_of};
 
 const NOTHING_REGISTERED: &str = "`registered()` found no `#[tool]` function. If the tools are in another crate, it \
@@ -50,12 +51,10 @@ pub(super) fn assemble(mut builder: ToolboxBuilder) -> Result<Toolbox, BuildErro
         return Err(BuildError::new(problems));
     }
     Ok(Toolbox(Arc::new(ToolboxInner {
-        entries,
-        names,
+        dispatcher: Dispatcher { tools: ToolIndex::new(entries, names), settings: builder.settings },
         definitions: named.into_iter().map(|(_, definition)| definition).collect(),
         betas: builder.mcp_servers.iter().take(1).map(|_| mcp_server::BETA.to_owned()).collect(),
         mcp_servers: builder.mcp_servers.into_iter().map(|server| server.server).collect(),
-        settings: builder.settings,
     })))
 }
 

@@ -10,7 +10,7 @@ pub(super) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cann
 
 /// The start of a sentence about the tool.
 pub(super) fn subject(tool_call: &ToolCall<'_>) -> String {
-    format!("Tool `{}`", excerpt(tool_call.name, 128))
+    format!("Tool `{}`", excerpt(&tool_call.name, 128))
 }
 
 #[cold]

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 use super::failures::{invalid_input, panicked, timed_out};
-use crate::content::{Failure, ToolCall, ToolResult};
+use crate::content::{Failure, Output, ToolCall, ToolResult};
 use crate::tool::support::{Input, Returned, Stopped};
 use crate::tool::{Call, Kind, TypeMap};
-use crate::toolbox::Entry;
-use crate::util::error::error_text;
+use crate::toolbox::entry::Entry;
+use crate::util::error::{BoxError, error_text};
 use crate::util::guard::{Caught, catch};
 
 #[inline]
@@ -26,27 +26,48 @@ pub(super) fn start<'a>(entry: &Entry, input: &'a Input<'a>, value: &Value, call
     })
 }
 
-/// The outer error of `ended` is the timeout that passed, and the inner one a panic's message.
-#[inline]
-pub(super) fn convert(
-    tool_call: &ToolCall<'_>,
-    input: &Input<'_>,
-    ended: Result<Result<Returned, String>, Duration>,
-) -> ToolResult {
-    match ended {
-        Ok(Ok(Ok(output))) => ToolResult::new(tool_call, output),
-        Ok(Ok(Err(Stopped::Refused))) => invalid_input(tool_call, &input.take_problems()),
-        Ok(Ok(Err(Stopped::Failed(error)))) => match catch(|| error_text(&*error)) {
-            Ok(text) => ToolResult::failed(tool_call, Failure::Error, text).with_error(error),
-            Err(panic) => panicked(tool_call, "panicked", panic),
-        },
-        Ok(Err(panic)) => panicked(tool_call, "panicked", panic),
-        Err(limit) => timed_out(tool_call, limit),
+/// What became of a function that was started.
+pub(super) enum CallEnd {
+    Returned(Output),
+    /// The input passed the schema, but not the parser of an argument's type.
+    InvalidInput,
+    Failed(BoxError),
+    Panicked(String),
+    TimedOut(Duration),
+}
+
+/// From what a [`Caught`] function gives.
+impl From<Result<Returned, String>> for CallEnd {
+    #[inline]
+    fn from(caught: Result<Returned, String>) -> Self {
+        match caught {
+            Ok(Ok(output)) => Self::Returned(output),
+            Ok(Err(Stopped::Refused)) => Self::InvalidInput,
+            Ok(Err(Stopped::Failed(error))) => Self::Failed(error),
+            Err(panic) => Self::Panicked(panic),
+        }
+    }
+}
+
+impl CallEnd {
+    #[inline]
+    pub(super) fn into_result(self, tool_call: &ToolCall<'_>, input: &Input<'_>) -> ToolResult {
+        match self {
+            Self::Returned(output) => ToolResult::new(tool_call, output),
+            Self::InvalidInput => invalid_input(tool_call, &input.take_problems()),
+            Self::Failed(error) => match catch(|| error_text(&*error)) {
+                Ok(text) => ToolResult::failed(tool_call, Failure::Error, text).with_error(error),
+                Err(panic) => panicked(tool_call, "panicked", panic),
+            },
+            Self::Panicked(panic) => panicked(tool_call, "panicked", panic),
+            Self::TimedOut(limit) => timed_out(tool_call, limit),
+        }
     }
 }
 
 /// The time, if a hook will want the duration. `wasm32-unknown-unknown` panics when asked for it.
 #[inline]
 pub(super) fn now_if(is_wanted: bool) -> Option<Instant> {
-    (is_wanted && !cfg!(all(target_family = "wasm", target_os = "unknown"))).then(Instant::now)
+    let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+    if is_wanted && has_clock { Some(Instant::now()) } else { None }
 }

@@ -1,9 +1,10 @@
-//! One call, from its block to its result. Every way out is a result that the API accepts.
+//! One call, from its input to its result. Every way out is a result that the API accepts.
 
 mod admit;
 mod failures;
 mod finish;
 mod invoke;
+mod scope;
 #[cfg(feature = "tracing")]
 mod trace;
 
@@ -12,80 +13,73 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use self::admit::admit;
 use self::failures::{NOBODY_TO_ASK, denied, panicked};
-use self::invoke::{convert, input_of, now_if, start};
-use super::{Decision, Entry, ToolboxInner};
-use crate::content::{ToolCall, ToolResult};
-use crate::tool::{Call, TypeMap};
+use self::finish::finish;
+use self::invoke::{CallEnd, input_of, now_if, start};
+pub(crate) use self::scope::Scope;
+use super::entry::Entry;
+use super::index::ToolIndex;
+use super::settings::{Decision, Settings};
+use crate::content::{CallState, ToolCall, ToolResult};
+use crate::tool::Call;
 use crate::util::guard::{Caught, catch, within};
 
-/// What holds for one turn.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Scope {
-    pub(crate) context: TypeMap,
-    pub(crate) disabled: Vec<String>,
+/// The tools that run here, and how to run them.
+pub(crate) struct Dispatcher {
+    pub(crate) tools: ToolIndex,
+    pub(crate) settings: Settings,
 }
 
-pub(crate) static NO_SCOPE: Scope = Scope { context: TypeMap::EMPTY, disabled: Vec::new() };
-
-/// What is already settled about running a call.
-#[derive(Clone)]
-pub(crate) enum Permit {
-    /// Ask the approval hook if the tool needs it. The turn can pause.
-    Ask,
-    /// The same, where the turn cannot pause.
-    AskNow,
-    Allowed,
-    Denied(String),
-    /// It may not run, because of this.
-    Barred(String),
+/// The approval hook left the call for later. Only a scope that can pause gets this.
+pub(crate) struct NeedsDecision {
+    pub(crate) checked_input: Box<Value>,
 }
 
-pub(crate) enum Attempt {
-    Done(ToolResult),
-    /// It waits for a decision on this checked input.
-    Pending(Value),
-}
-
-impl Attempt {
-    /// The result of an attempt under [`Permit::AskNow`], which is never pending.
-    #[inline]
-    pub(crate) fn into_result(self, tool_call: &ToolCall<'_>) -> ToolResult {
-        match self {
-            Self::Done(result) => result,
-            Self::Pending(_) => denied(tool_call, NOBODY_TO_ASK),
-        }
+impl NeedsDecision {
+    /// The answer where nobody can decide.
+    #[cold]
+    pub(crate) fn deny(self, tool_call: &ToolCall<'_>) -> ToolResult {
+        denied(tool_call, NOBODY_TO_ASK)
     }
 }
 
-impl ToolboxInner {
-    pub(crate) fn attempt(
+impl Dispatcher {
+    /// Takes a call on from `state`, which says what is already settled about running it.
+    pub(crate) fn dispatch(
         &self,
         scope: &Scope,
         tool_call: &ToolCall<'_>,
-        permit: &Permit,
-    ) -> impl Future<Output = Attempt> {
-        let attempt = self.attempt_untraced(scope, tool_call, permit);
+        state: &CallState,
+    ) -> impl Future<Output = Result<ToolResult, NeedsDecision>> {
+        let future = self.dispatch_untraced(scope, tool_call, state);
         #[cfg(feature = "tracing")]
-        let attempt = trace::in_span(tool_call, self.settings.traces_payloads, attempt);
-        attempt
+        let future = trace::in_span(tool_call, self.settings.traces_payloads, future);
+        future
     }
 
     /// One `async fn`, with the rare waits boxed: each layer of future costs a copy of its result.
-    async fn attempt_untraced(&self, scope: &Scope, tool_call: &ToolCall<'_>, permit: &Permit) -> Attempt {
-        let entry = self.entry_for(tool_call);
+    async fn dispatch_untraced(
+        &self,
+        scope: &Scope,
+        tool_call: &ToolCall<'_>,
+        state: &CallState,
+    ) -> Result<ToolResult, NeedsDecision> {
+        let settings = &self.settings;
+        let entry = self.tools.for_call(tool_call);
         let call = call_of(entry, scope, tool_call);
         let mut duration = Duration::ZERO;
         let mut result = 'result: {
-            let (entry, value) = match self.admit(entry, scope, tool_call, &call, permit) {
-                Ok(admitted) => admitted,
+            let Some(entry) = entry else { break 'result admit::unknown_tool(&self.tools, scope, tool_call) };
+            let value = match admit(entry, settings, scope, tool_call, &call, state) {
+                Ok(value) => value,
                 Err(refusal) => break 'result *refusal,
             };
-            if entry.tool.flags.approval && !matches!(permit, Permit::Allowed) {
+            if entry.tool.flags.approval && !matches!(state, CallState::Approved) {
                 match self.ask(&call, &value).await {
                     Ok(Decision::Allow) => {}
-                    Ok(Decision::Later) if matches!(permit, Permit::Ask) => {
-                        return Attempt::Pending(value.into_owned());
+                    Ok(Decision::Later) if scope.can_pause => {
+                        return Err(NeedsDecision { checked_input: Box::new(value.into_owned()) });
                     }
                     Ok(Decision::Later) => break 'result denied(tool_call, NOBODY_TO_ASK),
                     Ok(Decision::Deny(reason)) => break 'result denied(tool_call, &reason),
@@ -94,21 +88,21 @@ impl ToolboxInner {
                     }
                 }
             }
-            if let Err(panic) = catch(|| self.settings.before.iter().for_each(|hook| hook(&call, &value))) {
+            if let Err(panic) = catch(|| settings.before.iter().for_each(|hook| hook(&call, &value))) {
                 break 'result panicked(tool_call, "did not run, because a hook panicked", panic);
             }
-            let input = input_of(entry, &value, &self.settings.state, &call);
-            let started = now_if(!self.settings.after.is_empty());
+            let input = input_of(entry, &value, &settings.state, &call);
+            let started = now_if(!settings.after.is_empty());
             let running = start(entry, &input, &value, &call);
-            let returned = match entry.tool.timeout.or(self.settings.timeout) {
-                Some(limit) => Box::pin(within(limit, running)).await.ok_or(limit),
-                None => Ok(running.await),
+            let end = match entry.tool.timeout.or(settings.timeout) {
+                Some(limit) => Box::pin(within(limit, running)).await.map_or(CallEnd::TimedOut(limit), CallEnd::from),
+                None => running.await.into(),
             };
             duration = started.map_or(Duration::ZERO, |started| started.elapsed());
-            convert(tool_call, &input, returned)
+            end.into_result(tool_call, &input)
         };
-        self.finish(tool_call, &call, &mut result, duration);
-        Attempt::Done(result)
+        finish(&self.tools, settings, tool_call, &call, &mut result, duration);
+        Ok(result)
     }
 
     fn ask(&self, call: &Call, input: &Value) -> Caught<'static, Decision> {
@@ -121,11 +115,15 @@ impl ToolboxInner {
 
 #[inline]
 fn call_of(entry: Option<&Entry>, scope: &Scope, tool_call: &ToolCall<'_>) -> Call {
-    let known_name = entry.filter(|entry| !entry.is_toolset).map(|entry| entry.tool.name.clone());
+    let name = match entry {
+        // A declared tool's name is static, so this allocates nothing.
+        Some(entry) if !entry.is_toolset => entry.tool.name.clone(),
+        _ => Cow::Owned(String::from(&*tool_call.name)),
+    };
     Call {
-        id: tool_call.id.to_owned(),
-        name: known_name.unwrap_or_else(|| Cow::Owned(tool_call.name.to_owned())),
-        toolset: tool_call.toolset.map(str::to_owned),
+        id: String::from(&*tool_call.id),
+        name,
+        toolset: tool_call.toolset().map(str::to_owned),
         context: scope.context.clone(),
     }
 }

@@ -1,0 +1,39 @@
+//! One call of a turn, and how far it has come.
+
+use std::sync::Arc;
+
+use super::result::ToolResult;
+use super::tool_call::ToolCall;
+
+#[derive(Clone, Debug)]
+pub(crate) struct CallRecord {
+    /// Shared with the call's future. Its input is the checked one once it has awaited a decision.
+    pub(crate) call: Arc<ToolCall<'static>>,
+    pub(crate) state: CallState,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum CallState {
+    Queued,
+    AwaitingDecision,
+    Approved,
+    /// Someone refused it, for this reason.
+    Denied(String),
+    /// The turn does not let it run, for this reason.
+    Blocked(String),
+    Running,
+    Done(ToolResult),
+}
+
+impl CallRecord {
+    pub(crate) fn queued(call: &ToolCall<'_>) -> Self {
+        Self { call: Arc::new(call.to_static()), state: CallState::Queued }
+    }
+
+    pub(crate) fn result(&self) -> Option<&ToolResult> {
+        match &self.state {
+            CallState::Done(result) => Some(result),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! The saved forms. They share no type with the live code, so that code can change and they cannot.
+
+pub(crate) mod v1;

@@ -1,0 +1,92 @@
+//! Format 1. It is frozen: users have stored it, so no name, order or meaning here may change.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Conversation<'a> {
+    pub(crate) version: Version,
+    pub(crate) messages: Cow<'a, [Value]>,
+    pub(crate) container: Option<String>,
+    pub(crate) paused: Option<PausedTurn>,
+    pub(crate) prefix_hash: Option<String>,
+    pub(crate) drop_stale_thinking: bool,
+    pub(crate) answered: bool,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct PausedTurn {
+    pub(crate) version: Version,
+    pub(crate) calls: Vec<SavedCall>,
+    pub(crate) server_call_pending: bool,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedCall {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) toolset: Option<String>,
+    pub(crate) caller: Caller,
+    /// Checked and repaired once the call has been pending, and `null` once it is done.
+    pub(crate) input: Value,
+    pub(crate) state: State,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Waiting,
+    Pending,
+    Allowed,
+    Denied(String),
+    /// `result` is a `tool_result` block.
+    Done {
+        result: Value,
+        failure: Option<Failure>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Caller {
+    Program,
+    Direct,
+    CodeExecution,
+    Unknown,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Failure {
+    UnknownTool,
+    InvalidInput,
+    Unavailable,
+    Denied,
+    Error,
+    Panic,
+    Timeout,
+    InvalidOutput,
+}
+
+/// The number 1.
+#[derive(PartialEq)]
+pub(crate) struct Version;
+
+impl Serialize for Version {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(1)
+    }
+}
+
+impl<'de> Deserialize<'de> for Version {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match u64::deserialize(deserializer)? {
+            1 => Ok(Self),
+            other => Err(serde::de::Error::custom(format!(
+                "this was saved in format {other}, and this toolwright reads format 1; upgrade toolwright"
+            ))),
+        }
+    }
+}

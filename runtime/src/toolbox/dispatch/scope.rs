@@ -1,0 +1,20 @@
+//! What holds for every call of one turn.
+
+use crate::tool::TypeMap;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Scope {
+    pub(crate) context: TypeMap,
+    pub(crate) disabled: Vec<String>,
+    /// Whether a call can be left to wait for a decision.
+    pub(crate) can_pause: bool,
+}
+
+impl Scope {
+    pub(crate) const EMPTY: Self = Self { context: TypeMap::EMPTY, disabled: Vec::new(), can_pause: false };
+
+    #[inline]
+    pub(super) fn disables(&self, name: &str) -> bool {
+        self.disabled.iter().any(|disabled| disabled == name)
+    }
+}
