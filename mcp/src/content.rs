@@ -27,5 +27,5 @@ fn to_blocks(index: usize, block: &Value) -> Vec<ContentBlock> {
     };
     // MCP has no place in a resource for a document's title and context.
     let labels: Vec<&str> = ["title", "context"].into_iter().filter_map(|label| block[label].as_str()).collect();
-    (!labels.is_empty()).then(|| ContentBlock::text(labels.join("\n"))).into_iter().chain([main]).collect()
+    if labels.is_empty() { vec![main] } else { vec![ContentBlock::text(labels.join("\n")), main] }
 }

@@ -104,7 +104,9 @@ fn listing(tool: ToolInfo<'_>) -> Tool {
     let schema = tool.input_schema().as_object().cloned().unwrap_or_default();
     // Clients ignore `destructiveHint` on a read-only tool, and assume it on any that does not say.
     let mut annotations = ToolAnnotations::new().read_only(tool.is_read_only());
-    annotations.destructive_hint = tool.needs_approval().then_some(true);
+    if tool.needs_approval() {
+        annotations.destructive_hint = Some(true);
+    }
     Tool::new(tool.name().to_owned(), tool.description().to_owned(), schema).with_annotations(annotations)
 }
 
@@ -131,7 +133,10 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = self.tools.get(&*request.name).ok_or_else(|| unknown_tool(&request.name))?;
-        let turn = self.per_call.iter().fold(self.toolbox.turn(), |turn, prepare| prepare(turn, &context));
+        let mut turn = self.toolbox.turn();
+        if let Some(prepare) = &self.per_call {
+            turn = prepare(turn, &context);
+        }
         let (id, input) = (context.id.to_string(), Value::from(request.arguments.unwrap_or_default()));
         let call = async {
             let _alone = if tool.is_sequential { Some(self.order.write().await) } else { None };

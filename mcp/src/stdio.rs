@@ -5,9 +5,9 @@ use std::io;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 
-use crate::Server;
+use rmcp::ServerHandler;
 
-pub(crate) async fn serve(server: Server) -> io::Result<()> {
+pub(crate) async fn serve(server: impl ServerHandler) -> io::Result<()> {
     match server.serve((tokio::io::stdin(), take_stdout()?)).await {
         Ok(session) => session.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),

@@ -38,6 +38,7 @@ mod toolbox;
 mod transport;
 mod turn;
 mod util;
+mod wire;
 
 #[cfg(feature = "client")]
 mod client;
@@ -57,20 +58,22 @@ pub use toolwright_macros::toolbox;
 
 #[cfg(feature = "client")]
 pub use crate::client::{Client, ClientBuilder, ClientError};
-pub use crate::content::{
-    Document, Failure, Image, MessageError, Output, Rule, SearchResult, ToolResult, check_messages,
-};
+pub use crate::content::{CacheTtl, Document, Failure, Image, Output, SearchResult, ToolResult, ToolSearch};
 pub use crate::conversation::Conversation;
-pub use crate::runner::{Event, Outcome, Run, RunError, Runner, Stop, Usage};
+pub use crate::runner::{Event, Outcome, Run, RunError, Runner, Stop};
 #[cfg(not(target_family = "wasm"))]
 pub use crate::tool::registered;
 #[doc(hidden)]
 pub use crate::tool::support as __private;
 pub use crate::tool::{Call, IntoTools, Tool, Tools};
 pub use crate::toolbox::{
-    Advice, AdviceKind, BuildError, CacheTtl, Decision, McpServer, Problem, ProblemKind, ToolChoice, ToolChoiceError,
-    ToolInfo, ToolSearch, Toolbox, ToolboxBuilder,
+    Advice, AdviceKind, BuildError, Decision, Problem, ProblemKind, ToolChoice, ToolChoiceError, ToolInfo, Toolbox,
+    ToolboxBuilder,
 };
 pub use crate::transport::{Request, ScriptedTransport, Transport, TransportError, TransportErrorKind};
 pub use crate::turn::{NotPending, PausedTurn, PendingCall, RespondError, Turn, TurnOutcome, UserMessage};
 pub use crate::util::error::BoxError;
+pub use crate::wire::anthropic::check::{MessageError, check_messages};
+pub use crate::wire::anthropic::mcp_server::McpServer;
+pub use crate::wire::anthropic::rule::Rule;
+pub use crate::wire::anthropic::usage::Usage;

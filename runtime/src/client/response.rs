@@ -5,13 +5,15 @@ use reqwest::{Response, Url};
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 
-use super::assemble::Assembler;
+use super::limits::Limits;
 use super::retry::{Failed, Retry};
-use super::{Limits, wants_stream};
 use crate::transport::{Request, TransportError, TransportErrorKind};
 use crate::util::error::error_text;
 use crate::util::guard::within;
-use crate::util::json::{quoted, type_of};
+use crate::util::json::quoted;
+use crate::wire::anthropic::body::wants_stream;
+use crate::wire::anthropic::errors::is_error;
+use crate::wire::anthropic::stream::{Assembler, is_known_event, is_last_event};
 
 pub(super) struct Body<'a> {
     response: Response,
@@ -40,7 +42,7 @@ impl<'a> Body<'a> {
         }
         let content_type =
             self.response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        if content_type.starts_with("text/event-stream") || wants_stream(request) && content_type.is_empty() {
+        if content_type.starts_with("text/event-stream") || wants_stream(request.body()) && content_type.is_empty() {
             // Text may have been shown already, so a second try is the caller's decision.
             return self.events(request).await.map_err(Failed::permanent);
         }
@@ -54,7 +56,7 @@ impl<'a> Body<'a> {
     /// A reply or an event, unless it is the API's error.
     fn parse(&self, text: &str) -> Result<Value, TransportError> {
         match serde_json::from_str::<Value>(text) {
-            Ok(value) if type_of(&value) == "error" => Err(TransportError::api(200, &(self.redact)(text))),
+            Ok(value) if is_error(&value) => Err(TransportError::api(200, &(self.redact)(text))),
             Ok(value) => Ok(value),
             Err(error) => Err(invalid_reply(format!(
                 "the reply is not JSON ({error}), and starts {}; check the base URL",
@@ -90,16 +92,10 @@ impl<'a> Body<'a> {
                     Ok(event) => event,
                     Err(error) if error.kind() == TransportErrorKind::Api => return Err(error),
                     Err(_) if !is_open => return Err(cut()),
-                    Err(error)
-                        if event.event.starts_with("message")
-                            || event.event.starts_with("content_block")
-                            || event.event == "error" =>
-                    {
-                        return Err(error);
-                    }
+                    Err(error) if is_known_event(&event.event) => return Err(error),
                     Err(_) => continue,
                 };
-                if type_of(&event) == "message_stop" {
+                if is_last_event(&event) {
                     return assembler.finish().map_err(invalid_reply);
                 }
                 assembler.apply(event, &|text| request.emit_text(text)).map_err(invalid_reply)?;

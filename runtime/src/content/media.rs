@@ -3,10 +3,9 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use imagesize::ImageType;
-use serde_json::{Value, json};
 
-use super::Output;
-use super::text::text_block;
+use super::block::{Block, DocumentBlock, SearchResultBlock, Source};
+use super::output::Output;
 use crate::util::json::{is_blank, quoted};
 
 /// 5 MiB once encoded, which every platform that serves Claude accepts.
@@ -15,11 +14,11 @@ const MAX_IMAGE_PIXELS: usize = 8000;
 /// Encoded, this still fits the API's 32 MB for a request.
 const MAX_PDF_BYTES: usize = 20_000_000;
 /// The same holds for all the files of one result.
-const MAX_RESULT_FILE_BYTES: usize = MAX_PDF_BYTES;
+pub(crate) const MAX_RESULT_FILE_BYTES: usize = MAX_PDF_BYTES;
 
 /// An image for a tool to return.
 #[derive(Clone, Debug)]
-pub struct Image(Result<Value, String>);
+pub struct Image(Result<Source, String>);
 
 impl Image {
     /// The bytes of a JPEG, PNG, GIF or WebP file. The media type is read from them, so the two
@@ -28,17 +27,17 @@ impl Image {
     /// Any other format, more than 3.9 MB, or a side above 8000 pixels makes the result an error.
     pub fn bytes(file: impl AsRef<[u8]>) -> Self {
         let file = file.as_ref();
-        Self(media_type(file).map(|media_type| block("image", base64_source(media_type, file))))
+        Self(media_type(file).map(|media_type| base64_source(media_type, file)))
     }
 
     /// An image that the API fetches. If it cannot, it refuses the request.
     pub fn url(url: &str) -> Self {
-        Self(url_source(url).map(|source| block("image", source)))
+        Self(url_source(url))
     }
 
     /// An image uploaded through the Files API.
     pub fn file(file_id: &str) -> Self {
-        Self(file_source(file_id).map(|source| block("image", source)))
+        Self(file_source(file_id))
     }
 }
 
@@ -65,75 +64,96 @@ fn media_type(file: &[u8]) -> Result<&'static str, String> {
 
 /// A PDF or a plain-text document for a tool to return.
 #[derive(Clone, Debug)]
-pub struct Document(Result<Value, String>);
+pub struct Document(Result<DocumentBlock, String>);
 
 impl Document {
     /// The bytes of a PDF file. Anything else, or more than 20 MB, makes the result an error.
     pub fn pdf(file: impl AsRef<[u8]>) -> Self {
-        Self(match file.as_ref() {
+        Self::from_source(match file.as_ref() {
             file if !file.starts_with(b"%PDF-") => Err("the document is not a PDF file".into()),
             file if file.len() > MAX_PDF_BYTES => {
                 Err(format!("the PDF has {} bytes, and the limit is {MAX_PDF_BYTES}", file.len()))
             }
-            file => Ok(block("document", base64_source("application/pdf", file))),
+            file => Ok(base64_source("application/pdf", file)),
         })
     }
 
     /// Plain text. It counts toward the cap on a result's text.
     pub fn text(text: impl Into<String>) -> Self {
-        Self(Ok(block("document", json!({ "type": "text", "media_type": "text/plain", "data": text.into() }))))
+        Self::from_source(Ok(Source::Text(text.into())))
     }
 
     /// A PDF that the API fetches. If it cannot, it refuses the request.
     pub fn url(url: &str) -> Self {
-        Self(url_source(url).map(|source| block("document", source)))
+        Self::from_source(url_source(url))
     }
 
     /// A document uploaded through the Files API.
     pub fn file(file_id: &str) -> Self {
-        Self(file_source(file_id).map(|source| block("document", source)))
+        Self::from_source(file_source(file_id))
     }
 
     /// Sets the title.
     #[must_use]
-    pub fn title(self, title: impl Into<String>) -> Self {
-        self.with("title", title.into())
+    pub fn title(mut self, title: impl Into<String>) -> Self {
+        if let Ok(document) = &mut self.0 {
+            document.title = Some(title.into());
+        }
+        self
     }
 
     /// Adds what the model should know about the document but not cite, such as its date.
     #[must_use]
-    pub fn context(self, context: impl Into<String>) -> Self {
-        self.with("context", context.into())
-    }
-
-    fn with(mut self, key: &str, text: String) -> Self {
-        if let Ok(block) = &mut self.0 {
-            block[key] = text.into();
+    pub fn context(mut self, context: impl Into<String>) -> Self {
+        if let Ok(document) = &mut self.0 {
+            document.is_context_first |= document.title.is_none();
+            document.context = Some(context.into());
         }
         self
+    }
+
+    fn from_source(source: Result<Source, String>) -> Self {
+        Self(source.map(|source| DocumentBlock {
+            source,
+            title: None,
+            context: None,
+            is_context_first: false,
+            citations: false,
+        }))
     }
 }
 
 /// A passage that the model can cite. Return one or a `Vec`; the API allows nothing else beside them.
 #[derive(Clone, Debug)]
-pub struct SearchResult(Result<Value, String>);
+pub struct SearchResult(SearchResultBlock);
 
 impl SearchResult {
     /// `source` is a URL or any other identifier. A result whose `text` is blank is left out.
     pub fn new(source: impl Into<String>, title: impl Into<String>, text: impl Into<String>) -> Self {
-        let content = [text_block(text.into())];
-        Self(Ok(json!({ "type": "search_result", "source": source.into(), "title": title.into(), "content": content })))
+        Self(SearchResultBlock { source: source.into(), title: title.into(), text: text.into(), citations: false })
     }
 }
 
-macro_rules! into_output {
-    ($($part:ty),*) => {$(
-        impl From<$part> for Output {
-            fn from(part: $part) -> Self {
-                Self::from_block(part.0)
-            }
-        }
+impl From<Image> for Output {
+    fn from(image: Image) -> Self {
+        Self::from_block(image.0.map(Block::Image))
+    }
+}
 
+impl From<Document> for Output {
+    fn from(document: Document) -> Self {
+        Self::from_block(document.0.map(Block::Document))
+    }
+}
+
+impl From<SearchResult> for Output {
+    fn from(result: SearchResult) -> Self {
+        Self::from_block(Ok(Block::SearchResult(result.0)))
+    }
+}
+
+macro_rules! from_lists {
+    ($($part:ty),*) => {$(
         impl From<Vec<$part>> for Output {
             fn from(parts: Vec<$part>) -> Self {
                 parts.into_iter().collect()
@@ -142,44 +162,22 @@ macro_rules! into_output {
     )*};
 }
 
-into_output!(Image, Document, SearchResult);
+from_lists!(Image, Document, SearchResult);
 
-/// Files that each fit can together pass what any request holds.
-pub(super) fn check_total_size(blocks: &[Value]) -> Result<(), String> {
-    let sources = blocks.iter().map(|block| &block["source"]).filter(|source| source["type"] == "base64");
-    let encoded = sources.filter_map(|source| source["data"].as_str());
-    let total: usize = encoded.map(|data| data.trim_end_matches('=').len() * 3 / 4).sum();
-    if total > MAX_RESULT_FILE_BYTES {
-        return Err(format!(
-            "its images and PDFs have {total} bytes together, and the limit is {MAX_RESULT_FILE_BYTES}; ask for fewer \
-             at a time"
-        ));
+fn base64_source(media_type: &str, file: &[u8]) -> Source {
+    Source::Base64 { media_type: media_type.to_owned(), data: STANDARD.encode(file) }
+}
+
+fn url_source(url: &str) -> Result<Source, String> {
+    match url.strip_prefix("https://").or(url.strip_prefix("http://")) {
+        Some(rest) if !is_blank(rest) => Ok(Source::Url(url.to_owned())),
+        _ => Err(format!("{} is not an http or https URL", quoted(url))),
     }
-    Ok(())
 }
 
-fn block(kind: &str, source: Value) -> Value {
-    let mut block = json!({ "type": kind });
-    block["source"] = source;
-    block
-}
-
-fn base64_source(media_type: &str, file: &[u8]) -> Value {
-    let mut source = json!({ "type": "base64", "media_type": media_type });
-    source["data"] = STANDARD.encode(file).into();
-    source
-}
-
-fn url_source(url: &str) -> Result<Value, String> {
-    let is_web =
-        ["https://", "http://"].iter().any(|scheme| url.strip_prefix(scheme).is_some_and(|rest| !is_blank(rest)));
-    is_web
-        .then(|| json!({ "type": "url", "url": url }))
-        .ok_or_else(|| format!("{} is not an http or https URL", quoted(url)))
-}
-
-fn file_source(file_id: &str) -> Result<Value, String> {
-    (!is_blank(file_id))
-        .then(|| json!({ "type": "file", "file_id": file_id }))
-        .ok_or_else(|| "a file id is blank".into())
+fn file_source(file_id: &str) -> Result<Source, String> {
+    if is_blank(file_id) {
+        return Err("a file id is blank".into());
+    }
+    Ok(Source::File(file_id.to_owned()))
 }

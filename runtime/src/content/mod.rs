@@ -1,22 +1,20 @@
-//! What goes in messages: a reply's calls, a tool's output, and the API's rules for both.
+//! Plain data that belongs to no API: definitions, calls, and what tools return.
 
+mod block;
+mod cap;
+mod definition;
 mod media;
-mod messages;
 mod output;
 mod record;
-mod reply;
 mod result;
-mod rule;
-mod text;
 mod tool_call;
 
+pub(crate) use self::block::{Block, DocumentBlock, SearchResultBlock, Source};
+pub use self::definition::{CacheTtl, ToolSearch};
+pub(crate) use self::definition::{Definition, DefinitionKind, Options};
+pub(crate) use self::media::MAX_RESULT_FILE_BYTES;
 pub use self::media::{Document, Image, SearchResult};
-pub(crate) use self::messages::open_server_calls;
-pub use self::messages::{MessageError, check_messages};
 pub use self::output::Output;
 pub(crate) use self::record::{CallRecord, CallState};
-pub(crate) use self::reply::Reply;
 pub use self::result::{Failure, ToolResult};
-pub use self::rule::Rule;
-pub(crate) use self::text::{is_blank_text, text_block};
 pub(crate) use self::tool_call::{Caller, ToolCall};

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::text::text_block;
+use super::block::Block;
 
 /// The content of a tool's result: text, JSON, images, documents, search results or tool references.
 ///
@@ -25,7 +25,7 @@ pub struct Output(pub(super) Content);
 #[derive(Clone, Debug)]
 pub(super) enum Content {
     Text(String),
-    Blocks(Vec<Value>),
+    Blocks(Vec<Block>),
     /// Why the output cannot be sent.
     Invalid(String),
 }
@@ -42,17 +42,12 @@ impl Output {
     /// Loads deferred tools by name, as a search tool of your own would. Cannot be mixed with
     /// other content.
     pub fn tool_references(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let reference = |name: String| json!({ "type": "tool_reference", "tool_name": name });
-        Self(Content::Blocks(names.into_iter().map(Into::into).map(reference).collect()))
+        Self::from_blocks(names.into_iter().map(|name| Block::ToolReference(name.into())).collect())
     }
 
     /// The API's `browser_state` block, for the browser toolset only.
     pub fn browser_state(tabs: Vec<Value>, state_changes: Vec<Value>) -> Self {
-        let mut block = json!({ "type": "browser_state", "tabs": tabs });
-        if !state_changes.is_empty() {
-            block["state_changes"] = state_changes.into();
-        }
-        Self::from_block(Ok(block))
+        Self::from_blocks(vec![Block::BrowserState { tabs, changes: state_changes }])
     }
 
     /// This output, then another.
@@ -65,14 +60,18 @@ impl Output {
         Self(joined.map_or_else(Content::Invalid, Content::Blocks))
     }
 
-    pub(super) fn from_block(block: Result<Value, String>) -> Self {
+    pub(crate) fn from_blocks(blocks: Vec<Block>) -> Self {
+        Self(Content::Blocks(blocks))
+    }
+
+    pub(super) fn from_block(block: Result<Block, String>) -> Self {
         Self(block.map_or_else(Content::Invalid, |block| Content::Blocks(vec![block])))
     }
 
-    fn into_blocks(self) -> Result<Vec<Value>, String> {
+    fn into_blocks(self) -> Result<Vec<Block>, String> {
         match self.0 {
             Content::Text(text) if text.is_empty() => Ok(Vec::new()),
-            Content::Text(text) => Ok(vec![text_block(text)]),
+            Content::Text(text) => Ok(vec![Block::Text(text)]),
             Content::Blocks(blocks) => Ok(blocks),
             Content::Invalid(reason) => Err(reason),
         }

@@ -3,16 +3,14 @@
 use std::error::Error;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
-use super::media::check_total_size;
+use super::block::{Block, drop_blanks};
+use super::cap::{cap_blocks, cap_text};
 use super::output::{Content, Output};
-use super::rule::check_result_content;
-use super::text::{cap_blocks, cap_text, drop_blanks, for_each_text, text_block};
 use super::tool_call::ToolCall;
 use crate::util::error::BoxError;
-use crate::util::json::{elements, is_blank, quoted, type_of};
+use crate::util::json::is_blank;
 
 /// Why a result is an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,7 +43,7 @@ pub struct ToolResult {
     toolset: Option<Box<str>>,
     /// All the content if `blocks` is empty; otherwise the text blocks, joined.
     text: String,
-    blocks: Vec<Value>,
+    blocks: Vec<Block>,
     failure: Option<Failure>,
     error: Option<Arc<dyn Error + Send + Sync>>,
 }
@@ -73,15 +71,6 @@ impl ToolResult {
         &self.text
     }
 
-    /// All the content, as the API's blocks.
-    pub fn content(&self) -> Vec<Value> {
-        if self.blocks.is_empty() && !self.text.is_empty() {
-            vec![text_block(self.text.clone())]
-        } else {
-            self.blocks.clone()
-        }
-    }
-
     /// The error that the tool returned, which can be downcast, or else the cause of a
     /// [`Panic`](Failure::Panic) or an [`InvalidOutput`](Failure::InvalidOutput). It is here even
     /// when hidden from the model, but does not survive saving.
@@ -94,8 +83,9 @@ impl ToolResult {
     pub fn map_text(&mut self, mut rewrite: impl FnMut(&str) -> String) {
         if self.blocks.is_empty() {
             self.text = rewrite(&self.text);
-        } else {
-            for_each_text(&mut self.blocks, &mut |text| *text = rewrite(text));
+        }
+        for block in &mut self.blocks {
+            block.for_each_text(&mut |text| *text = rewrite(text));
         }
         self.tidy();
     }
@@ -123,53 +113,27 @@ impl ToolResult {
         Self { error: Some(error.into()), ..self }
     }
 
-    /// The result that `to_block` wrote.
-    pub(crate) fn from_block(block: &Value, failure: Option<Failure>) -> Self {
-        let mut result = Self::empty(block["tool_use_id"].as_str().unwrap_or_default(), block["toolset_name"].as_str());
-        result.failure = failure;
-        result.set(Output(match &block["content"] {
-            Value::String(text) => Content::Text(text.clone()),
-            blocks => Content::Blocks(elements(blocks).to_vec()),
-        }));
-        result
+    pub(crate) fn with_failure(self, failure: Option<Failure>) -> Self {
+        Self { failure, ..self }
     }
 
-    pub(crate) fn to_block(&self) -> Value {
-        let mut block = json!({ "type": "tool_result", "tool_use_id": self.id });
-        if !self.blocks.is_empty() {
-            block["content"] = self.blocks.clone().into();
-        } else if !self.text.is_empty() {
-            block["content"] = self.text.as_str().into();
-        }
-        if self.is_error() {
-            block["is_error"] = true.into();
-        }
-        if let Some(toolset) = &self.toolset {
-            block["toolset_name"] = (**toolset).into();
-        }
-        block
+    pub(crate) fn toolset(&self) -> Option<&str> {
+        self.toolset.as_deref()
     }
 
-    /// Turns a result that the API would refuse for `call` into an error that says why.
-    pub(crate) fn conform(&mut self, call: &ToolCall<'_>, is_defined: &dyn Fn(&str) -> bool) {
-        if self.blocks.is_empty() {
-            if self.is_error() && is_blank(&self.text) {
-                self.text = format!("Tool {} failed, and gave no reason.", quoted(&call.name));
-            }
-        } else if let Err(rule) = check_result_content(&self.blocks, self.is_error(), call) {
-            self.refuse(rule.to_string());
-        } else if let Err(reason) = check_total_size(&self.blocks) {
-            self.refuse(reason);
-        } else if let Some(name) =
-            self.blocks.iter().filter_map(|block| block["tool_name"].as_str()).find(|name| !is_defined(name))
-        {
-            self.refuse(format!("it refers to {}, which is not among the tools", quoted(name)));
-        }
+    /// Empty if all the content is [`text`](Self::text).
+    #[inline]
+    pub(crate) fn blocks(&self) -> &[Block] {
+        &self.blocks
     }
 
     pub(crate) fn enable_citations(&mut self) {
-        for block in self.blocks.iter_mut().filter(|block| matches!(type_of(block), "search_result" | "document")) {
-            block["citations"] = json!({ "enabled": true });
+        for block in &mut self.blocks {
+            match block {
+                Block::Document(document) => document.citations = true,
+                Block::SearchResult(result) => result.citations = true,
+                _ => {}
+            }
         }
     }
 
@@ -197,7 +161,8 @@ impl ToolResult {
         self.tidy();
     }
 
-    fn refuse(&mut self, reason: String) {
+    /// Makes this the error for output that cannot be sent.
+    pub(crate) fn refuse(&mut self, reason: String) {
         self.text = format!("The tool ran, but its result cannot be sent: {reason}.");
         self.blocks.clear();
         self.failure = Some(Failure::InvalidOutput);
@@ -208,16 +173,15 @@ impl ToolResult {
     fn tidy(&mut self) {
         if !self.blocks.is_empty() {
             drop_blanks(&mut self.blocks);
-            let texts: Vec<&str> = self.blocks.iter().filter_map(|block| block["text"].as_str()).collect();
+            let mut texts: Vec<&str> = Vec::new();
+            for block in &self.blocks {
+                if let Block::Text(text) = block {
+                    texts.push(text);
+                }
+            }
             self.text = texts.join("\n");
         } else if is_blank(&self.text) {
             self.text.clear();
         }
-    }
-}
-
-impl Serialize for ToolResult {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.to_block().serialize(serializer)
     }
 }

@@ -1,15 +1,18 @@
 //! The history of a chat.
 
+mod change;
+
 use std::borrow::Cow;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::content::{MessageError, Reply, check_messages, is_blank_text, open_server_calls};
-use crate::schema::{Checker, Leniency};
+pub(crate) use self::change::Change;
 use crate::stored::v1;
 use crate::turn::PausedTurn;
-use crate::util::json::{elements, is_blank, type_of};
+use crate::wire::anthropic::check::{MessageError, check_messages, open_server_calls};
+use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, blocks_mut, message};
+use crate::wire::anthropic::reply::Reply;
 
 /// A chat that can be saved with serde, loaded in another process, and continued.
 ///
@@ -21,12 +24,12 @@ use crate::util::json::{elements, is_blank, type_of};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
     messages: Vec<Value>,
-    pub(crate) container: Option<String>,
-    pub(crate) paused: Option<PausedTurn>,
+    container: Option<String>,
+    paused: Option<PausedTurn>,
     /// Of the `tools` and `system` that the last request had.
-    pub(crate) prefix_hash: Option<String>,
-    /// The API does not remember the escape, so every request after a change needs it.
-    pub(crate) drop_stale_thinking: bool,
+    prefix_hash: Option<String>,
+    /// Set once `tools` or `system` has changed. Every later request must then send `drop_block`.
+    drop_stale_thinking: bool,
     /// Whether the last message is a reply that ended the model's turn.
     answered: bool,
 }
@@ -53,7 +56,7 @@ impl Conversation {
     ///
     /// As [`push`](Self::push).
     pub fn push_user(&mut self, text: impl Into<String>) -> Result<(), MessageError> {
-        self.push(json!({ "role": "user", "content": text.into() }))
+        self.push(message(Role::User, text.into()))
     }
 
     /// Adds any message in the API's form, such as one with an image. It abandons a paused turn,
@@ -65,11 +68,11 @@ impl Conversation {
     /// run must finish that first. The conversation is then unchanged.
     pub fn push(&mut self, message: Value) -> Result<(), MessageError> {
         self.messages.push(message);
-        if let Err(error) = check_messages(&self.messages) {
-            self.messages.pop();
-            return Err(error);
-        }
-        (self.paused, self.answered) = (None, false);
+        let checked = check_messages(&self.messages);
+        let message = self.messages.pop().unwrap_or_default();
+        checked?;
+        self.apply(Change::Append { message, ends_turn: false });
+        self.apply(Change::SetPaused(None));
         Ok(())
     }
 
@@ -93,51 +96,52 @@ impl Conversation {
         self.paused.as_mut()
     }
 
+    /// The only writer. The caller has made sure that the change leaves a valid conversation.
+    pub(crate) fn apply(&mut self, change: Change) {
+        match change {
+            Change::Append { message, ends_turn } => {
+                self.messages.push(message);
+                self.answered = ends_turn;
+            }
+            Change::SetResult { index, block } => {
+                if let Some(slot) =
+                    self.messages.last_mut().and_then(blocks_mut).and_then(|blocks| blocks.get_mut(index))
+                {
+                    *slot = block;
+                }
+            }
+            Change::SetPaused(paused) => self.paused = paused,
+            Change::SetContainer(container) => self.container = container,
+            Change::SetPrefixHash(hash) => self.prefix_hash = Some(hash),
+            Change::SetDropStaleThinking(drops) => self.drop_stale_thinking = drops,
+        }
+    }
+
+    pub(crate) fn prefix_hash(&self) -> Option<&str> {
+        self.prefix_hash.as_deref()
+    }
+
+    pub(crate) fn drops_stale_thinking(&self) -> bool {
+        self.drop_stale_thinking
+    }
+
     pub(crate) fn needs_reply(&self) -> bool {
         !self.messages.is_empty() && !self.answered
     }
 
     /// Whether the model has done nothing since the user last wrote.
     pub(crate) fn is_at_start_of_turn(&self) -> bool {
-        let last = self.messages.iter().rfind(|message| message["role"] != "system");
-        last.is_some_and(|last| {
-            last["role"] == "user" && elements(&last["content"]).iter().all(|block| type_of(block) != "tool_result")
-        })
+        let last = self.messages.iter().map(MessageRef).rfind(|message| message.role() != Some(Role::System));
+        last.is_some_and(|last| last.role() == Some(Role::User) && !last.has(Kind::Result))
     }
 
-    pub(crate) fn blocks(&self) -> impl Iterator<Item = &Value> {
-        self.messages.iter().flat_map(|message| elements(&message["content"]))
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = BlockRef<'_>> {
+        self.messages.iter().flat_map(|message| MessageRef(message).blocks())
     }
 
     /// Whether a server tool's call would still lack its result after `reply`.
     pub(crate) fn leaves_server_call_open(&self, reply: &Reply<'_>) -> bool {
-        !open_server_calls(self.blocks().chain(reply.content)).is_empty()
-    }
-
-    /// Appends a reply whole, but for what the API refuses to take back.
-    pub(crate) fn append_reply(&mut self, reply: &Reply<'_>, ends_turn: bool) {
-        let is_cut_off = ends_turn && !matches!(reply.stop_reason, Some("end_turn" | "stop_sequence"));
-        let is_unsigned =
-            |block: &Value| type_of(block) == "thinking" && block["signature"].as_str().is_none_or(is_blank);
-        let kept = reply.content.iter().filter(|block| !(is_blank_text(block) || is_cut_off && is_unsigned(block)));
-        let content: Vec<Value> = kept.cloned().map(with_object_input).collect();
-        if !content.is_empty() {
-            self.append("assistant", content);
-            self.answered = ends_turn;
-        }
-    }
-
-    pub(crate) fn append(&mut self, role: &str, content: Vec<Value>) {
-        let mut message = json!({ "role": role });
-        message["content"] = content.into();
-        self.messages.push(message);
-    }
-
-    /// Replaces a result in the last message, which has not been sent yet.
-    pub(crate) fn set_result(&mut self, index: usize, result: Value) {
-        if let Some(slot) = self.messages.last_mut().and_then(|message| message.get_mut("content")?.get_mut(index)) {
-            *slot = result;
-        }
+        !open_server_calls(self.blocks().chain(reply.blocks())).is_empty()
     }
 }
 
@@ -168,14 +172,4 @@ impl<'de> Deserialize<'de> for Conversation {
             answered: stored.answered,
         })
     }
-}
-
-/// The API takes back only an object as `input`, though eager streaming can send anything.
-fn with_object_input(mut block: Value) -> Value {
-    if type_of(&block) == "tool_use" && !block["input"].is_object() {
-        let sent = block["input"].take();
-        let repaired = Checker::any_object().check(&sent, Leniency { repairs: true, unknown_keys: true });
-        block["input"] = repaired.map_or_else(|_| json!({ "INVALID_JSON": sent }), Cow::into_owned);
-    }
-    block
 }

@@ -3,13 +3,15 @@
 use std::future::poll_fn;
 use std::task::{Context, Poll};
 
-use super::outcome::{Event, RunError, Stop};
+use super::event::Event;
+use super::outcome::{RunError, Stop};
 use super::settings::Settings;
 use crate::content::{Failure, ToolResult};
-use crate::conversation::Conversation;
+use crate::conversation::{Change, Conversation};
 use crate::turn::{Driver, TurnOutcome, Update};
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
+use crate::wire::anthropic::results::write_result;
 
 const INTERRUPTED: &str =
     "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
@@ -60,7 +62,7 @@ pub(super) async fn answer_calls(
             Progress::Call(Update::Finished(index)) => {
                 let record = &driver.records()[index];
                 if let Some(result) = record.result() {
-                    conversation.set_result(index, result.to_block());
+                    conversation.apply(Change::SetResult { index, block: write_result(result) });
                     settings.emit(Event::Result { name: &record.call.name, result });
                     saves_due += 1;
                 }
@@ -72,7 +74,7 @@ pub(super) async fn answer_calls(
 
     answer_unfinished(conversation, &driver, NOT_RESUMED);
     if let TurnOutcome::Paused(paused) = driver.finish() {
-        conversation.paused = Some(paused);
+        conversation.apply(Change::SetPaused(Some(paused)));
     }
     if let Save::Failed(error) = save {
         return Err(RunError::Checkpoint(error));
@@ -101,8 +103,8 @@ fn poll_progress(save: &mut Save, driver: &mut Driver, context: &mut Context<'_>
 fn answer_unfinished(conversation: &mut Conversation, driver: &Driver, text: &str) {
     for (index, record) in driver.records().iter().enumerate() {
         if record.result().is_none() {
-            conversation
-                .set_result(index, ToolResult::failed(&record.call, Failure::Unavailable, text.into()).to_block());
+            let result = ToolResult::failed(&record.call, Failure::Unavailable, text.into());
+            conversation.apply(Change::SetResult { index, block: write_result(&result) });
         }
     }
 }

@@ -1,13 +1,15 @@
 //! The tool loop, over any transport.
 
+mod api;
 mod calls;
+mod event;
 mod outcome;
+mod prefix;
 mod request;
 mod run;
 mod settings;
-mod usage;
 
-pub use self::outcome::{Event, Outcome, RunError, Stop};
+pub use self::api::Runner;
+pub use self::event::Event;
+pub use self::outcome::{Outcome, RunError, Stop};
 pub use self::run::Run;
-pub use self::settings::Runner;
-pub use self::usage::Usage;

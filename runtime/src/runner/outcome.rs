@@ -1,49 +1,13 @@
-//! What a run reports: its events, and how it ended.
+//! How a run ended.
 
 use std::error::Error;
 use std::fmt;
 
-use serde_json::Value;
-
-use super::Usage;
-use crate::content::ToolResult;
 use crate::toolbox::ToolChoiceError;
 use crate::transport::TransportError;
 use crate::turn::RespondError;
 use crate::util::error::BoxError;
-
-/// Something that happens during a run; see [`Runner::on_event`](crate::Runner::on_event).
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// Text from the model: a piece of it if the reply streams, else a whole block.
-    Text(&'a str),
-    /// A whole reply, as the API sent it.
-    Reply(&'a Value),
-    /// The last reply is left out of the conversation, so withdraw any of its text that you showed.
-    Discarded,
-    /// A call is about to be checked and run.
-    #[non_exhaustive]
-    Call {
-        /// The call's id.
-        id: &'a str,
-        /// The tool's name.
-        name: &'a str,
-        /// The input as the model sent it.
-        input: &'a Value,
-    },
-    /// A call has its result.
-    #[non_exhaustive]
-    Result {
-        /// The tool's name.
-        name: &'a str,
-        /// What the model will get.
-        result: &'a ToolResult,
-    },
-    /// `tools` or `system` is not what the conversation last ran with. From here on the API is
-    /// told to drop the thinking blocks that were bound to the old ones.
-    ToolsOrSystemChanged,
-}
+use crate::wire::anthropic::usage::Usage;
 
 /// Why a run ended. After each of these the conversation can go on.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,19 +6,26 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde_json::Value;
 
 use super::calls::answer_calls;
-use super::{Event, Outcome, RunError, Runner, Stop, Usage};
-use crate::content::Reply;
-use crate::conversation::Conversation;
+use super::event::Event;
+use super::outcome::{Outcome, RunError, Stop};
+use super::prefix::track_prefix;
+use super::request;
+use super::settings::Settings;
+use crate::conversation::{Change, Conversation};
 use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
 use crate::util::json::is_deeper_than;
+use crate::wire::anthropic::message::{Role, message};
+use crate::wire::anthropic::reply::{Reply, StopReason};
+use crate::wire::anthropic::usage::Usage;
 
 /// serde_json reads 128 levels, and a saved conversation puts a few around each reply.
 const MAX_REPLY_DEPTH: usize = 120;
 
-/// A run in progress, from [`Runner::start`].
+/// A run in progress, from [`Runner::start`](crate::Runner::start).
 #[must_use]
 pub struct Run<'a, T> {
-    runner: &'a Runner<T>,
+    transport: &'a T,
+    settings: &'a Settings,
     conversation: &'a mut Conversation,
     requests: usize,
     usage: Usage,
@@ -34,14 +41,17 @@ enum Action {
     Continue,
     /// Discard the reply, and send the same request again.
     Resend,
+    /// The same, with this higher `max_tokens`.
+    ResendWithLimit(u64),
     Stop(Stop),
     DiscardAndStop(Stop),
 }
 
 impl<'a, T: Transport> Run<'a, T> {
-    pub(super) fn new(runner: &'a Runner<T>, conversation: &'a mut Conversation) -> Self {
+    pub(super) fn new(transport: &'a T, settings: &'a Settings, conversation: &'a mut Conversation) -> Self {
         Self {
-            runner,
+            transport,
+            settings,
             conversation,
             requests: 0,
             usage: Usage::default(),
@@ -77,9 +87,10 @@ impl<'a, T: Transport> Run<'a, T> {
     }
 
     async fn advance(&mut self) -> Result<Option<Stop>, RunError> {
-        let settings = &self.runner.settings;
+        let settings = self.settings;
         settings.check()?;
-        if let Some(paused) = self.conversation.paused.take() {
+        if let Some(paused) = self.conversation.paused().cloned() {
+            self.conversation.apply(Change::SetPaused(None));
             return answer_calls(settings, self.conversation, settings.turn.clone().drive_paused(paused)).await;
         }
         if !self.conversation.needs_reply() {
@@ -90,31 +101,40 @@ impl<'a, T: Transport> Run<'a, T> {
         }
         let (wire, has_streamed) = self.send().await.map_err(RunError::Transport)?;
         let reply = read(&wire).map_err(RunError::Transport)?;
-        self.usage.add(&wire["usage"]);
+        self.usage.add(reply.usage());
         self.last_text = reply.texts().collect();
-        if let Some(id) = wire["container"]["id"].as_str() {
-            self.conversation.container = Some(id.to_owned());
+        if let Some(id) = reply.container() {
+            self.conversation.apply(Change::SetContainer(Some(id.to_owned())));
         }
-        reply
-            .texts()
-            .filter(|text| !has_streamed && !text.is_empty())
-            .for_each(|text| settings.emit(Event::Text(text)));
+        if !has_streamed {
+            for text in reply.texts().filter(|text| !text.is_empty()) {
+                settings.emit(Event::Text(text));
+            }
+        }
         settings.emit(Event::Reply(&wire));
 
-        let action = self.action(&reply, &wire["stop_details"]);
+        let action = self.action(&reply);
         match &action {
             Action::Resend | Action::DiscardAndStop(_) => settings.emit(Event::Discarded),
-            kept => {
-                self.conversation.append_reply(&reply, matches!(kept, Action::Stop(_)));
+            Action::ResendWithLimit(limit) => {
+                self.raised_max_tokens = Some(*limit);
+                settings.emit(Event::Discarded);
+            }
+            Action::RunCalls | Action::Continue | Action::Stop(_) => {
+                let ends_turn = matches!(action, Action::Stop(_));
+                if let Some(message) = reply.to_message(ends_turn) {
+                    self.conversation.apply(Change::Append { message, ends_turn });
+                }
                 self.raised_max_tokens = None;
             }
         }
         let stop = match action {
             Action::RunCalls => {
-                self.conversation.append("user", vec![Value::Null; reply.calls.len()]);
+                let message = message(Role::User, vec![Value::Null; reply.calls.len()]);
+                self.conversation.apply(Change::Append { message, ends_turn: false });
                 return answer_calls(settings, self.conversation, settings.turn.clone().drive_reply(&reply)).await;
             }
-            Action::Continue | Action::Resend => None,
+            Action::Continue | Action::Resend | Action::ResendWithLimit(_) => None,
             Action::Stop(stop) | Action::DiscardAndStop(stop) => Some(stop),
         };
         settings.save(self.conversation).await?;
@@ -123,53 +143,54 @@ impl<'a, T: Transport> Run<'a, T> {
 
     /// The reply, and whether the transport has passed its text on already.
     async fn send(&mut self) -> Result<(Value, bool), TransportError> {
-        let settings = &self.runner.settings;
+        let settings = self.settings;
         if self.requests == 0 {
-            settings.track_prefix(self.conversation);
+            track_prefix(settings, self.conversation);
         }
         self.requests += 1;
-        let (mut body, betas) = settings.request(self.conversation);
-        if let Some(tokens) = self.raised_max_tokens {
-            body["max_tokens"] = tokens.into();
-        }
+        let body = request::build(settings, self.conversation, self.raised_max_tokens);
         let has_streamed = AtomicBool::new(false);
         let on_text = |text: &str| {
             has_streamed.store(true, Ordering::Relaxed);
             settings.emit(Event::Text(text));
         };
-        let reply = self.runner.transport.send(Request::new(&body, &betas).on_text(&on_text)).await?;
+        let reply = self.transport.send(Request::new(body.json(), body.betas()).on_text(&on_text)).await?;
         Ok((reply, has_streamed.load(Ordering::Relaxed)))
     }
 
-    fn action(&mut self, reply: &Reply<'_>, details: &Value) -> Action {
+    fn action(&self, reply: &Reply<'_>) -> Action {
         let has_calls = !reply.calls.is_empty();
-        let detail = |key: &str| details[key].as_str().map(str::to_owned);
-        let other = Stop::Other(reply.stop_reason.map(str::to_owned));
-        let stop = match reply.stop_reason {
-            Some("tool_use") if has_calls => return Action::RunCalls,
-            Some("pause_turn" | "compaction") if !has_calls => return Action::Continue,
-            Some("schema_enforcement_failed") => return Action::Resend,
-            Some("end_turn" | "stop_sequence") => Stop::Finished,
-            Some("max_tokens") => Stop::MaxTokens,
-            Some("model_context_window_exceeded") => Stop::ContextWindowExceeded,
-            Some("refusal") => Stop::Refusal { category: detail("category"), explanation: detail("explanation") },
-            _ => other.clone(),
+        let stop = match reply.stop_reason() {
+            StopReason::ToolUse if has_calls => return Action::RunCalls,
+            StopReason::Paused if !has_calls => return Action::Continue,
+            StopReason::SchemaEnforcementFailed => return Action::Resend,
+            StopReason::EndTurn => Stop::Finished,
+            StopReason::MaxTokens => Stop::MaxTokens,
+            StopReason::ContextWindowExceeded => Stop::ContextWindowExceeded,
+            StopReason::Refusal => {
+                Stop::Refusal { category: reply.refusal_category(), explanation: reply.refusal_explanation() }
+            }
+            _ => Stop::Other(reply.stop_word()),
         };
+        if !has_calls && !self.conversation.leaves_server_call_open(reply) {
+            return Action::Stop(stop);
+        }
         // A call that will get no result would make the API refuse every later request.
-        match stop {
-            _ if !has_calls && !self.conversation.leaves_server_call_open(reply) => Action::Stop(stop),
-            Stop::MaxTokens if self.raise_max_tokens() => Action::Resend,
-            Stop::Finished => Action::DiscardAndStop(other),
-            _ => Action::DiscardAndStop(stop),
+        match (stop, self.higher_limit()) {
+            (Stop::MaxTokens, Some(limit)) => Action::ResendWithLimit(limit),
+            (Stop::Finished, _) => Action::DiscardAndStop(Stop::Other(reply.stop_word())),
+            (stop, _) => Action::DiscardAndStop(stop),
         }
     }
 
-    /// Whether there is a higher limit left to try.
-    fn raise_max_tokens(&mut self) -> bool {
-        let settings = &self.runner.settings;
-        let usual = settings.fields.get("max_tokens").and_then(Value::as_u64).unwrap_or(0);
-        let higher = settings.retry_max_tokens.map_or(usual.saturating_mul(2), u64::from);
-        higher > usual && self.requests < settings.max_iterations && self.raised_max_tokens.replace(higher).is_none()
+    /// The higher `max_tokens`, if it is still to be tried.
+    fn higher_limit(&self) -> Option<u64> {
+        if self.raised_max_tokens.is_some() || self.requests >= self.settings.max_iterations {
+            return None;
+        }
+        let usual = self.settings.body.max_tokens();
+        let higher = self.settings.retry_max_tokens.map_or(usual.saturating_mul(2), u64::from);
+        if higher > usual { Some(higher) } else { None }
     }
 }
 

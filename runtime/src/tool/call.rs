@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::borrow::Cow;
 
-use super::TypeMap;
+use super::type_map::TypeMap;
 
 /// One call of a tool. Hooks receive it, and a tool can ask for it with `#[context] call: &Call`.
 #[derive(Clone, Debug)]

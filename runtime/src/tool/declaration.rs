@@ -8,11 +8,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::call::Call;
 use super::support::{Flags, Returned, Spec, Stopped};
-use super::{Call, Shared};
+use super::type_map::Shared;
 use crate::content::Output;
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
+use crate::wire::anthropic::definitions::{Builtin, EntryRef};
 
 pub(crate) type Handler = Arc<dyn Fn(Value, Call) -> BoxFuture<'static, Returned> + Send + Sync>;
 
@@ -39,6 +41,22 @@ pub(crate) enum Kind {
     Declared { spec: &'static Spec, receiver: Option<Shared> },
     Dynamic { description: String, schema: Value, handler: Handler },
     Anthropic { entry: Value, handler: Handler },
+}
+
+macro_rules! constructors {
+    ($($(#[$doc:meta])* $name:ident => $builtin:ident)*) => {$(
+        $(#[$doc])*
+        ///
+        /// See [`Tool::anthropic`] for how `handler` is called, and for other versions and options.
+        #[track_caller]
+        pub fn $name<F, T>(handler: impl Fn(Value, Call) -> F + Send + Sync + 'static) -> Self
+        where
+            F: Future<Output = Result<T, BoxError>> + Send + 'static,
+            T: Into<Output>,
+        {
+            Self::anthropic(Builtin::$builtin.entry(), handler)
+        }
+    )*};
 }
 
 impl Tool {
@@ -75,6 +93,44 @@ impl Tool {
     {
         let kind = Kind::Dynamic { description: description.into(), schema: schema.into(), handler: erase(handler) };
         Self::from_kind(name.into(), kind)
+    }
+
+    /// A client tool or toolset whose schema Anthropic defines, from its entry in `tools`.
+    ///
+    /// `handler` gets the input as the model sent it, under the toolbox's approval, timeout and
+    /// cap. In a toolset, [`Call::name`] is the member. These tools act on one shell, file system
+    /// or screen, so their calls are [sequential](Self::sequential).
+    ///
+    /// ```
+    /// use toolwright::{Tool, serde_json::json};
+    ///
+    /// let editor = Tool::anthropic(
+    ///     json!({ "type": "text_editor_20250728", "name": "str_replace_based_edit_tool", "max_characters": 10_000 }),
+    ///     |input, _call| async move { Ok(format!("{} is read-only", input["path"])) },
+    /// )
+    /// .approval();
+    /// ```
+    #[track_caller]
+    pub fn anthropic<F, T>(entry: Value, handler: impl Fn(Value, Call) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<T, BoxError>> + Send + 'static,
+        T: Into<Output>,
+    {
+        let name = EntryRef(&entry).toolset().or(EntryRef(&entry).name()).unwrap_or_default().to_owned();
+        Self::from_kind(name, Kind::Anthropic { entry, handler: erase(handler) }).sequential()
+    }
+
+    constructors! {
+        /// The `bash` tool.
+        bash => Bash
+        /// The text editor tool, `str_replace_based_edit_tool`.
+        text_editor => TextEditor
+        /// The `memory` tool.
+        memory => Memory
+        /// The `computer` toolset.
+        computer => Computer
+        /// The `browser` toolset.
+        browser => Browser
     }
 
     /// The tool's name, with any prefix.
@@ -156,7 +212,7 @@ impl Tool {
     }
 
     #[track_caller]
-    pub(super) fn from_kind(name: String, kind: Kind) -> Self {
+    fn from_kind(name: String, kind: Kind) -> Self {
         let (file, line) = (Location::caller().file(), Location::caller().line());
         Self {
             name: name.into(),
@@ -175,12 +231,16 @@ impl Tool {
             name: spec.name.into(),
             kind: Kind::Declared { spec, receiver },
             flags: spec.flags,
-            timeout: (spec.timeout_ms > 0).then(|| Duration::from_millis(spec.timeout_ms)),
+            timeout: if spec.timeout_ms == 0 { None } else { Some(Duration::from_millis(spec.timeout_ms)) },
             callers: spec.callers.iter().map(|caller| (*caller).to_owned()).collect(),
             examples: spec.examples.iter().map(|example| example()).collect(),
             file: spec.file,
             line: spec.line,
         }
+    }
+
+    pub(crate) fn is_toolset(&self) -> bool {
+        matches!(&self.kind, Kind::Anthropic { entry, .. } if EntryRef(entry).toolset().is_some())
     }
 
     /// Where the tool was declared.
@@ -189,7 +249,7 @@ impl Tool {
     }
 }
 
-pub(super) fn erase<F, T>(handler: impl Fn(Value, Call) -> F + Send + Sync + 'static) -> Handler
+fn erase<F, T>(handler: impl Fn(Value, Call) -> F + Send + Sync + 'static) -> Handler
 where
     F: Future<Output = Result<T, BoxError>> + Send + 'static,
     T: Into<Output>,

@@ -1,6 +1,5 @@
 //! A tool as it is declared, before a toolbox checks it.
 
-mod anthropic;
 mod call;
 mod declaration;
 #[cfg(not(target_family = "wasm"))]
@@ -15,4 +14,4 @@ pub use self::declaration::Tool;
 #[cfg(not(target_family = "wasm"))]
 pub use self::registry::registered;
 pub use self::tools::{IntoTools, Tools};
-pub(crate) use self::type_map::{Shared, TypeMap};
+pub(crate) use self::type_map::TypeMap;

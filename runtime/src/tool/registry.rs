@@ -1,7 +1,7 @@
 //! The list that the linker gathers of every `#[tool]` function.
 
-use super::Tools;
-use super::support::{Spec, tools};
+use super::support::Spec;
+use super::tools::{Tools, tools};
 
 /// The name carries the major version: linkme refuses two slices of one name in a program.
 #[linkme::distributed_slice]

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::support::Methods;
-use super::{Kind, Shared, Tool};
+use super::declaration::{Kind, Tool};
+use super::support::{Methods, Spec};
+use super::type_map::Shared;
 
 /// A group of tools, from [`tools!`](crate::tools!), [`registered`](crate::registered), `into_tools`
 /// or an iterator.
@@ -94,6 +95,16 @@ impl<T: Methods> IntoTools for Arc<T> {
         let receiver: Shared = self;
         T::SPECS.iter().map(|spec| Tool::from_spec(spec, Some(receiver.clone()))).collect()
     }
+}
+
+/// The tools of these functions.
+pub fn tools(specs: &[&'static Spec]) -> Tools {
+    specs.iter().map(|spec| Tool::from_spec(spec, None)).collect()
+}
+
+/// The tools of a `#[toolbox]` value.
+pub fn tools_of(value: impl Methods) -> Tools {
+    Arc::new(value).into_tools()
 }
 
 /// The [`Tools`] of the given [`#[tool]`](macro@crate::tool) functions, by path.

@@ -5,9 +5,10 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{ToolInfo, Toolbox};
+use super::entry::ToolInfo;
 use crate::schema::for_each_property;
-use crate::util::json::{elements, listed, type_of};
+use crate::util::json::{elements, listed};
+use crate::wire::anthropic::definitions::EntryRef;
 
 const VAGUE_WORDS: [&str; 16] = [
     "tool", "function", "func", "fn", "my", "do", "run", "call", "get", "set", "handle", "process", "helper", "data",
@@ -16,7 +17,7 @@ const VAGUE_WORDS: [&str; 16] = [
 const MANY_TOOLS: usize = 30;
 const MANY_BYTES: usize = 40_000;
 
-/// One finding of [`Toolbox::advice`]. `Display` gives it with its suggestion.
+/// One finding of [`Toolbox::advice`](crate::Toolbox::advice). `Display` gives it with its suggestion.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Advice {
     kind: AdviceKind,
@@ -67,22 +68,16 @@ impl fmt::Display for Advice {
     }
 }
 
-pub(super) fn advise(toolbox: &Toolbox) -> Vec<Advice> {
-    let tools: Vec<ToolInfo<'_>> = toolbox.tools().collect();
-    let sizes =
-        toolbox.definitions().iter().filter(|definition| definition.get("input_schema").is_some()).map(|definition| {
-            Advice::new(
-                AdviceKind::Size,
-                definition["name"].as_str(),
-                format!("its definition is {} bytes", definition.to_string().len()),
-            )
-        });
-    (tools.iter().filter_map(vague_name))
-        .chain(overlaps(&tools))
-        .chain(loading(toolbox.definitions()))
-        .chain(tools.iter().filter_map(undocumented_fields))
-        .chain(sizes)
-        .collect()
+pub(super) fn advise(tools: &[ToolInfo<'_>], definitions: &[Value]) -> Vec<Advice> {
+    let mut advice: Vec<Advice> = tools.iter().filter_map(vague_name).collect();
+    advice.extend(overlaps(tools));
+    advice.extend(loading(definitions));
+    advice.extend(tools.iter().filter_map(undocumented_fields));
+    for entry in definitions.iter().map(EntryRef).filter(|entry| entry.has_schema()) {
+        let message = format!("its definition is {} bytes", entry.0.to_string().len());
+        advice.push(Advice::new(AdviceKind::Size, entry.name(), message));
+    }
+    advice
 }
 
 fn vague_name(tool: &ToolInfo<'_>) -> Option<Advice> {
@@ -90,7 +85,7 @@ fn vague_name(tool: &ToolInfo<'_>) -> Option<Advice> {
     let is_vague =
         name.split(|char: char| !char.is_alphabetic()).all(|word| word.len() < 3 || VAGUE_WORDS.contains(&word));
     let message = "its name says little; name the action and its object, as in `get_weather`";
-    is_vague.then(|| Advice::new(AdviceKind::VagueName, Some(tool.name()), message.into()))
+    if is_vague { Some(Advice::new(AdviceKind::VagueName, Some(tool.name()), message.into())) } else { None }
 }
 
 /// Compares each description only with the last few that share each of its words, so the cost stays linear.
@@ -118,29 +113,32 @@ fn overlaps(tools: &[ToolInfo<'_>]) -> Vec<Advice> {
             );
             advice.push(Advice::new(AdviceKind::OverlappingDescriptions, Some(tools[index].name()), message));
         }
-        own.iter().for_each(|word| users.entry(word).or_default().push(index));
+        for word in own {
+            users.entry(word).or_default().push(index);
+        }
     }
     advice
 }
 
-fn loading(definitions: &[Value]) -> impl Iterator<Item = Advice> {
+fn loading(definitions: &[Value]) -> Vec<Advice> {
+    let mut advice = Vec::new();
     let (deferred, loaded): (Vec<&Value>, Vec<&Value>) =
-        definitions.iter().partition(|definition| definition["defer_loading"] == true);
+        definitions.iter().partition(|definition| EntryRef(definition).is_deferred());
     let bytes: usize = loaded.iter().map(|definition| definition.to_string().len()).sum();
-    let many = (loaded.len() > MANY_TOOLS || bytes > MANY_BYTES).then(|| {
+    if loaded.len() > MANY_TOOLS || bytes > MANY_BYTES {
         let message = format!(
             "every request loads {} tools in {bytes} bytes; `defer_loading` on the rarer ones, with `tool_search`, \
              would cost less",
             loaded.len()
         );
-        Advice::new(AdviceKind::ManyTools, None, message)
-    });
-    let has_search = definitions.iter().any(|definition| type_of(definition).starts_with("tool_search_tool"));
-    let hidden = (!deferred.is_empty() && !has_search).then(|| {
+        advice.push(Advice::new(AdviceKind::ManyTools, None, message));
+    }
+    let has_search = definitions.iter().any(|definition| EntryRef(definition).is_tool_search());
+    if !deferred.is_empty() && !has_search {
         let message = "some tools are deferred; add `tool_search`, unless a tool of yours returns references to them";
-        Advice::new(AdviceKind::NoToolSearch, None, message.into())
-    });
-    many.into_iter().chain(hidden)
+        advice.push(Advice::new(AdviceKind::NoToolSearch, None, message.into()));
+    }
+    advice
 }
 
 fn undocumented_fields(tool: &ToolInfo<'_>) -> Option<Advice> {
@@ -152,7 +150,9 @@ fn undocumented_fields(tool: &ToolInfo<'_>) -> Option<Advice> {
             paths.push(format!("`{path}`"));
         }
     });
-    let message =
-        format!("there is no description for {}; put a doc comment on each field", listed(paths.iter().cloned(), 10));
-    (!paths.is_empty()).then(|| Advice::new(AdviceKind::UndocumentedFields, Some(tool.name()), message))
+    if paths.is_empty() {
+        return None;
+    }
+    let message = format!("there is no description for {}; put a doc comment on each field", listed(paths, 10));
+    Some(Advice::new(AdviceKind::UndocumentedFields, Some(tool.name()), message))
 }

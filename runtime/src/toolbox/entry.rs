@@ -9,6 +9,7 @@ use crate::content::Caller;
 use crate::rules::names::DIRECT_CALLER;
 use crate::schema::{Checker, Flattened};
 use crate::tool::{Kind, Tool};
+use crate::wire::anthropic::definitions::EntryRef;
 
 pub(crate) struct Entry {
     pub(crate) tool: Tool,
@@ -33,7 +34,7 @@ impl Entry {
 
     /// Whether a member of this toolset is switched off in its `configs`.
     pub(crate) fn disables(&self, member: &str) -> bool {
-        matches!(&self.tool.kind, Kind::Anthropic { entry, .. } if entry["configs"][member]["enabled"] == false)
+        matches!(&self.tool.kind, Kind::Anthropic { entry, .. } if EntryRef(entry).disables(member))
     }
 
     /// Calls name fewer versions of code execution than definitions do, so any version stands for all.

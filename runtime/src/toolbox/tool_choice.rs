@@ -3,15 +3,16 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::api::Toolbox;
 use crate::content::Caller;
 use crate::rules::names::nearest;
-use crate::toolbox::Toolbox;
-use crate::util::json::{quoted, type_of};
-
-const MODELS_WITHOUT_FORCING: [&str; 8] =
-    ["opus-5-5", "opus-5-6", "sonnet-5-5", "sonnet-5-6", "fable-5-1", "fable-5-2", "mythos-5-1", "mythos-5-2"];
+use crate::util::json::quoted;
+use crate::wire::anthropic::body::is_manual_thinking;
+use crate::wire::anthropic::definitions::EntryRef;
+use crate::wire::anthropic::models::refuses_forcing;
+use crate::wire::anthropic::tool_choice::RawChoice;
 
 /// The request's `tool_choice`.
 ///
@@ -20,36 +21,34 @@ const MODELS_WITHOUT_FORCING: [&str; 8] =
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct ToolChoice {
-    wire: Value,
+    raw: RawChoice,
     checks_model: bool,
 }
 
 impl ToolChoice {
     /// The model decides.
     pub fn auto() -> Self {
-        Self::from_json(json!({ "type": "auto" }))
+        Self::from_raw(RawChoice::auto())
     }
 
     /// The model must call some tool. The newest models refuse this.
     pub fn any() -> Self {
-        Self::from_json(json!({ "type": "any" }))
+        Self::from_raw(RawChoice::any())
     }
 
     /// The model must call this tool. The newest models refuse this.
     pub fn tool(name: impl Into<String>) -> Self {
-        Self::from_json(json!({ "type": "tool", "name": name.into() }))
+        Self::from_raw(RawChoice::tool(name.into()))
     }
 
     /// The model must call no tool.
     pub fn none() -> Self {
-        Self::from_json(json!({ "type": "none" }))
+        Self::from_raw(RawChoice::none())
     }
 
     /// Allows at most one call in a reply. It has no effect on [`none`](Self::none).
     pub fn disable_parallel_tool_use(mut self) -> Self {
-        if type_of(&self.wire) != "none" {
-            self.wire["disable_parallel_tool_use"] = true.into();
-        }
+        self.raw.make_serial();
         self
     }
 
@@ -67,9 +66,9 @@ impl ToolChoice {
     /// If the API would refuse the request.
     pub fn check(&self, toolbox: &Toolbox, model: &str, thinking: Option<&Value>) -> Result<(), ToolChoiceError> {
         let tools = &toolbox.dispatcher().tools;
-        if let Some(name) = self.wire["name"].as_str() {
+        if let Some(name) = self.raw.name() {
             if !tools.has_name(name) {
-                let names = toolbox.definitions().iter().filter_map(|definition| definition["name"].as_str());
+                let names = toolbox.definitions().iter().filter_map(|definition| EntryRef(definition).name());
                 let nearest = nearest(name, names).first().map(|name| (*name).to_owned());
                 return Err(ToolChoiceError::UnknownTool { name: name.to_owned(), nearest });
             }
@@ -77,49 +76,32 @@ impl ToolChoice {
                 return Err(ToolChoiceError::NotDirect { name: name.to_owned() });
             }
         }
-        if self.is_forced() && toolbox.definitions().is_empty() {
+        if self.raw.is_forced() && toolbox.definitions().is_empty() {
             return Err(ToolChoiceError::NoTools);
         }
-        if self.wire["disable_parallel_tool_use"] == true
+        if self.raw.is_serial()
             && let Some(entry) = tools.iter().find(|entry| entry.allows(Caller::CodeExecution))
         {
             return Err(ToolChoiceError::SerialWithCodeExecution { name: entry.name().to_owned() });
         }
-        match self.is_forced() && self.checks_model {
-            true if refuses_forcing(model) => Err(ToolChoiceError::Model { model: model.to_owned() }),
-            true if thinking.is_some_and(|thinking| type_of(thinking) == "enabled") => {
-                Err(ToolChoiceError::ManualThinking)
+        if self.raw.is_forced() && self.checks_model {
+            if refuses_forcing(model) {
+                return Err(ToolChoiceError::Model { model: model.to_owned() });
             }
-            _ => Ok(()),
+            if thinking.is_some_and(is_manual_thinking) {
+                return Err(ToolChoiceError::ManualThinking);
+            }
         }
+        Ok(())
     }
 
-    pub(crate) fn from_json(wire: Value) -> Self {
-        Self { wire, checks_model: true }
+    pub(crate) fn from_raw(raw: RawChoice) -> Self {
+        Self { raw, checks_model: true }
     }
 
-    /// The field for a request. Once the first call is made, a forced choice would never let the model finish.
-    pub(crate) fn for_request(&self, is_first: bool) -> Value {
-        let mut wire = self.wire.clone();
-        if let Some(fields) = wire.as_object_mut().filter(|_| self.is_forced() && !is_first) {
-            fields.insert("type".into(), "auto".into());
-            fields.retain(|key, _| key != "name");
-        }
-        wire
+    pub(crate) fn to_raw(&self) -> RawChoice {
+        self.raw.clone()
     }
-
-    fn is_forced(&self) -> bool {
-        matches!(type_of(&self.wire), "any" | "tool")
-    }
-}
-
-/// An id may have a platform's prefix, and a date or a version after the number.
-fn refuses_forcing(model: &str) -> bool {
-    let Some((_, model)) = model.rsplit_once("claude-") else { return false };
-    let is_this = |family: &&str| {
-        model.strip_prefix(family).is_some_and(|rest| !rest.starts_with(|char: char| char.is_ascii_digit()))
-    };
-    MODELS_WITHOUT_FORCING.iter().any(is_this)
 }
 
 impl Default for ToolChoice {
@@ -130,7 +112,7 @@ impl Default for ToolChoice {
 
 impl Serialize for ToolChoice {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.wire.serialize(serializer)
+        self.raw.0.serialize(serializer)
     }
 }
 

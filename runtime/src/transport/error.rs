@@ -4,10 +4,9 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use crate::util::error::BoxError;
 use crate::util::json::{excerpt, is_blank};
+use crate::wire::anthropic::errors::ErrorBody;
 
 /// What kind of [`TransportError`] it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,17 +55,16 @@ impl TransportError {
 
     /// The error in an HTTP response. A body that is not the API's JSON becomes the message.
     pub fn api(status: u16, body: &str) -> Self {
-        let json: Value = serde_json::from_str(body).unwrap_or_default();
-        let text = |value: &Value| value.as_str().map(|text| excerpt(text, 200));
-        let message = json["error"]["message"].as_str().or(json["message"].as_str()).unwrap_or(body).trim();
+        let parts = ErrorBody::read(&serde_json::from_str(body).unwrap_or_default());
+        let message = parts.message.as_deref().unwrap_or(body).trim();
         let mut error = Self::new(
             TransportErrorKind::Api,
             if is_blank(message) { "the response has no body".into() } else { excerpt(message, 2000) },
         );
         error.0.status = Some(status);
-        error.0.error_type = text(&json["error"]["type"]);
-        error.0.error_code = text(&json["error"]["details"]["error_code"]);
-        error.0.request_id = text(&json["request_id"]);
+        error.0.error_type = parts.error_type;
+        error.0.error_code = parts.error_code;
+        error.0.request_id = parts.request_id;
         error
     }
 

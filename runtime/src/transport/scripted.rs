@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::error::{TransportError, TransportErrorKind};
 use super::send::{Request, Transport};
-use crate::content::check_messages;
-use crate::util::json::elements;
+use crate::wire::anthropic::body::messages_of;
+use crate::wire::anthropic::check::check_messages;
+use crate::wire::anthropic::errors::invalid_request;
+use crate::wire::anthropic::reply::{call_reply, text_reply};
 
 /// A [`Transport`] that gives prepared replies in order, for testing an agent offline.
 ///
@@ -34,17 +36,14 @@ impl ScriptedTransport {
 
     /// Adds a final answer.
     pub fn text(self, text: &str) -> Self {
-        self.reply(
-            json!({ "role": "assistant", "content": [{ "type": "text", "text": text }], "stop_reason": "end_turn" }),
-        )
+        self.reply(text_reply(text))
     }
 
     /// Adds a reply that calls one tool. The ids are `toolu_1`, `toolu_2` and so on.
     pub fn call(self, name: &str, input: Value) -> Self {
         self.script().calls += 1;
-        let mut call = json!({ "type": "tool_use", "id": format!("toolu_{}", self.script().calls), "name": name });
-        call["input"] = input;
-        self.reply(json!({ "role": "assistant", "content": [call], "stop_reason": "tool_use" }))
+        let id = format!("toolu_{}", self.script().calls);
+        self.reply(call_reply(&id, name, input))
     }
 
     /// Adds any reply, as the API's JSON.
@@ -73,9 +72,8 @@ impl Transport for ScriptedTransport {
     async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {
         let mut script = self.script();
         script.requests.push(request.body().clone());
-        if let Err(error) = check_messages(elements(&request.body()["messages"])) {
-            let body = json!({ "error": { "type": "invalid_request_error", "message": error.to_string() } });
-            return Err(TransportError::api(400, &body.to_string()));
+        if let Err(error) = check_messages(messages_of(request.body())) {
+            return Err(TransportError::api(400, &invalid_request(error.to_string()).to_string()));
         }
         let count = script.requests.len();
         let ran_out = || {

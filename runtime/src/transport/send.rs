@@ -5,6 +5,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::error::TransportError;
+use crate::wire::anthropic::body::model_of;
 
 /// Carries one Messages API request to the model: over HTTP, to Bedrock, or through another crate.
 ///
@@ -74,7 +75,7 @@ impl fmt::Debug for Request<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Request")
-            .field("model", &self.body["model"].as_str())
+            .field("model", &model_of(self.body))
             .field("betas", &self.betas)
             .finish_non_exhaustive()
     }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::content::{CallRecord, CallState, Caller, Failure, ToolCall, ToolResult};
+use crate::content::{CallRecord, CallState, Caller, Failure, ToolCall};
 use crate::stored::v1;
+use crate::wire::anthropic::results::{read_result, write_result};
 
 pub(super) fn save_call(record: &CallRecord) -> v1::SavedCall {
     let call = &record.call;
@@ -17,7 +18,7 @@ pub(super) fn save_call(record: &CallRecord) -> v1::SavedCall {
         CallState::Approved => v1::State::Allowed,
         CallState::Denied(reason) => v1::State::Denied(reason.clone()),
         CallState::Done(result) => {
-            v1::State::Done { result: result.to_block(), failure: result.failure().map(save_failure) }
+            v1::State::Done { result: write_result(result), failure: result.failure().map(save_failure) }
         }
     };
     v1::SavedCall {
@@ -37,15 +38,6 @@ pub(super) fn save_call(record: &CallRecord) -> v1::SavedCall {
 }
 
 pub(super) fn load_call(saved: v1::SavedCall) -> CallRecord {
-    let state = match saved.state {
-        v1::State::Waiting => CallState::Queued,
-        v1::State::Pending => CallState::AwaitingDecision,
-        v1::State::Allowed => CallState::Approved,
-        v1::State::Denied(reason) => CallState::Denied(reason),
-        v1::State::Done { result, failure } => {
-            CallState::Done(ToolResult::from_block(&result, failure.map(load_failure)))
-        }
-    };
     let call = ToolCall {
         id: saved.id.into(),
         name: saved.name.into(),
@@ -57,6 +49,13 @@ pub(super) fn load_call(saved: v1::SavedCall) -> CallRecord {
             v1::Caller::Unknown => Caller::Unknown,
         },
         input: Cow::Owned(saved.input),
+    };
+    let state = match saved.state {
+        v1::State::Waiting => CallState::Queued,
+        v1::State::Pending => CallState::AwaitingDecision,
+        v1::State::Allowed => CallState::Approved,
+        v1::State::Denied(reason) => CallState::Denied(reason),
+        v1::State::Done { result, failure } => CallState::Done(read_result(&call, &result, failure.map(load_failure))),
     };
     CallRecord { call: Arc::new(call), state }
 }

@@ -1,10 +1,14 @@
 //! The user message that answers a reply.
 
 use serde::{Serialize, Serializer};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::content::{Rule, ToolResult, text_block};
+use crate::content::ToolResult;
 use crate::util::json::is_blank;
+use crate::wire::anthropic::blocks::text_block;
+use crate::wire::anthropic::message::{Role, message};
+use crate::wire::anthropic::results::write_result;
+use crate::wire::anthropic::rule::Rule;
 
 /// The user message that answers a reply's calls. It serializes as the API's message.
 #[derive(Clone, Debug)]
@@ -45,15 +49,10 @@ impl UserMessage {
 }
 
 impl From<&UserMessage> for Value {
-    fn from(message: &UserMessage) -> Self {
-        let mut wire = json!({ "role": "user" });
-        wire["content"] = message
-            .results
-            .iter()
-            .map(ToolResult::to_block)
-            .chain(message.texts.iter().cloned().map(text_block))
-            .collect();
-        wire
+    fn from(answer: &UserMessage) -> Self {
+        let mut blocks: Vec<Value> = answer.results.iter().map(write_result).collect();
+        blocks.extend(answer.texts.iter().cloned().map(text_block));
+        message(Role::User, blocks)
     }
 }
 

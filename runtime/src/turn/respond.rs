@@ -6,9 +6,10 @@ use super::driver::Driver;
 use super::message::UserMessage;
 use super::outcome::{RespondError, TurnOutcome};
 use super::paused::PausedTurn;
-use crate::content::{CallRecord, CallState, Reply, ToolCall, ToolResult};
+use crate::content::{CallRecord, CallState, ToolCall, ToolResult};
 use crate::rules::names::nearest;
 use crate::toolbox::{Scope, Toolbox};
+use crate::wire::anthropic::reply::{Reply, StopReason};
 
 /// The settings for answering one reply: context, and tools that are switched off.
 ///
@@ -88,8 +89,8 @@ impl Turn {
         if reply.calls.is_empty() {
             return Ok(TurnOutcome::Done);
         }
-        if reply.stop_reason != Some("tool_use") {
-            return Err(RespondError::DiscardReply { stop_reason: reply.stop_reason.map(str::to_owned) });
+        if reply.stop_reason() != StopReason::ToolUse {
+            return Err(RespondError::DiscardReply { stop_reason: reply.stop_word() });
         }
         Ok(self.drive_reply(&reply).run().await)
     }

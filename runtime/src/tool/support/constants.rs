@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Probe;
+use super::probe::Probe;
 
 pub const fn text(text: &'static str) -> &'static str {
     text

@@ -10,9 +10,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
-use super::Probe;
+use super::probe::Probe;
 use crate::schema::{Checker, Flattened, Problems, Step};
-use crate::tool::{Call, Shared, TypeMap};
+use crate::tool::call::Call;
+use crate::tool::type_map::{Shared, TypeMap};
 use crate::util::json::member;
 
 #[diagnostic::on_unimplemented(
@@ -156,9 +157,4 @@ impl<'a> Input<'a> {
         self.checker.explain(self.value, &steps, &error.inner().to_string(), &mut problems);
         self.is_refused.store(true, Ordering::Relaxed);
     }
-}
-
-/// A value from [`Input`], after the closure has seen that the call was not refused.
-pub fn checked<T>(value: Option<T>) -> T {
-    value.expect("a refused call returns before it uses its arguments")
 }

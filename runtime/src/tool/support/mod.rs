@@ -15,12 +15,13 @@ pub use linkme;
 pub use serde_json::{Value, json};
 
 pub use self::constants::{default_value, may_list, number, text, type_default};
-pub use self::input::{Input, checked};
-pub use self::probe::Probe;
+pub use self::input::Input;
+pub use self::probe::{Probe, checked};
 pub use self::returns::{REFUSED, Returned, Stopped, future_must_be_send};
-pub use self::spec::{Declared, Doc, Flags, Methods, Parameter, Property, Spec, tools, tools_of};
+pub use self::spec::{Declared, Doc, Flags, Methods, Parameter, Property, Spec};
 #[cfg(not(target_family = "wasm"))]
 pub use super::registry::TOOLWRIGHT_0_1_REGISTRY;
+pub use super::tools::{tools, tools_of};
 pub use crate::__toolwright_register as register;
 pub use crate::rules::description::is_short;
 pub use crate::rules::names::is_tool_name;

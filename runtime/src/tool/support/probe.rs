@@ -7,11 +7,12 @@ use std::any::{Any, TypeId, type_name};
 use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
 
-use schemars::{JsonSchema, SchemaGenerator};
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
 
-use super::checked;
-use super::spec::{SchemaFn, TypeFn};
+pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
+/// The id and the name of a type that a tool needs as state or context.
+pub type TypeFn = fn() -> (TypeId, &'static str);
 
 pub struct Probe<T: ?Sized>(PhantomData<fn(&T)>);
 
@@ -121,4 +122,9 @@ impl<'a, T> Probe<Option<&'a [T]>> {
     pub fn lend(storage: &'a mut Option<Option<Vec<T>>>) -> Option<&'a [T]> {
         checked(storage.as_ref()).as_deref()
     }
+}
+
+/// A value from `Input`, after the closure has seen that the call was not refused.
+pub fn checked<T>(value: Option<T>) -> T {
+    value.expect("a refused call returns before it uses its arguments")
 }

@@ -6,7 +6,7 @@ use std::fmt::Display;
 
 use serde::Serialize;
 
-use super::Probe;
+use super::probe::Probe;
 use crate::content::Output;
 use crate::util::error::{BoxError, error_text};
 use crate::util::guard::BoxFuture;

@@ -1,22 +1,16 @@
 //! The static table that `#[tool]` writes for each function.
 
-use std::any::TypeId;
-use std::sync::Arc;
-
-use schemars::{Schema, SchemaGenerator};
 use serde_json::Value;
 
-use super::{Input, REFUSED, Returned};
+use super::input::Input;
+use super::probe::{SchemaFn, TypeFn};
+use super::returns::{REFUSED, Returned};
 use crate::rules::docs::clean;
 use crate::schema::Argument;
-use crate::tool::{IntoTools, Tool, Tools};
 use crate::util::guard::BoxFuture;
 use crate::util::json::Object;
 
-pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 pub type ValueFn = fn() -> Value;
-/// The id and the name of a type that a tool needs as state or context.
-pub type TypeFn = fn() -> (TypeId, &'static str);
 
 pub struct Spec {
     pub name: &'static str,
@@ -152,12 +146,4 @@ pub trait Declared {
 /// Implemented by the type of a `#[toolbox]` block.
 pub trait Methods: Send + Sync + 'static {
     const SPECS: &'static [Spec];
-}
-
-pub fn tools(specs: &[&'static Spec]) -> Tools {
-    specs.iter().map(|spec| Tool::from_spec(spec, None)).collect()
-}
-
-pub fn tools_of(value: impl Methods) -> Tools {
-    Arc::new(value).into_tools()
 }

@@ -1,18 +1,19 @@
 //! The API's rules for the `tools` array as a whole.
 
-use serde_json::Value;
-
+use super::config::Config;
+use super::error::{Problem, ProblemKind};
 use super::prepare::Prepared;
-use super::{Problem, ProblemKind, ToolboxBuilder};
+use crate::content::{CacheTtl, Definition};
 use crate::rules::names::{TOOL_NAME_RULE, is_tool_name};
 use crate::schema::StrictCost;
-use crate::toolbox::McpServer;
-use crate::util::json::{listed, members, quoted, type_of};
+use crate::util::json::{listed, quoted};
+use crate::wire::anthropic::definitions::EntryRef;
+use crate::wire::anthropic::mcp_server::McpServer;
 
 const MAX_DEFERRED_TOOLS: usize = 10_000;
 const MAX_CACHE_BREAKPOINTS: usize = 4;
 
-pub(super) fn check_strict_limits(prepared: &[Prepared], builder: &ToolboxBuilder, problems: &mut Vec<Problem>) {
+pub(super) fn check_strict_limits(prepared: &[Prepared], config: &Config, problems: &mut Vec<Problem>) {
     let mut check = |what: &str, limit: usize, setting: &str, repair: &str, share: &dyn Fn(StrictCost) -> usize| {
         let shares = prepared.iter().filter_map(|tool| Some((tool.entry.name(), share(tool.strict_cost?))));
         let shares: Vec<(&str, usize)> = shares.filter(|(_, share)| *share > 0).collect();
@@ -31,17 +32,17 @@ pub(super) fn check_strict_limits(prepared: &[Prepared], builder: &ToolboxBuilde
             problems.push(Problem::new(ProblemKind::Limit, message));
         }
     };
-    check("strict tools", builder.max_strict_tools, "max_strict_tools", "", &|_| 1);
+    check("strict tools", config.max_strict_tools, "max_strict_tools", "", &|_| 1);
     check(
         "optional parameters in strict tools",
-        builder.max_optional_parameters,
+        config.max_optional_parameters,
         "max_optional_parameters",
         "require more of them, ",
         &|cost| cost.optional_parameters,
     );
     check(
         "union parameters in strict tools",
-        builder.max_union_parameters,
+        config.max_union_parameters,
         "max_union_parameters",
         "use fewer enums with data, ",
         &|cost| cost.unions,
@@ -59,27 +60,17 @@ pub(super) fn check_mcp_servers(servers: &[McpServer], problems: &mut Vec<Proble
         if servers[..index].iter().any(|earlier| earlier.name() == server.name()) {
             report(ProblemKind::DuplicateName, "another server has the same name; rename one");
         }
-        if !server.server["url"].as_str().is_some_and(|url| url.starts_with("https://")) {
+        if !server.is_https() {
             report(ProblemKind::Options, "the API connects only over https; give a URL that starts with `https://`");
         }
     }
 }
 
-/// Whether the entry, or any tool that it stands for, is deferred.
-pub(super) fn defers_any(definition: &Value) -> bool {
-    defers_all(definition)
-        || members(&definition["configs"]).any(|(_, config)| config["defer_loading"] == true)
-        || definition["default_config"]["defer_loading"] == true
-}
-
-fn defers_all(definition: &Value) -> bool {
-    let loads_one = members(&definition["configs"]).any(|(_, config)| config["defer_loading"] == false);
-    definition["defer_loading"] == true || definition["default_config"]["defer_loading"] == true && !loads_one
-}
-
-pub(super) fn check_deferral(named: &[(String, Value)], problems: &mut Vec<Problem>) {
-    let deferred: Vec<&(String, Value)> = named.iter().filter(|(_, definition)| defers_all(definition)).collect();
-    if !named.is_empty() && deferred.len() == named.len() {
+pub(super) fn check_deferral(definitions: &[Definition], problems: &mut Vec<Problem>) {
+    let is_deferred =
+        |definition: &&Definition| definition.options.defer_loading || EntryRef::raw_part(definition).defers_all();
+    let deferred: Vec<&Definition> = definitions.iter().filter(is_deferred).collect();
+    if !definitions.is_empty() && deferred.len() == definitions.len() {
         problems.push(Problem::new(
             ProblemKind::Options,
             "every tool is deferred, which the API refuses; add `.tool_search(..)`, or remove `defer_loading` from one",
@@ -92,8 +83,9 @@ pub(super) fn check_deferral(named: &[(String, Value)], problems: &mut Vec<Probl
         );
         problems.push(Problem::new(ProblemKind::Limit, message));
     }
-    for (name, definition) in deferred {
-        if definition.get("cache_control").is_some() || type_of(definition).starts_with("tool_search_tool") {
+    for definition in deferred {
+        let (name, raw) = (&definition.name, EntryRef::raw_part(definition));
+        if raw.breakpoint().is_some() || raw.is_tool_search() {
             let message = format!(
                 "`{name}` is a search tool or has `cache_control`, so it cannot be deferred; remove its \
                  `defer_loading`"
@@ -104,12 +96,14 @@ pub(super) fn check_deferral(named: &[(String, Value)], problems: &mut Vec<Probl
 }
 
 /// Raw entries can bring breakpoints of their own.
-pub(super) fn check_breakpoints(named: &[(String, Value)], problems: &mut Vec<Problem>) {
-    let marked: Vec<&(String, Value)> =
-        named.iter().filter(|(_, definition)| definition.get("cache_control").is_some()).collect();
-    if marked.len() > MAX_CACHE_BREAKPOINTS
-        || !marked.is_sorted_by_key(|(_, definition)| definition["cache_control"]["ttl"] != "1h")
-    {
+pub(super) fn check_breakpoints(definitions: &[Definition], problems: &mut Vec<Problem>) {
+    let mut marked: Vec<(&str, CacheTtl)> = Vec::new();
+    for definition in definitions {
+        if let Some(ttl) = definition.options.cache.or(EntryRef::raw_part(definition).breakpoint()) {
+            marked.push((&definition.name, ttl));
+        }
+    }
+    if marked.len() > MAX_CACHE_BREAKPOINTS || !marked.is_sorted_by_key(|(_, ttl)| *ttl != CacheTtl::OneHour) {
         let names = listed(marked.iter().map(|(name, _)| format!("`{name}`")), 10);
         let message = format!(
             "the API allows {MAX_CACHE_BREAKPOINTS} cache breakpoints, with 1h before 5m, which {names} break; remove \

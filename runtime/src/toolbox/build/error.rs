@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use crate::schema::Fault;
 use crate::tool::Tool;
 
 /// Every problem that [`build`](crate::ToolboxBuilder::build) found.
@@ -97,12 +98,8 @@ impl Problem {
         Self { kind, tool: None, path: None, message: message.into() }
     }
 
-    pub(super) fn of(self, tool: &Tool) -> Self {
+    pub(super) fn with_tool(self, tool: &Tool) -> Self {
         Self { tool: Some((tool.name().to_owned(), tool.location())), ..self }
-    }
-
-    pub(super) fn at(self, path: &str) -> Self {
-        Self { path: (!path.is_empty()).then(|| path.to_owned()), ..self }
     }
 }
 
@@ -113,5 +110,32 @@ impl fmt::Display for Problem {
             write!(formatter, "tool `{name}` ({location}){path}: ")?;
         }
         formatter.write_str(&self.message)
+    }
+}
+
+/// Collects the problems of one tool.
+pub(super) struct Reporter<'a> {
+    pub(super) tool: &'a Tool,
+    pub(super) problems: &'a mut Vec<Problem>,
+}
+
+impl Reporter<'_> {
+    pub(super) fn report(&mut self, kind: ProblemKind, message: impl Into<String>) {
+        self.report_at(kind, "", message);
+    }
+
+    /// `path` is the place in the tool's input, or empty for the tool as a whole.
+    pub(super) fn report_at(&mut self, kind: ProblemKind, path: &str, message: impl Into<String>) {
+        let mut problem = Problem::new(kind, message).with_tool(self.tool);
+        if !path.is_empty() {
+            problem.path = Some(path.to_owned());
+        }
+        self.problems.push(problem);
+    }
+
+    pub(super) fn report_faults(&mut self, kind: ProblemKind, faults: &[Fault]) {
+        for fault in faults {
+            self.report_at(kind, &fault.path, &fault.message);
+        }
     }
 }

@@ -2,10 +2,11 @@
 
 mod array;
 mod array_rules;
-mod builder;
+mod config;
 mod error;
 mod prepare;
 mod tool_rules;
 
-pub use self::builder::{CacheTtl, ToolSearch, ToolboxBuilder};
+pub(super) use self::array::{ToolboxInner, assemble};
+pub(super) use self::config::Config;
 pub use self::error::{BuildError, Problem, ProblemKind};

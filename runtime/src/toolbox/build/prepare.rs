@@ -1,153 +1,127 @@
 //! Makes one tool's entry and definition.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Problem, ProblemKind, ToolboxBuilder};
-use crate::rules::description::{DESCRIPTION_RULE, is_short};
-use crate::schema::{Checker, Fault, Flattened, InputSchema, StrictCost, schema_for_arguments};
+use super::config::Config;
+use super::error::{Problem, ProblemKind, Reporter};
+use super::tool_rules::{check_combinations, check_descriptions, check_examples, check_options, check_state};
+use crate::content::{Definition, DefinitionKind, Options};
+use crate::schema::{Checker, Flattened, InputSchema, StrictCost, schema_for_arguments};
 use crate::tool::support::Parameter;
 use crate::tool::{Kind, Tool};
-use crate::toolbox::Entry;
-use crate::util::json::{elements, is_blank, members};
+use crate::toolbox::entry::Entry;
+use crate::util::json::{is_blank, members};
+use crate::wire::anthropic::definitions::EntryRef;
 
 pub(super) struct Prepared {
     pub(super) entry: Entry,
-    pub(super) definition: Value,
+    pub(super) definition: Definition,
     /// `None` unless it is sent as strict.
     pub(super) strict_cost: Option<StrictCost>,
 }
 
-pub(super) struct Preparer<'a> {
-    pub(super) tool: &'a Tool,
-    pub(super) builder: &'a ToolboxBuilder,
-    problems: &'a mut Vec<Problem>,
+/// What a tool says of itself. Anthropic's tools say nothing.
+#[derive(Default)]
+struct Declaration {
+    description: String,
+    schema: Option<InputSchema>,
+    flattened: Vec<Flattened>,
 }
 
 /// After a problem the result is incomplete, and good only for finding more problems.
-pub(super) fn prepare(mut tool: Tool, builder: &ToolboxBuilder, problems: &mut Vec<Problem>) -> Prepared {
-    tool.flags.strict &= builder.sends_strict;
+pub(super) fn prepare(mut tool: Tool, config: &Config, problems: &mut Vec<Problem>) -> Prepared {
+    tool.flags.strict &= config.sends_strict;
     if let Kind::Anthropic { entry, .. } = &tool.kind
         && tool.callers.is_empty()
     {
-        tool.callers =
-            elements(&entry["allowed_callers"]).iter().filter_map(Value::as_str).map(str::to_owned).collect();
+        tool.callers = EntryRef(entry).callers();
     }
-    let mut preparer = Preparer { tool: &tool, builder, problems };
-    let (description, schema, flattened) = preparer.read_declaration();
-    preparer.check_options();
-    preparer.check_combinations(schema.as_ref());
-    preparer.check_examples(schema.as_ref());
-    let (definition, strict_cost) = preparer.definition(&description, schema.as_ref());
-
-    let parameters = if let Kind::Declared { spec, .. } = &tool.kind { spec.parameters } else { &[] };
-    let context = parameters
-        .iter()
-        .filter_map(|parameter| if let Parameter::Context(ty) = parameter { Some(ty()) } else { None });
-    let (schema, checker) = schema.map(|schema| (schema.full, schema.checker)).unzip();
-    let entry = Entry {
-        is_toolset: tool.is_toolset(),
-        description,
-        schema,
-        checker: checker.filter(|_| !tool.flags.unchecked_input).unwrap_or_else(Checker::any_object),
-        flattened,
-        context: context.collect(),
-        tool,
+    let mut reporter = Reporter { tool: &tool, problems };
+    let Declaration { description, schema, flattened } = read_declaration(config, &mut reporter);
+    check_options(config, &mut reporter);
+    check_combinations(schema.as_ref(), &mut reporter);
+    check_examples(schema.as_ref(), &mut reporter);
+    let (sent_schema, strict_cost) = match &schema {
+        Some(schema) => schema_to_send(schema, &mut reporter),
+        None => (Value::Null, None),
     };
+    let definition = definition(&tool, &description, sent_schema);
+
+    let mut context = Vec::new();
+    if let Kind::Declared { spec, .. } = &tool.kind {
+        for parameter in spec.parameters {
+            if let Parameter::Context(ty) = parameter {
+                context.push(ty());
+            }
+        }
+    }
+    let (schema, checker) = match schema {
+        Some(schema) if tool.flags.unchecked_input => (Some(schema.full), Checker::any_object()),
+        Some(schema) => (Some(schema.full), schema.checker),
+        None => (None, Checker::any_object()),
+    };
+    let entry = Entry { is_toolset: tool.is_toolset(), description, schema, checker, flattened, context, tool };
     Prepared { entry, definition, strict_cost }
 }
 
-impl Preparer<'_> {
-    pub(super) fn report(&mut self, kind: ProblemKind, path: &str, message: impl Into<String>) {
-        self.problems.push(Problem::new(kind, message).of(self.tool).at(path));
-    }
-
-    fn report_faults(&mut self, kind: ProblemKind, faults: &[Fault]) {
-        for fault in faults {
-            self.report(kind, &fault.path, &fault.message);
-        }
-    }
-
-    fn read_declaration(&mut self) -> (String, Option<InputSchema>, Vec<Flattened>) {
-        let mut faults = Vec::new();
-        let (description, schema, flattened, undocumented): (_, _, _, Vec<String>) = match &self.tool.kind {
-            Kind::Declared { spec, .. } => {
-                self.check_state(spec);
-                let arguments = spec.arguments();
-                let (schema, flattened) = schema_for_arguments(&arguments, &mut faults).unzip();
-                let bare = arguments
-                    .iter()
-                    .filter(|argument| !argument.is_flattened && !argument.keywords.contains_key("description"));
-                (spec.description.text(), schema, flattened, bare.map(|argument| argument.key.to_owned()).collect())
+fn read_declaration(config: &Config, reporter: &mut Reporter<'_>) -> Declaration {
+    let mut faults = Vec::new();
+    let mut undocumented: Vec<String> = Vec::new();
+    let declaration = match &reporter.tool.kind {
+        Kind::Declared { spec, .. } => {
+            check_state(spec, config, reporter);
+            let arguments = spec.arguments();
+            for argument in &arguments {
+                if !argument.is_flattened && !argument.keywords.contains_key("description") {
+                    undocumented.push(argument.key.to_owned());
+                }
             }
-            Kind::Dynamic { description, schema, .. } => {
-                let schema = InputSchema::from_json(schema, &mut faults);
-                let properties = schema.iter().flat_map(|schema| members(&schema.full["properties"]));
-                let bare = properties.filter(|(_, property)| property["description"].as_str().is_none_or(is_blank));
-                let bare = bare.map(|(key, _)| key.clone()).collect();
-                (description.clone(), schema, None, bare)
+            let (schema, flattened) = schema_for_arguments(&arguments, &mut faults).unzip();
+            Declaration { description: spec.description.text(), schema, flattened: flattened.unwrap_or_default() }
+        }
+        Kind::Dynamic { description, schema, .. } => {
+            let schema = InputSchema::from_json(schema, &mut faults);
+            for (key, property) in schema.iter().flat_map(|schema| members(&schema.full["properties"])) {
+                if property["description"].as_str().is_none_or(is_blank) {
+                    undocumented.push(key.clone());
+                }
             }
-            Kind::Anthropic { .. } => return (String::new(), None, Vec::new()),
-        };
-        let flags = self.tool.flags;
-        if is_short(&description) && !flags.short_description {
-            let waiver = self.waiver("short_description");
-            let message = format!("its description is too short; {DESCRIPTION_RULE}; or {waiver}");
-            self.report(ProblemKind::Description, "", message);
+            Declaration { description: description.clone(), schema, flattened: Vec::new() }
         }
-        for key in undocumented.iter().filter(|_| !flags.undocumented_arguments) {
-            let waiver = self.waiver("undocumented_arguments");
-            let message = format!("this argument has no description; write one, or {waiver}");
-            self.report(ProblemKind::Description, key, message);
-        }
-        self.report_faults(ProblemKind::Schema, &faults);
-        if let Some(schema) = schema.as_ref().filter(|_| !flags.unchecked_input) {
-            self.report_faults(ProblemKind::Schema, &schema.unenforced);
-        }
-        (description, schema, flattened.unwrap_or_default())
+        Kind::Anthropic { .. } => return Declaration::default(),
+    };
+    check_descriptions(&declaration.description, &undocumented, reporter);
+    reporter.report_faults(ProblemKind::Schema, &faults);
+    if !reporter.tool.flags.unchecked_input
+        && let Some(schema) = &declaration.schema
+    {
+        reporter.report_faults(ProblemKind::Schema, &schema.unenforced);
     }
+    declaration
+}
 
-    fn waiver(&self, check: &str) -> String {
-        match self.tool.kind {
-            Kind::Declared { .. } => format!("waive this check with `#[tool(allow({check}))]`"),
-            _ => format!("waive this check with `.allow_{check}()`"),
-        }
+fn schema_to_send(schema: &InputSchema, reporter: &mut Reporter<'_>) -> (Value, Option<StrictCost>) {
+    if !reporter.tool.flags.strict {
+        return (schema.full.clone(), None);
     }
+    let mut faults = Vec::new();
+    let (strict, cost) = schema.strict(&mut faults);
+    reporter.report_faults(ProblemKind::Strict, &faults);
+    (strict, Some(cost))
+}
 
-    fn definition(&mut self, description: &str, schema: Option<&InputSchema>) -> (Value, Option<StrictCost>) {
-        let (tool, flags) = (self.tool, self.tool.flags);
-        let mut definition = match &tool.kind {
-            Kind::Anthropic { entry, .. } if entry.is_object() => entry.clone(),
-            _ => json!({ "name": tool.name }),
-        };
-        if !is_blank(description) {
-            definition["description"] = description.into();
-        }
-        let mut strict_cost = None;
-        if let Some(schema) = schema {
-            definition["input_schema"] = if flags.strict {
-                let mut faults = Vec::new();
-                let (strict, cost) = schema.strict(&mut faults);
-                self.report_faults(ProblemKind::Strict, &faults);
-                strict_cost = Some(cost);
-                strict
-            } else {
-                schema.full.clone()
-            };
-        }
-        let switches = [
-            ("strict", flags.strict),
-            ("defer_loading", flags.defer_loading),
-            ("eager_input_streaming", flags.eager_input_streaming),
-        ];
-        for (field, _) in switches.into_iter().filter(|(_, is_on)| *is_on) {
-            definition[field] = true.into();
-        }
-        if !tool.callers.is_empty() {
-            definition["allowed_callers"] = tool.callers.clone().into();
-        }
-        if !tool.examples.is_empty() {
-            definition["input_examples"] = tool.examples.clone().into();
-        }
-        (definition, strict_cost)
-    }
+fn definition(tool: &Tool, description: &str, schema: Value) -> Definition {
+    let kind = match &tool.kind {
+        Kind::Anthropic { entry, .. } => DefinitionKind::Raw(entry.clone()),
+        _ => DefinitionKind::Function { description: description.to_owned(), schema },
+    };
+    let options = Options {
+        strict: tool.flags.strict,
+        defer_loading: tool.flags.defer_loading,
+        eager_input_streaming: tool.flags.eager_input_streaming,
+        callers: tool.callers.clone(),
+        examples: tool.examples.clone(),
+        cache: None,
+    };
+    Definition { name: tool.name().to_owned(), kind, options }
 }

@@ -8,6 +8,7 @@ use crate::tool::Call;
 use crate::toolbox::index::ToolIndex;
 use crate::toolbox::settings::Settings;
 use crate::util::guard::catch;
+use crate::wire::anthropic::results::conform;
 
 /// The hooks get a valid result, and what they leave is made valid again.
 pub(super) fn finish(
@@ -19,7 +20,7 @@ pub(super) fn finish(
     duration: Duration,
 ) {
     let is_defined = |name: &str| tools.can_refer_to(name);
-    result.conform(tool_call, &is_defined);
+    conform(result, tool_call, &is_defined);
     if settings.hides_errors && result.error().is_some() {
         result.set_content(format!("{} failed.", subject(tool_call)));
     }
@@ -30,7 +31,7 @@ pub(super) fn finish(
                 format!("{} may have run, but its result is withheld because a hook panicked.", subject(tool_call));
             *result = ToolResult::failed(tool_call, Failure::Panic, text).with_error(panic.into());
         }
-        result.conform(tool_call, &is_defined);
+        conform(result, tool_call, &is_defined);
     }
     if settings.citations {
         result.enable_citations();

@@ -34,7 +34,7 @@ impl Usage {
         &self.0
     }
 
-    pub(super) fn add(&mut self, usage: &Value) {
+    pub(crate) fn add(&mut self, usage: &Value) {
         fn add(total: &mut Value, more: &Value) {
             for (key, value) in members(more) {
                 if let Some(count) = value.as_u64() {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
-pub(super) const BETA: &str = "mcp-client-2026-11-21";
+pub(crate) const MCP_BETA: &str = "mcp-client-2026-11-21";
 
 /// A remote MCP server whose tools the API calls itself.
 ///
@@ -22,8 +22,8 @@ pub(super) const BETA: &str = "mcp-client-2026-11-21";
 #[derive(Clone)]
 #[must_use]
 pub struct McpServer {
-    pub(super) server: Value,
-    pub(super) toolset: Value,
+    pub(crate) server: Value,
+    pub(crate) toolset: Value,
 }
 
 impl McpServer {
@@ -62,8 +62,12 @@ impl McpServer {
         self
     }
 
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         self.server["name"].as_str().unwrap_or_default()
+    }
+
+    pub(crate) fn is_https(&self) -> bool {
+        self.server["url"].as_str().is_some_and(|url| url.starts_with("https://"))
     }
 
     /// The object at this path in the toolset entry, made if need be.

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use super::message::BlockRef;
 use crate::util::json::{is_blank, members, object_at, type_of};
 
 #[derive(Default)]
-pub(super) struct Assembler {
+pub(crate) struct Assembler {
     message: Option<Value>,
     blocks: BTreeMap<u64, Block>,
 }
@@ -19,27 +20,45 @@ struct Block {
     is_closed: bool,
 }
 
+pub(crate) fn is_last_event(event: &Value) -> bool {
+    type_of(event) == "message_stop"
+}
+
+/// Whether an event of this name is part of the reply, so that its data must be JSON.
+pub(crate) fn is_known_event(name: &str) -> bool {
+    name.starts_with("message") || name.starts_with("content_block") || name == "error"
+}
+
 impl Assembler {
     /// Takes one event in. Events and deltas that we do not know are skipped.
-    pub(super) fn apply(&mut self, mut event: Value, on_text: &dyn Fn(&str)) -> Result<(), String> {
+    pub(crate) fn apply(&mut self, mut event: Value, on_text: &dyn Fn(&str)) -> Result<(), String> {
         let kind = type_of(&event).to_owned();
         let out_of_place = || format!("the stream has a `{kind}` event that is malformed or out of order");
         let index = event["index"].as_u64();
         match kind.as_str() {
             "message_start" => {
-                let mut message = Some(event["message"].take()).filter(Value::is_object).ok_or_else(out_of_place)?;
+                let mut message = event["message"].take();
+                if !message.is_object() {
+                    return Err(out_of_place());
+                }
+                self.blocks.clear();
                 // A reply that the server did not have to generate comes whole.
-                let whole = if let Value::Array(blocks) = message["content"].take() { blocks } else { Vec::new() };
-                self.blocks = (0..)
-                    .zip(whole)
-                    .map(|(index, value)| (index, Block { value, input_json: String::new(), is_closed: true }))
-                    .collect();
+                if let Value::Array(blocks) = message["content"].take() {
+                    for (index, value) in (0..).zip(blocks) {
+                        self.blocks.insert(index, Block { value, input_json: String::new(), is_closed: true });
+                    }
+                }
                 self.message = Some(message);
             }
             "content_block_start" => {
-                let (index, value) =
-                    index.zip(Some(event["content_block"].take()).filter(Value::is_object)).ok_or_else(out_of_place)?;
-                value["text"].as_str().filter(|text| type_of(&value) == "text" && !text.is_empty()).map(on_text);
+                let (Some(index), value @ Value::Object(_)) = (index, event["content_block"].take()) else {
+                    return Err(out_of_place());
+                };
+                if let Some(text) = BlockRef(&value).text()
+                    && !text.is_empty()
+                {
+                    on_text(text);
+                }
                 self.blocks.insert(index, Block { value, input_json: String::new(), is_closed: false });
             }
             "content_block_delta" => {
@@ -65,7 +84,7 @@ impl Assembler {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Result<Value, String> {
+    pub(crate) fn finish(self) -> Result<Value, String> {
         let mut message = self.message.ok_or("the stream has no `message_start` event")?;
         let is_cut_off = |block: &Block| type_of(&block.value) == "tool_use" && !block.is_closed;
         if message["stop_reason"] == "tool_use" && self.blocks.values().any(is_cut_off) {

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use serde_json::Value;
-
-use super::text::is_blank_text;
-use super::tool_call::{Caller, ToolCall};
-use crate::util::json::{elements, type_of};
+use super::message::{BlockRef, Kind};
+use crate::content::{Block, Caller};
+use crate::util::json::type_of;
 
 const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
 
@@ -83,31 +81,67 @@ impl fmt::Display for Rule {
 
 impl std::error::Error for Rule {}
 
-/// Checks the blocks of a result for `call`.
-pub(super) fn check_result_content(blocks: &[Value], is_error: bool, call: &ToolCall<'_>) -> Result<(), Rule> {
-    let count = |kinds: &[&str]| blocks.iter().filter(|block| kinds.contains(&type_of(block))).count();
-    let only = |kinds: &[&str]| count(kinds) == blocks.len();
-    let has_bad_type = |block: &Value| {
-        let source = &block["source"];
-        type_of(block) == "image"
-            && type_of(source) == "base64"
-            && !IMAGE_TYPES.iter().any(|name| source["media_type"] == *name)
-    };
-    let broken = [
-        (is_error && (blocks.is_empty() || !only(&["text"])), Rule::ErrorContent),
-        (
-            blocks.iter().any(|block| is_blank_text(block) || elements(&block["content"]).iter().any(is_blank_text)),
-            Rule::Blank,
-        ),
-        (
-            ["search_result", "tool_reference"].iter().any(|kind| count(&[kind]) > 0 && !only(&[kind])),
-            Rule::MixedContent,
-        ),
-        (blocks.iter().any(has_bad_type), Rule::ImageType),
-        (call.caller == Caller::CodeExecution && !only(&["text"]), Rule::CodeExecutionContent),
-        (call.toolset.is_some() && !only(&["text", "image", "browser_state"]), Rule::ToolsetResult),
-        (count(&["browser_state"]) > usize::from(call.toolset() == Some("browser")), Rule::ToolsetResult),
-        (blocks.iter().any(|block| !block["cache_control"].is_null()), Rule::InnerCacheControl),
-    ];
-    broken.into_iter().find_map(|(is_broken, rule)| is_broken.then_some(rule)).map_or(Ok(()), Err)
+/// What the rules need to know of a block in a result, whether it is typed or JSON.
+pub(super) struct Shape {
+    kind: Kind,
+    is_blank: bool,
+    has_bad_image_type: bool,
+    has_cache_control: bool,
+}
+
+impl Shape {
+    pub(super) fn from_json(block: BlockRef<'_>) -> Self {
+        let source = &block.0["source"];
+        Self {
+            kind: block.kind(),
+            is_blank: block.is_blank_text() || block.inner().any(BlockRef::is_blank_text),
+            has_bad_image_type: block.kind() == Kind::Image
+                && type_of(source) == "base64"
+                && !IMAGE_TYPES.iter().any(|name| source["media_type"] == *name),
+            has_cache_control: !block.0["cache_control"].is_null(),
+        }
+    }
+
+    /// The types of our own blocks rule out all but their kind.
+    pub(super) fn from_block(block: &Block) -> Self {
+        Self { kind: Kind::from_block(block), is_blank: false, has_bad_image_type: false, has_cache_control: false }
+    }
+}
+
+/// Checks the blocks of a result for a call of this caller and toolset.
+pub(super) fn check_result_content(
+    blocks: &[Shape],
+    is_error: bool,
+    caller: Caller,
+    toolset: Option<&str>,
+) -> Result<(), Rule> {
+    let count = |kind: Kind| blocks.iter().filter(|block| block.kind == kind).count();
+    let only = |kinds: &[Kind]| blocks.iter().all(|block| kinds.contains(&block.kind));
+    if is_error && (blocks.is_empty() || !only(&[Kind::Text])) {
+        return Err(Rule::ErrorContent);
+    }
+    if blocks.iter().any(|block| block.is_blank) {
+        return Err(Rule::Blank);
+    }
+    for kind in [Kind::SearchResult, Kind::ToolReference] {
+        if count(kind) > 0 && !only(&[kind]) {
+            return Err(Rule::MixedContent);
+        }
+    }
+    if blocks.iter().any(|block| block.has_bad_image_type) {
+        return Err(Rule::ImageType);
+    }
+    if caller == Caller::CodeExecution && !only(&[Kind::Text]) {
+        return Err(Rule::CodeExecutionContent);
+    }
+    if toolset.is_some() && !only(&[Kind::Text, Kind::Image, Kind::BrowserState]) {
+        return Err(Rule::ToolsetResult);
+    }
+    if count(Kind::BrowserState) > usize::from(toolset == Some("browser")) {
+        return Err(Rule::ToolsetResult);
+    }
+    if blocks.iter().any(|block| block.has_cache_control) {
+        return Err(Rule::InnerCacheControl);
+    }
+    Ok(())
 }

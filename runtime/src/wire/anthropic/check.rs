@@ -5,10 +5,9 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::reply::read_call;
-use super::rule::{Rule, check_result_content};
-use super::text::is_blank_text;
-use crate::util::json::{elements, field, quoted, type_of};
+use super::message::{BlockRef, Kind, MessageRef, Role};
+use super::rule::{Rule, Shape, check_result_content};
+use crate::util::json::{elements, is_blank, quoted, type_of};
 
 /// The first place where a `messages` array breaks a rule of the API.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,46 +75,7 @@ impl std::error::Error for MessageError {}
 pub fn check_messages(messages: &[Value]) -> Result<(), MessageError> {
     let mut history = History::default();
     for (index, message) in messages.iter().enumerate() {
-        let (role, content) = (message["role"].as_str().unwrap_or_default(), &message["content"]);
-        let whole = |rule: Rule| Err(MessageError::new(rule, index, None));
-        if !matches!(role, "user" | "assistant" | "system") || !(content.is_string() || content.is_array()) {
-            return whole(Rule::Malformed);
-        }
-        let is_empty = content.as_str().map_or(elements(content).is_empty(), crate::util::json::is_blank);
-        // A system message may carry only settings, and a last assistant message may be an empty start.
-        if is_empty && (role == "user" || role == "assistant" && index + 1 < messages.len()) {
-            return whole(Rule::Blank);
-        }
-        if role == "user" && content.is_string() && !history.server_calls.is_empty() {
-            return whole(Rule::ServerCallPending);
-        }
-        let mut calls = HashMap::new();
-        let mut results_ended = false;
-        for (place, block) in elements(content).iter().enumerate() {
-            let checked = match (role, type_of(block)) {
-                (_, "") => Err(Rule::Malformed),
-                _ if is_blank_text(block) => Err(Rule::Blank),
-                ("assistant", "tool_use") => match read_call(block).filter(|call| call.input.is_object()) {
-                    Some(_) if calls.insert(block["id"].as_str().unwrap_or_default(), (place, block)).is_none() => {
-                        Ok(())
-                    }
-                    _ => Err(Rule::Malformed),
-                },
-                ("user", "tool_result") if results_ended => Err(Rule::ResultsFirst),
-                ("user", "tool_result") => history.result(block),
-                (_, "tool_result") => Err(Rule::OrphanResult),
-                (_, "tool_use") => Err(Rule::Malformed),
-                ("user", _) if !history.server_calls.is_empty() => Err(Rule::ServerCallPending),
-                _ => history.same_citations(block),
-            };
-            checked.map_err(|rule| MessageError::new(rule, index, Some((place, block))))?;
-            results_ended |= type_of(block) != "tool_result";
-            if role == "assistant" {
-                track_server_call(&mut history.server_calls, block);
-            }
-        }
-        history.require_answers(index)?;
-        history.calls = calls;
+        history.message(MessageRef(message), index, index + 1 == messages.len())?;
     }
     history.require_answers(messages.len())
 }
@@ -132,10 +92,55 @@ struct History<'a> {
 }
 
 impl<'a> History<'a> {
+    fn message(&mut self, message: MessageRef<'a>, index: usize, is_last: bool) -> Result<(), MessageError> {
+        let whole = |rule: Rule| Err(MessageError::new(rule, index, None));
+        let content = message.content();
+        let Some(role) = message.role() else { return whole(Rule::Malformed) };
+        if !content.is_string() && !content.is_array() {
+            return whole(Rule::Malformed);
+        }
+        // A system message may carry only settings, and a last assistant message may be an empty start.
+        if message.is_empty() && (role == Role::User || role == Role::Assistant && !is_last) {
+            return whole(Rule::Blank);
+        }
+        if role == Role::User && content.is_string() && !self.server_calls.is_empty() {
+            return whole(Rule::ServerCallPending);
+        }
+        let mut calls = HashMap::new();
+        let mut results_ended = false;
+        for (place, block) in message.blocks().enumerate() {
+            let checked = match (role, block.kind()) {
+                (_, Kind::Malformed) => Err(Rule::Malformed),
+                _ if block.is_blank_text() => Err(Rule::Blank),
+                (Role::Assistant, Kind::Call) => match (block.id(), block.as_call()) {
+                    (Some(id), Some(call)) if call.input.is_object() && !calls.contains_key(id) => {
+                        calls.insert(id, (place, block.0));
+                        Ok(())
+                    }
+                    _ => Err(Rule::Malformed),
+                },
+                (Role::User, Kind::Result) if results_ended => Err(Rule::ResultsFirst),
+                (Role::User, Kind::Result) => self.result(block.0),
+                (_, Kind::Result) => Err(Rule::OrphanResult),
+                (_, Kind::Call) => Err(Rule::Malformed),
+                (Role::User, _) if !self.server_calls.is_empty() => Err(Rule::ServerCallPending),
+                _ => self.same_citations(block.0),
+            };
+            checked.map_err(|rule| MessageError::new(rule, index, Some((place, block.0))))?;
+            results_ended |= block.kind() != Kind::Result;
+            if role == Role::Assistant {
+                track_server_call(&mut self.server_calls, block);
+            }
+        }
+        self.require_answers(index)?;
+        self.calls = calls;
+        Ok(())
+    }
+
     fn result(&mut self, result: &'a Value) -> Result<(), Rule> {
         let id = result["tool_use_id"].as_str().ok_or(Rule::Malformed)?;
         let answered = self.calls.remove(id).or_else(|| self.running.remove(id)).ok_or(Rule::OrphanResult)?;
-        let call = read_call(answered.1).ok_or(Rule::Malformed)?;
+        let call = BlockRef(answered.1).as_call().ok_or(Rule::Malformed)?;
         if result["status"] == "running" {
             self.running.insert(id, answered);
         }
@@ -147,10 +152,11 @@ impl<'a> History<'a> {
         }
         let is_error = result["is_error"] == true;
         match &result["content"] {
-            Value::String(text) if is_error && crate::util::json::is_blank(text) => Err(Rule::ErrorContent),
+            Value::String(text) if is_error && is_blank(text) => Err(Rule::ErrorContent),
             Value::String(_) => Ok(()),
             content @ (Value::Array(_) | Value::Null) => {
-                check_result_content(elements(content), is_error, &call)?;
+                let shapes: Vec<Shape> = BlockRef(result).inner().map(Shape::from_json).collect();
+                check_result_content(&shapes, is_error, call.caller, call.toolset())?;
                 elements(content).iter().try_for_each(|block| self.same_citations(block))
             }
             _ => Err(Rule::Malformed),
@@ -175,16 +181,18 @@ impl<'a> History<'a> {
 }
 
 /// The ids of the server and MCP connector calls among `blocks` that have no result there.
-pub(crate) fn open_server_calls<'a>(blocks: impl IntoIterator<Item = &'a Value>) -> HashSet<&'a str> {
+pub(crate) fn open_server_calls<'a>(blocks: impl IntoIterator<Item = BlockRef<'a>>) -> HashSet<&'a str> {
     let mut open = HashSet::new();
-    blocks.into_iter().for_each(|block| track_server_call(&mut open, block));
+    for block in blocks {
+        track_server_call(&mut open, block);
+    }
     open
 }
 
-fn track_server_call<'a>(open: &mut HashSet<&'a str>, block: &'a Value) {
-    if matches!(type_of(block), "server_tool_use" | "mcp_tool_use") {
-        open.extend(block["id"].as_str());
-    } else if let Some(id) = field(block, "tool_use_id").as_str() {
+fn track_server_call<'a>(open: &mut HashSet<&'a str>, block: BlockRef<'a>) {
+    if block.kind() == Kind::ServerCall {
+        open.extend(block.id());
+    } else if let Some(id) = block.answers() {
         open.remove(id);
     }
 }

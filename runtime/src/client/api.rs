@@ -1,0 +1,255 @@
+//! [`Client`] and its builder: the public face of this folder.
+
+use std::fmt;
+use std::time::Duration;
+
+use reqwest::Url;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use serde_json::Value;
+
+use super::error::ClientError;
+use super::limits::Limits;
+use super::response::{Body, connection_error};
+use super::retry::{Failed, Retry};
+use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
+use crate::util::error::error_text;
+use crate::util::guard::{sleep, within};
+use crate::wire::anthropic::body::{mcp_tokens, wants_stream};
+
+const API_VERSION: &str = "2026-10-21";
+
+/// A [`Transport`] to the Messages API over HTTP, plain or streamed. Needs the feature `client`,
+/// and a tokio runtime.
+///
+/// It retries as the official SDKs do: twice, on a failed connection, a timeout, 408, 409, 429
+/// and 5xx, heeding `retry-after` and `x-should-retry`. A stream that has begun is not retried.
+/// It follows no redirect, and the key appears in no error and no `Debug` output.
+///
+/// ```no_run
+/// # use toolwright::{Client, Runner, Toolbox};
+/// let runner = Runner::new(Client::from_env()?, Toolbox::registered()?, "claude-sonnet-5-6").stream(true);
+/// # Ok::<(), toolwright::BoxError>(())
+/// ```
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    url: reqwest::Url,
+    /// What to strike from a server's error, should it echo the request.
+    secrets: Vec<String>,
+    limits: Limits,
+}
+
+impl Client {
+    /// A client with the default settings, and the key and base URL of [`ClientBuilder::env`].
+    ///
+    /// # Errors
+    ///
+    /// As [`ClientBuilder::build`].
+    pub fn from_env() -> Result<Self, ClientError> {
+        Self::builder().env().build()
+    }
+
+    /// Starts a client with settings of your own.
+    pub fn builder() -> ClientBuilder {
+        ClientBuilder::default()
+    }
+
+    async fn attempt(
+        &self,
+        request: Request<'_>,
+        payload: &str,
+        redact: &(dyn Fn(&str) -> String + Sync),
+    ) -> Result<Value, Failed> {
+        let mut post =
+            self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(payload.to_owned());
+        if !request.betas().is_empty() {
+            post = post.header("anthropic-beta", request.betas().join(","));
+        }
+        let exchange = async {
+            let wait = if wants_stream(request.body()) { self.limits.idle_timeout } else { Duration::MAX };
+            let response = within(wait, post.send()).await.ok_or_else(|| timed_out(wait))?;
+            let response = response.map_err(|error| connection_error(error, &self.url))?;
+            let request_id = response.headers().get("request-id").and_then(|id| id.to_str().ok()).map(redact);
+            let body = Body::new(response, self.limits, redact);
+            body.read(request).await.map_err(|failed| failed.with_request_id(request_id))
+        };
+        // A stream may run as long as it keeps coming.
+        let limit = if wants_stream(request.body()) { Duration::MAX } else { self.limits.timeout };
+        within(limit, exchange).await.ok_or_else(|| timed_out(limit))?
+    }
+}
+
+impl Transport for Client {
+    async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {
+        let payload = request.body().to_string();
+        let secrets: Vec<&str> = self.secrets.iter().map(String::as_str).chain(mcp_tokens(request.body())).collect();
+        let redact = |text: &str| redacted(text, &secrets);
+        let mut retries = 0;
+        loop {
+            let Failed { error, retry } = match self.attempt(request, &payload, &redact).await {
+                Ok(reply) => return Ok(reply),
+                Err(failed) => failed,
+            };
+            match retry.delay(retries) {
+                Some(delay) if retries < self.limits.max_retries => sleep(delay).await,
+                _ => return Err(error),
+            }
+            retries += 1;
+        }
+    }
+}
+
+fn timed_out(limit: Duration) -> Failed {
+    let message = format!("the server did not answer within {limit:?}; try again, or raise the client's timeout");
+    Failed { error: TransportError::new(TransportErrorKind::Timeout, message), retry: Retry::Backoff }
+}
+
+/// A placeholder key such as `x` is left, since striking it would garble the message.
+fn redacted(text: &str, secrets: &[&str]) -> String {
+    secrets
+        .iter()
+        .filter(|secret| secret.len() >= 8)
+        .fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let origin = self.url.origin().ascii_serialization();
+        formatter.debug_struct("Client").field("origin", &origin).field("limits", &self.limits).finish_non_exhaustive()
+    }
+}
+
+/// Settings for a [`Client`]. Needs the feature `client`.
+#[derive(Clone)]
+#[must_use]
+pub struct ClientBuilder {
+    key: String,
+    base_url: String,
+    headers: Vec<(String, String)>,
+    limits: Limits,
+}
+
+impl Default for ClientBuilder {
+    fn default() -> Self {
+        Self {
+            key: String::new(),
+            base_url: "https://api.anthropic.com".into(),
+            headers: Vec::new(),
+            limits: Limits::default(),
+        }
+    }
+}
+
+impl ClientBuilder {
+    /// Takes the key from `ANTHROPIC_API_KEY` or else `ANTHROPIC_AUTH_TOKEN`, and the base URL from
+    /// `ANTHROPIC_BASE_URL`. A variable that is unset or blank changes nothing.
+    pub fn env(mut self) -> Self {
+        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
+        self.key = variable("ANTHROPIC_API_KEY").or_else(|| variable("ANTHROPIC_AUTH_TOKEN")).unwrap_or(self.key);
+        self.base_url = variable("ANTHROPIC_BASE_URL").unwrap_or(self.base_url);
+        self
+    }
+
+    /// Sets the API key or token, which is sent as `Authorization: Bearer`.
+    pub fn api_key(mut self, key: impl Into<String>) -> Self {
+        self.key = key.into();
+        self
+    }
+
+    /// Sets the URL that `/v1/messages` is added to. It may have a path, and a trailing slash.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.base_url = url.into();
+        self
+    }
+
+    /// Sets a header on every request, such as `anthropic-workspace-id`, or replaces one of ours.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sets how often a failed request is sent again: twice by default.
+    pub fn max_retries(mut self, retries: u32) -> Self {
+        self.limits.max_retries = retries;
+        self
+    }
+
+    /// Sets how long one try of a plain request may take: 10 minutes by default. Stream a reply
+    /// that may take longer, as one of over 21,000 tokens can.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.limits.timeout = timeout;
+        self
+    }
+
+    /// Sets how long connecting may take: 5 seconds by default.
+    pub fn connect_timeout(mut self, timeout: Duration) -> Self {
+        self.limits.connect_timeout = timeout;
+        self
+    }
+
+    /// Sets how long a reply that has begun, or a stream, may be silent: 5 minutes by default.
+    pub fn idle_timeout(mut self, timeout: Duration) -> Self {
+        self.limits.idle_timeout = timeout;
+        self
+    }
+
+    /// Sets the limit on a reply's body, plain or streamed: 64 MiB by default.
+    pub fn max_reply_bytes(mut self, bytes: usize) -> Self {
+        self.limits.max_reply_bytes = bytes;
+        self
+    }
+
+    /// Builds the client. Nothing is sent.
+    ///
+    /// # Errors
+    ///
+    /// If there is no key, or the key, the base URL or a header cannot be used.
+    pub fn build(self) -> Result<Client, ClientError> {
+        let key = self.key.trim();
+        if key.is_empty() {
+            return Err(ClientError::MissingKey);
+        }
+        let mut url = Url::parse(self.base_url.trim())
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or(ClientError::InvalidBaseUrl)?;
+        url.set_path(&format!("{}/v1/messages", url.path().trim_end_matches('/')));
+
+        let mut headers = HeaderMap::new();
+        headers.insert("anthropic-version", HeaderValue::from_static(API_VERSION));
+        if !key.is_ascii() {
+            return Err(ClientError::InvalidKey);
+        }
+        headers.insert("authorization", sensitive(&format!("Bearer {key}")).ok_or(ClientError::InvalidKey)?);
+        let mut secrets = vec![key.to_owned()];
+        for (name, value) in self.headers {
+            let parsed = HeaderName::try_from(&name).ok().zip(sensitive(&value));
+            let (name, header) = parsed.ok_or(ClientError::InvalidHeader(name))?;
+            if !name.as_str().starts_with("anthropic-") {
+                secrets.push(value);
+            }
+            headers.insert(name, header);
+        }
+        let http = reqwest::Client::builder()
+            .user_agent(concat!("toolwright/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(self.limits.connect_timeout)
+            .build()
+            .map_err(|error| ClientError::Tls(error_text(&error)))?;
+        Ok(Client { http, url, secrets, limits: self.limits })
+    }
+}
+
+fn sensitive(value: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::from_str(value).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
+/// Without the key, the URL or the headers.
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("ClientBuilder").field("limits", &self.limits).finish_non_exhaustive()
+    }
+}

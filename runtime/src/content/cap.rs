@@ -1,0 +1,48 @@
+//! The cap on a result's text.
+
+use super::block::{Block, drop_blanks};
+
+/// What tells the model of a cut, and the bytes that it leaves for the text.
+fn notice(total: usize, limit: usize) -> (String, usize) {
+    let notice = format!("\n[Cut: the result was {total} bytes long, and the limit is {limit}.]");
+    let room = limit.saturating_sub(notice.len());
+    (notice, room)
+}
+
+fn truncate(text: &mut String, bytes: usize) {
+    let end = (0..=bytes.min(text.len())).rfind(|end| text.is_char_boundary(*end));
+    text.truncate(end.unwrap_or_default());
+}
+
+pub(super) fn cap_text(text: &mut String, limit: usize) {
+    if text.len() > limit {
+        let (notice, room) = notice(text.len(), limit);
+        truncate(text, room);
+        text.push_str(&notice);
+        text.shrink_to_fit();
+    }
+}
+
+pub(super) fn cap_blocks(blocks: &mut Vec<Block>, limit: usize) {
+    let mut total = 0;
+    for block in blocks.iter_mut() {
+        block.for_each_text(&mut |text| total += text.len());
+    }
+    if total <= limit {
+        return;
+    }
+    let (notice, mut room) = notice(total, limit);
+    for block in blocks.iter_mut() {
+        block.for_each_text(&mut |text| {
+            let length = text.len();
+            truncate(text, room);
+            room = room.saturating_sub(length);
+        });
+    }
+    drop_blanks(blocks);
+    match blocks.last_mut() {
+        // A text block may not stand beside search results, so the notice goes inside the last.
+        Some(Block::SearchResult(result)) => result.text.push_str(&notice),
+        _ => blocks.push(Block::Text(notice.trim_start().to_owned())),
+    }
+}

@@ -1,0 +1,191 @@
+//! [`Runner`]: the public face of this folder.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::event::Event;
+use super::outcome::{Outcome, RunError};
+use super::run::Run;
+use super::settings::Settings;
+use crate::conversation::Conversation;
+use crate::toolbox::{ToolChoice, Toolbox};
+use crate::transport::Transport;
+use crate::util::error::BoxError;
+use crate::wire::anthropic::body::{Body, TOOL_CHOICE};
+use crate::wire::anthropic::tool_choice::RawChoice;
+
+/// The tool loop: sends a conversation, runs the calls in the reply, and goes on until the model stops.
+///
+/// It clones cheaply, so make one and add each request's [`context`](Self::context) to a clone.
+///
+/// ```
+/// use toolwright::{Conversation, Runner, ScriptedTransport, Stop, Toolbox, serde_json::json, tool, tools};
+///
+/// /// Tell the time in UTC. Use it when the user asks for the time. It knows no dates.
+/// #[tool]
+/// fn get_time() -> &'static str {
+///     "09:30"
+/// }
+///
+/// # pollster::block_on(async {
+/// // For the real API: `toolwright::Client::from_env()?`, with the feature `client`.
+/// let transport = ScriptedTransport::new().call("get_time", json!({})).text("It is 09:30.");
+/// let runner = Runner::new(transport, Toolbox::new(tools![get_time])?, "claude-sonnet-5-6").system("Be brief.");
+///
+/// let mut conversation = Conversation::new();
+/// conversation.push_user("What time is it?")?;
+/// let outcome = runner.run(&mut conversation).await?;
+/// assert_eq!((outcome.stop(), outcome.text()), (&Stop::Finished, "It is 09:30."));
+/// # Ok::<(), toolwright::BoxError>(()) }).unwrap();
+/// ```
+#[must_use]
+pub struct Runner<T> {
+    transport: Arc<T>,
+    settings: Settings,
+}
+
+impl<T: Transport> Runner<T> {
+    /// A runner with a `max_tokens` of 8,192 and a limit of 20 requests in a run.
+    pub fn new(transport: T, toolbox: Toolbox, model: impl Into<String>) -> Self {
+        let mut body = Body::new(model.into());
+        for beta in toolbox.betas() {
+            body.add_beta(beta);
+        }
+        let settings = Settings {
+            turn: toolbox.turn(),
+            body,
+            tool_choice: None,
+            max_iterations: 20,
+            retry_max_tokens: None,
+            on_event: None,
+            checkpoint: None,
+        };
+        Self { transport: Arc::new(transport), settings }.max_tokens(8192)
+    }
+
+    /// Sets any field of the request, such as `thinking` or `output_config`. Only `messages` and
+    /// `tools` cannot be set.
+    pub fn field(mut self, key: &str, value: impl Into<Value>) -> Self {
+        if key == TOOL_CHOICE {
+            self.settings.tool_choice = Some(ToolChoice::from_raw(RawChoice(value.into())));
+        } else {
+            self.settings.body.set(key, value.into());
+        }
+        self
+    }
+
+    /// Sets `system`: a string, or an array of blocks.
+    pub fn system(mut self, system: impl Into<Value>) -> Self {
+        self.settings.body.set_system(system.into());
+        self
+    }
+
+    /// Sets `max_tokens`, the limit on each reply.
+    pub fn max_tokens(mut self, tokens: u32) -> Self {
+        self.settings.body.set_max_tokens(tokens.into());
+        self
+    }
+
+    /// Sets the `max_tokens` for asking once more when a reply is cut off inside a call: twice the
+    /// usual by default. With a value that is not above the usual, the run stops instead.
+    pub fn retry_max_tokens(mut self, tokens: u32) -> Self {
+        self.settings.retry_max_tokens = Some(tokens);
+        self
+    }
+
+    /// Whether to ask for streamed replies, so that [`Event::Text`] comes in pieces. Off by default.
+    pub fn stream(mut self, stream: bool) -> Self {
+        self.settings.body.set_stream(stream);
+        self
+    }
+
+    /// Sets `tool_choice`, which is [checked](ToolChoice::check) before each request. A forced
+    /// choice holds only for the first reply to each user message; after that it is `auto`.
+    pub fn tool_choice(mut self, choice: ToolChoice) -> Self {
+        self.settings.tool_choice = Some(choice);
+        self
+    }
+
+    /// Adds a value to the `anthropic-beta` header. Those that the toolbox needs are there already.
+    pub fn beta(mut self, beta: impl Into<String>) -> Self {
+        self.settings.body.add_beta(&beta.into());
+        self
+    }
+
+    /// Sets how many requests one run may make, resent ones included.
+    pub fn max_iterations(mut self, requests: usize) -> Self {
+        self.settings.max_iterations = requests;
+        self
+    }
+
+    /// As [`Turn::context`](crate::Turn::context), for every turn of a run.
+    pub fn context<C: Send + Sync + 'static>(mut self, value: C) -> Self {
+        self.settings.turn = self.settings.turn.context(value);
+        self
+    }
+
+    /// As [`Turn::disable`](crate::Turn::disable), for every turn of a run.
+    pub fn disable(mut self, name: impl Into<String>) -> Self {
+        self.settings.turn = self.settings.turn.disable(name);
+        self
+    }
+
+    /// Sets the function that sees each [`Event`] as it happens.
+    pub fn on_event(mut self, hook: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        self.settings.on_event = Some(Arc::new(hook));
+        self
+    }
+
+    /// Sets the hook that saves the conversation after each reply and each result, and when a turn
+    /// pauses or resumes. No call starts until the save before it is done.
+    ///
+    /// Save the whole of it each time: its last message changes as results come in.
+    pub fn checkpoint<F>(mut self, hook: impl Fn(Conversation) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), BoxError>> + Send + 'static,
+    {
+        self.settings.checkpoint = Some(Arc::new(move |conversation| Box::pin(hook(conversation))));
+        self
+    }
+
+    /// Runs until the model stops, the limit is reached, or a call waits for approval.
+    ///
+    /// However it ends, and if the future is dropped, `conversation` can go on: finished results
+    /// are kept, unfinished calls stand answered with errors, and no tool runs twice.
+    ///
+    /// # Errors
+    ///
+    /// See [`RunError`].
+    pub async fn run(&self, conversation: &mut Conversation) -> Result<Outcome, RunError> {
+        let mut run = self.start(conversation);
+        loop {
+            if let Some(outcome) = run.step().await? {
+                return Ok(outcome);
+            }
+        }
+    }
+
+    /// Starts a run to [`step`](Run::step) through.
+    pub fn start<'a>(&'a self, conversation: &'a mut Conversation) -> Run<'a, T> {
+        Run::new(&self.transport, &self.settings, conversation)
+    }
+}
+
+impl<T> Clone for Runner<T> {
+    fn clone(&self) -> Self {
+        Self { transport: self.transport.clone(), settings: self.settings.clone() }
+    }
+}
+
+/// Without the request's fields, which may hold secrets.
+impl<T> fmt::Debug for Runner<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Runner")
+            .field("model", &self.settings.body.model())
+            .field("turn", &self.settings.turn)
+            .finish_non_exhaustive()
+    }
+}

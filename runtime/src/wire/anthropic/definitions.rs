@@ -1,0 +1,164 @@
+//! The entries of a request's `tools`: writing ours, and reading those that the program wrote.
+
+use serde_json::{Value, json};
+
+use crate::content::{CacheTtl, Definition, DefinitionKind, ToolSearch};
+use crate::rules::names::is_tool_name;
+use crate::util::json::{elements, field, is_blank, members, type_of};
+
+/// The client tools whose schemas Anthropic defines.
+#[derive(Clone, Copy)]
+pub(crate) enum Builtin {
+    Bash,
+    TextEditor,
+    Memory,
+    Computer,
+    Browser,
+}
+
+impl Builtin {
+    pub(crate) fn entry(self) -> Value {
+        match self {
+            Self::Bash => json!({ "type": "bash_20250124", "name": "bash" }),
+            Self::TextEditor => json!({ "type": "text_editor_20250728", "name": "str_replace_based_edit_tool" }),
+            Self::Memory => json!({ "type": "memory_20250818", "name": "memory" }),
+            Self::Computer => json!({ "type": "computer_toolset_20260801" }),
+            Self::Browser => json!({ "type": "browser_toolset_20260801" }),
+        }
+    }
+}
+
+pub(crate) fn tool_search_entry(search: ToolSearch) -> Value {
+    let name = match search {
+        ToolSearch::Regex => "tool_search_tool_regex",
+        ToolSearch::Bm25 => "tool_search_tool_bm25",
+    };
+    json!({ "type": format!("{name}_20251119"), "name": name })
+}
+
+pub(crate) fn write_definition(definition: Definition) -> Value {
+    let Definition { name, kind, options } = definition;
+    let mut wire = match kind {
+        DefinitionKind::Raw(entry) if entry.is_object() => entry,
+        DefinitionKind::Raw(_) => json!({ "name": name }),
+        DefinitionKind::Function { description, schema } => {
+            let mut wire = json!({ "name": name });
+            if !is_blank(&description) {
+                wire["description"] = description.into();
+            }
+            wire["input_schema"] = schema;
+            wire
+        }
+    };
+    let switches = [
+        ("strict", options.strict),
+        ("defer_loading", options.defer_loading),
+        ("eager_input_streaming", options.eager_input_streaming),
+    ];
+    for (key, is_on) in switches {
+        if is_on {
+            wire[key] = true.into();
+        }
+    }
+    if !options.callers.is_empty() {
+        wire["allowed_callers"] = options.callers.into();
+    }
+    if !options.examples.is_empty() {
+        wire["input_examples"] = options.examples.into();
+    }
+    if let Some(ttl) = options.cache {
+        wire["cache_control"] = cache_control(ttl);
+    }
+    wire
+}
+
+pub(super) fn cache_control(ttl: CacheTtl) -> Value {
+    match ttl {
+        CacheTtl::FiveMinutes => json!({ "type": "ephemeral" }),
+        CacheTtl::OneHour => json!({ "type": "ephemeral", "ttl": "1h" }),
+    }
+}
+
+/// A view of one entry in `tools`.
+#[derive(Clone, Copy)]
+pub(crate) struct EntryRef<'a>(pub(crate) &'a Value);
+
+impl<'a> EntryRef<'a> {
+    /// What the program wrote of a definition; nothing for a function.
+    pub(crate) fn raw_part(definition: &'a Definition) -> Self {
+        match &definition.kind {
+            DefinitionKind::Raw(entry) => Self(entry),
+            DefinitionKind::Function { .. } => Self(&Value::Null),
+        }
+    }
+
+    pub(crate) fn name(self) -> Option<&'a str> {
+        field(self.0, "name").as_str()
+    }
+
+    /// The name or, for an entry without one, the type.
+    pub(crate) fn label(self) -> &'a str {
+        self.name().unwrap_or(type_of(self.0))
+    }
+
+    /// `browser`, say, if this is a client toolset.
+    pub(crate) fn toolset(self) -> Option<&'a str> {
+        type_of(self.0).split_once("_toolset_").map(|(name, _)| name)
+    }
+
+    pub(crate) fn callers(self) -> Vec<String> {
+        elements(&self.0["allowed_callers"]).iter().filter_map(Value::as_str).map(str::to_owned).collect()
+    }
+
+    pub(crate) fn has_type(self) -> bool {
+        !type_of(self.0).is_empty()
+    }
+
+    pub(crate) fn has_schema(self) -> bool {
+        self.0.get("input_schema").is_some()
+    }
+
+    pub(crate) fn is_server_tool(self) -> bool {
+        !matches!(type_of(self.0), "" | "custom" | "mcp_toolset") && self.name().is_none_or(is_tool_name)
+    }
+
+    pub(crate) fn is_tool_search(self) -> bool {
+        type_of(self.0).starts_with("tool_search_tool")
+    }
+
+    pub(crate) fn has_field_that_toolsets_refuse(self) -> bool {
+        ["name", "strict", "input_examples", "defer_loading"].iter().any(|key| self.0.get(key).is_some())
+    }
+
+    /// Whether a member of this toolset is switched off.
+    pub(crate) fn disables(self, member: &str) -> bool {
+        self.0["configs"][member]["enabled"] == false
+    }
+
+    /// Whether the entry as a whole is marked as deferred.
+    pub(crate) fn is_deferred(self) -> bool {
+        *field(self.0, "defer_loading") == true
+    }
+
+    /// Whether the entry, or any tool that it stands for, is deferred.
+    pub(crate) fn defers_any(self) -> bool {
+        self.is_deferred() || self.defers_by_default() || self.has_member_deferring(true)
+    }
+
+    pub(crate) fn defers_all(self) -> bool {
+        self.is_deferred() || self.defers_by_default() && !self.has_member_deferring(false)
+    }
+
+    pub(crate) fn breakpoint(self) -> Option<CacheTtl> {
+        let control = self.0.get("cache_control")?;
+        Some(if control["ttl"] == "1h" { CacheTtl::OneHour } else { CacheTtl::FiveMinutes })
+    }
+
+    fn defers_by_default(self) -> bool {
+        self.0["default_config"]["defer_loading"] == true
+    }
+
+    fn has_member_deferring(self, defers: bool) -> bool {
+        members(&self.0["configs"]).any(|(_, config)| config["defer_loading"] == defers)
+    }
+}

@@ -1,0 +1,158 @@
+//! Borrowed views of a message and of a block, and the messages that we write.
+
+use std::borrow::Cow;
+
+use serde_json::{Value, json};
+
+use crate::content::{Block, Caller, ToolCall};
+use crate::util::json::{elements, field, is_blank, type_of};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Role {
+    User,
+    Assistant,
+    System,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Text,
+    Image,
+    Document,
+    SearchResult,
+    ToolReference,
+    BrowserState,
+    /// Redacted or not.
+    Thinking,
+    Call,
+    Result,
+    /// A call that the API answers itself: of a server tool, or through the MCP connector.
+    ServerCall,
+    Unknown,
+    /// It has no `type`.
+    Malformed,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct MessageRef<'a>(pub(crate) &'a Value);
+
+#[derive(Clone, Copy)]
+pub(crate) struct BlockRef<'a>(pub(crate) &'a Value);
+
+impl<'a> MessageRef<'a> {
+    pub(crate) fn role(self) -> Option<Role> {
+        match field(self.0, "role").as_str()? {
+            "user" => Some(Role::User),
+            "assistant" => Some(Role::Assistant),
+            "system" => Some(Role::System),
+            _ => None,
+        }
+    }
+
+    /// None where the content is a string.
+    pub(crate) fn blocks(self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
+        elements(self.content()).iter().map(BlockRef)
+    }
+
+    pub(crate) fn has(self, kind: Kind) -> bool {
+        self.blocks().any(|block| block.kind() == kind)
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.content().as_str().map_or(elements(self.content()).is_empty(), is_blank)
+    }
+
+    pub(super) fn content(self) -> &'a Value {
+        field(self.0, "content")
+    }
+}
+
+impl<'a> BlockRef<'a> {
+    pub(crate) fn kind(self) -> Kind {
+        match type_of(self.0) {
+            "text" => Kind::Text,
+            "image" => Kind::Image,
+            "document" => Kind::Document,
+            "search_result" => Kind::SearchResult,
+            "tool_reference" => Kind::ToolReference,
+            "browser_state" => Kind::BrowserState,
+            "thinking" | "redacted_thinking" => Kind::Thinking,
+            "tool_use" => Kind::Call,
+            "tool_result" => Kind::Result,
+            "server_tool_use" | "mcp_tool_use" => Kind::ServerCall,
+            "" => Kind::Malformed,
+            _ => Kind::Unknown,
+        }
+    }
+
+    /// The text of a text block.
+    pub(crate) fn text(self) -> Option<&'a str> {
+        if self.kind() == Kind::Text { field(self.0, "text").as_str() } else { None }
+    }
+
+    /// The id of a call.
+    pub(crate) fn id(self) -> Option<&'a str> {
+        field(self.0, "id").as_str()
+    }
+
+    /// The id of the call that a result answers, a server tool's included.
+    pub(crate) fn answers(self) -> Option<&'a str> {
+        field(self.0, "tool_use_id").as_str()
+    }
+
+    /// The call in a `tool_use` block, or `None` if that lacks its id or its name.
+    pub(crate) fn as_call(self) -> Option<ToolCall<'a>> {
+        let caller = match type_of(field(self.0, "caller")) {
+            "" | "direct" => Caller::Direct,
+            kind if kind.starts_with("code_execution") => Caller::CodeExecution,
+            _ => Caller::Unknown,
+        };
+        Some(ToolCall {
+            id: self.id().filter(|id| !id.is_empty())?.into(),
+            name: field(self.0, "name").as_str()?.into(),
+            toolset: field(self.0, "toolset_name").as_str().map(Into::into),
+            caller,
+            input: Cow::Borrowed(field(self.0, "input")),
+        })
+    }
+
+    /// The blocks inside a result or a search result.
+    pub(crate) fn inner(self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
+        elements(field(self.0, "content")).iter().map(BlockRef)
+    }
+
+    pub(super) fn is_blank_text(self) -> bool {
+        self.kind() == Kind::Text && self.text().is_none_or(is_blank)
+    }
+}
+
+impl Kind {
+    pub(super) fn from_block(block: &Block) -> Self {
+        match block {
+            Block::Text(_) => Self::Text,
+            Block::Image(_) => Self::Image,
+            Block::Document(_) => Self::Document,
+            Block::SearchResult(_) => Self::SearchResult,
+            Block::ToolReference(_) => Self::ToolReference,
+            Block::BrowserState { .. } => Self::BrowserState,
+            Block::Other(wire) => BlockRef(wire).kind(),
+        }
+    }
+}
+
+/// `content` is a string or an array of blocks.
+pub(crate) fn message(role: Role, content: impl Into<Value>) -> Value {
+    let role = match role {
+        Role::User => "user",
+        Role::Assistant => "assistant",
+        Role::System => "system",
+    };
+    let mut message = json!({ "role": role });
+    message["content"] = content.into();
+    message
+}
+
+/// The blocks of a message or of a result, unless its content is a string.
+pub(crate) fn blocks_mut(holder: &mut Value) -> Option<&mut Vec<Value>> {
+    holder.get_mut("content")?.as_array_mut()
+}

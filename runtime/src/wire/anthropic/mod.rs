@@ -1,0 +1,20 @@
+//! Anthropic's Messages API.
+//!
+//! What we write is typed, and becomes JSON here. What the API wrote stays JSON, so that it goes back
+//! unchanged, and is read through the views in `message` and `reply`.
+
+pub(crate) mod blocks;
+pub(crate) mod body;
+pub(crate) mod check;
+pub(crate) mod definitions;
+pub(crate) mod errors;
+pub(crate) mod mcp_server;
+pub(crate) mod message;
+pub(crate) mod models;
+pub(crate) mod reply;
+pub(crate) mod results;
+pub(crate) mod rule;
+#[cfg(feature = "client")]
+pub(crate) mod stream;
+pub(crate) mod tool_choice;
+pub(crate) mod usage;

@@ -1,0 +1,160 @@
+//! Reads a Messages API reply. What we do not know in it is left alone.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::blocks::text_block;
+use super::check::open_server_calls;
+use super::errors::{ErrorBody, is_error};
+use super::message::{BlockRef, Kind, Role, message};
+use crate::content::{Caller, ToolCall};
+use crate::schema::{Checker, Leniency};
+use crate::util::json::{excerpt, field, is_blank, quoted, type_of};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum StopReason {
+    ToolUse,
+    /// By itself, or at a stop sequence.
+    EndTurn,
+    /// The server has more to do for this turn.
+    Paused,
+    MaxTokens,
+    ContextWindowExceeded,
+    Refusal,
+    SchemaEnforcementFailed,
+    Other,
+}
+
+pub(crate) struct Reply<'a> {
+    wire: &'a Value,
+    content: &'a [Value],
+    pub(crate) calls: Vec<ToolCall<'a>>,
+}
+
+impl<'a> Reply<'a> {
+    /// `Err` says why this is no reply that can be answered.
+    pub(crate) fn read(wire: &'a Value) -> Result<Self, String> {
+        if is_error(wire) {
+            let message = ErrorBody::read(wire).message.unwrap_or_default();
+            return Err(format!("it is an API error: {}", excerpt(&message, 300)));
+        }
+        if let Some(role) = wire["role"].as_str()
+            && role != "assistant"
+        {
+            return Err(format!("its `role` is {}, not \"assistant\"", quoted(role)));
+        }
+        let content = wire["content"].as_array().ok_or("it is not an object with a `content` array")?;
+        let mut calls: Vec<ToolCall<'a>> = Vec::new();
+        let mut ids: HashSet<Cow<'a, str>> = HashSet::new();
+        for (index, block) in content.iter().map(BlockRef).enumerate() {
+            match block.kind() {
+                Kind::Malformed => return Err(format!("`content[{index}]` is not a block with a `type`")),
+                Kind::Call => {
+                    let call = block
+                        .as_call()
+                        .ok_or_else(|| format!("the `tool_use` at `content[{index}]` lacks its `id` or `name`"))?;
+                    if !ids.insert(call.id.clone()) {
+                        return Err(format!(
+                            "two `tool_use` blocks have the id {}, which the API refuses in a history",
+                            quoted(&call.id)
+                        ));
+                    }
+                    calls.push(call);
+                }
+                _ => {}
+            }
+        }
+        Ok(Self { wire, content, calls })
+    }
+
+    pub(crate) fn blocks(&self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
+        self.content.iter().map(BlockRef)
+    }
+
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.blocks().filter_map(BlockRef::text)
+    }
+
+    pub(crate) fn stop_reason(&self) -> StopReason {
+        match field(self.wire, "stop_reason").as_str() {
+            Some("tool_use") => StopReason::ToolUse,
+            Some("end_turn" | "stop_sequence") => StopReason::EndTurn,
+            Some("pause_turn" | "compaction") => StopReason::Paused,
+            Some("max_tokens") => StopReason::MaxTokens,
+            Some("model_context_window_exceeded") => StopReason::ContextWindowExceeded,
+            Some("refusal") => StopReason::Refusal,
+            Some("schema_enforcement_failed") => StopReason::SchemaEnforcementFailed,
+            _ => StopReason::Other,
+        }
+    }
+
+    /// The stop reason in the API's own word.
+    pub(crate) fn stop_word(&self) -> Option<String> {
+        self.wire["stop_reason"].as_str().map(str::to_owned)
+    }
+
+    pub(crate) fn refusal_category(&self) -> Option<String> {
+        self.wire["stop_details"]["category"].as_str().map(str::to_owned)
+    }
+
+    pub(crate) fn refusal_explanation(&self) -> Option<String> {
+        self.wire["stop_details"]["explanation"].as_str().map(str::to_owned)
+    }
+
+    pub(crate) fn usage(&self) -> &'a Value {
+        field(self.wire, "usage")
+    }
+
+    pub(crate) fn container(&self) -> Option<&'a str> {
+        field(self.wire, "container")["id"].as_str()
+    }
+
+    /// Whether a server tool waits for these calls. Its own call may stand in an earlier reply.
+    pub(crate) fn has_pending_server_call(&self) -> bool {
+        !open_server_calls(self.blocks()).is_empty()
+            || self.calls.iter().any(|call| call.caller == Caller::CodeExecution)
+    }
+
+    /// The reply as a message, without what the API refuses to take back. `None` if nothing is left.
+    pub(crate) fn to_message(&self, ends_turn: bool) -> Option<Value> {
+        let is_cut_off = ends_turn && self.stop_reason() != StopReason::EndTurn;
+        let mut content: Vec<Value> = Vec::new();
+        for block in self.blocks() {
+            let is_unsigned = type_of(block.0) == "thinking" && block.0["signature"].as_str().is_none_or(is_blank);
+            if !(block.is_blank_text() || is_cut_off && is_unsigned) {
+                content.push(with_object_input(block.0.clone()));
+            }
+        }
+        if content.is_empty() { None } else { Some(message(Role::Assistant, content)) }
+    }
+}
+
+/// The API takes back only an object as `input`, though eager streaming can send anything.
+fn with_object_input(mut block: Value) -> Value {
+    if BlockRef(&block).kind() == Kind::Call && !block["input"].is_object() {
+        let sent = block["input"].take();
+        let repaired = Checker::any_object().check(&sent, Leniency { repairs: true, unknown_keys: true });
+        block["input"] = repaired.map_or_else(|_| json!({ "INVALID_JSON": sent }), Cow::into_owned);
+    }
+    block
+}
+
+/// A final answer, for a script.
+pub(crate) fn text_reply(text: &str) -> Value {
+    reply_of(text_block(text.to_owned()), "end_turn")
+}
+
+/// A reply with one call, for a script.
+pub(crate) fn call_reply(id: &str, name: &str, input: Value) -> Value {
+    let mut call = json!({ "type": "tool_use", "id": id, "name": name });
+    call["input"] = input;
+    reply_of(call, "tool_use")
+}
+
+fn reply_of(block: Value, stop_reason: &str) -> Value {
+    let mut reply = message(Role::Assistant, vec![block]);
+    reply["stop_reason"] = stop_reason.into();
+    reply
+}

@@ -1,0 +1,86 @@
+//! A result as a `tool_result` block, and the API's rules for what it may hold.
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::blocks::{read_block, text_block, write_block};
+use super::rule::{Shape, check_result_content};
+use crate::content::{Block, Failure, MAX_RESULT_FILE_BYTES, Output, ToolCall, ToolResult};
+use crate::util::json::{elements, is_blank, quoted};
+
+impl ToolResult {
+    /// All the content, as the API's blocks.
+    pub fn content(&self) -> Vec<Value> {
+        if self.blocks().is_empty() && !self.text().is_empty() {
+            vec![text_block(self.text().to_owned())]
+        } else {
+            self.blocks().iter().map(write_block).collect()
+        }
+    }
+}
+
+impl Serialize for ToolResult {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        write_result(self).serialize(serializer)
+    }
+}
+
+pub(crate) fn write_result(result: &ToolResult) -> Value {
+    let mut block = json!({ "type": "tool_result", "tool_use_id": result.id() });
+    if !result.blocks().is_empty() {
+        block["content"] = result.content().into();
+    } else if !result.text().is_empty() {
+        block["content"] = result.text().into();
+    }
+    if result.is_error() {
+        block["is_error"] = true.into();
+    }
+    if let Some(toolset) = result.toolset() {
+        block["toolset_name"] = toolset.into();
+    }
+    block
+}
+
+/// The result for `call` that `write_result` wrote.
+pub(crate) fn read_result(call: &ToolCall<'_>, block: &Value, failure: Option<Failure>) -> ToolResult {
+    let output = match &block["content"] {
+        Value::String(text) => Output::from(text),
+        blocks => Output::from_blocks(elements(blocks).iter().map(read_block).collect()),
+    };
+    ToolResult::new(call, output).with_failure(failure)
+}
+
+/// Turns a result that the API would refuse for `call` into an error that says why.
+#[inline]
+pub(crate) fn conform(result: &mut ToolResult, call: &ToolCall<'_>, is_defined: &dyn Fn(&str) -> bool) {
+    if result.blocks().is_empty() {
+        if result.is_error() && is_blank(result.text()) {
+            result.set_content(format!("Tool {} failed, and gave no reason.", quoted(&call.name)));
+        }
+    } else if let Err(reason) = check_blocks(result, call, is_defined) {
+        result.refuse(reason);
+    }
+}
+
+fn check_blocks(result: &ToolResult, call: &ToolCall<'_>, is_defined: &dyn Fn(&str) -> bool) -> Result<(), String> {
+    let blocks = result.blocks();
+    let shapes: Vec<Shape> = blocks.iter().map(Shape::from_block).collect();
+    check_result_content(&shapes, result.is_error(), call.caller, call.toolset()).map_err(|rule| rule.to_string())?;
+
+    // Files that each fit can together pass what any request holds.
+    let total: usize = blocks.iter().map(Block::file_bytes).sum();
+    if total > MAX_RESULT_FILE_BYTES {
+        return Err(format!(
+            "its images and PDFs have {total} bytes together, and the limit is {MAX_RESULT_FILE_BYTES}; ask for fewer \
+             at a time"
+        ));
+    }
+    for block in blocks {
+        if let Block::ToolReference(name) = block
+            && !is_defined(name)
+        {
+            return Err(format!("it refers to {}, which is not among the tools", quoted(name)));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! The JSON of a request's `tool_choice`.
+
+use serde_json::{Value, json};
+
+use crate::util::json::type_of;
+
+/// It stays JSON because `Runner::field` takes any.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct RawChoice(pub(crate) Value);
+
+impl RawChoice {
+    pub(crate) fn auto() -> Self {
+        Self(json!({ "type": "auto" }))
+    }
+
+    pub(crate) fn any() -> Self {
+        Self(json!({ "type": "any" }))
+    }
+
+    pub(crate) fn tool(name: String) -> Self {
+        Self(json!({ "type": "tool", "name": name }))
+    }
+
+    pub(crate) fn none() -> Self {
+        Self(json!({ "type": "none" }))
+    }
+
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.0["name"].as_str()
+    }
+
+    pub(crate) fn is_forced(&self) -> bool {
+        matches!(type_of(&self.0), "any" | "tool")
+    }
+
+    pub(crate) fn is_serial(&self) -> bool {
+        self.0["disable_parallel_tool_use"] == true
+    }
+
+    pub(crate) fn make_serial(&mut self) {
+        if type_of(&self.0) != "none" {
+            self.0["disable_parallel_tool_use"] = true.into();
+        }
+    }
+
+    /// Turns a forced choice into `auto`, and keeps its other fields.
+    pub(crate) fn relax(&mut self) {
+        if self.is_forced()
+            && let Some(fields) = self.0.as_object_mut()
+        {
+            fields.insert("type".into(), "auto".into());
+            fields.retain(|key, _| key != "name");
+        }
+    }
+}

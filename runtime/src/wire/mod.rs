@@ -1,0 +1,3 @@
+//! Each API's JSON, in and out, and its rules. Nothing outside this folder names a key of it.
+
+pub(crate) mod anthropic;
