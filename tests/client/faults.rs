@@ -11,7 +11,7 @@ use crate::server::{Ending, KEY, Response, Server};
 use crate::streams::{begin, delta, end, start, stop};
 
 /// The final text or the error, and the tools that ran. The saved conversation must be valid either way.
-async fn run(client: ClientBuilder, stream: bool) -> (Result<String, TransportError>, Vec<String>) {
+pub async fn run(client: ClientBuilder, stream: bool) -> (Result<String, TransportError>, Vec<String>) {
     let log = Log::default();
     let mut conversation = Conversation::new();
     conversation.push_user("Go.").unwrap();
@@ -27,11 +27,11 @@ async fn run(client: ClientBuilder, stream: bool) -> (Result<String, TransportEr
     }
 }
 
-fn done() -> Response {
+pub fn done() -> Response {
     Response::new(200, reply("end_turn", [text("Done.")]))
 }
 
-fn error_body(kind: &str, message: &str) -> Value {
+pub fn error_body(kind: &str, message: &str) -> Value {
     json!({ "type": "error", "error": { "type": kind, "message": message } })
 }
 
@@ -46,6 +46,9 @@ async fn the_request_on_the_wire() {
         ("/", "/v1/messages"),
         ("/proxy/claude", "/proxy/claude/v1/messages"),
         ("/proxy/ ", "/proxy/v1/messages"),
+        ("/v1", "/v1/messages"),
+        ("/proxy/v1/", "/proxy/v1/messages"),
+        ("/v1/messages", "/v1/messages"),
     ] {
         let server = Server::start([done()]).await;
         let client = server.client().api_key(format!("{KEY}\r\n")).base_url(format!("{}{suffix}", server.url));
@@ -91,6 +94,8 @@ async fn a_retry_waits_as_long_as_the_server_asks() {
 async fn what_is_retried() {
     let mut spent = error_body("rate_limit_error", "No budget.");
     spent["error"]["details"] = json!({ "error_code": "enforced_spend_limit_reached" });
+    let mut contract = spent.clone();
+    contract["error"]["details"]["error_code"] = json!("contract_spend_limit_reached");
     let dated = Response::new(503, "").header("retry-after", "Wed, 21 Oct 2015 07:28:00 GMT");
     for (response, tries) in [
         (failure(408), 2),
@@ -102,6 +107,7 @@ async fn what_is_retried() {
         (failure(400).header("x-should-retry", "true"), 2),
         (failure(500).header("x-should-retry", "false"), 1),
         (Response::new(429, spent), 1),
+        (Response::new(429, contract), 1),
         (Response { ending: Ending::HangUp, ..done() }, 2),
         (Response { ending: Ending::Cut, ..done() }, 2),
     ] {
@@ -147,7 +153,7 @@ async fn errors_carry_what_the_server_said_but_never_the_key() {
     );
     let html =
         error_of(Response::new(502, format!("<h1>Bad Gateway</h1>{}", "é".repeat(50_000))), |client| client).await;
-    assert!(html.status() == Some(502) && html.message().starts_with("<h1>Bad") && html.message().len() < 5000);
+    assert!(html.status() == Some(502) && html.message() == "a page titled \"Bad Gateway\"");
     assert_has(error_of(Response::new(200, format!("<p>{KEY}")), |client| client).await, &["not JSON", "[redacted]"]);
     assert_has(error_of(done(), |client| client.max_reply_bytes(10)).await, &["limit of 10 bytes"]);
     let stalled = Response { ending: Ending::Stall, ..done() };

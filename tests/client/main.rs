@@ -4,6 +4,7 @@
 mod common;
 
 mod faults;
+mod gateways;
 mod local_model;
 mod recorded;
 mod server;

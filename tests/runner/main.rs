@@ -8,6 +8,7 @@ mod exits;
 mod requests;
 mod saved;
 mod stop_reasons;
+mod usage;
 
 use toolwright::{Conversation, Outcome, Runner, ScriptedTransport, Tools, Transport, check_messages};
 

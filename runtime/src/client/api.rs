@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::error::ClientError;
 use super::limits::Limits;
+use super::redact::redacted;
 use super::response::{Body, connection_error};
 use super::retry::{Failed, Retry};
 use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
@@ -22,7 +23,7 @@ const API_VERSION: &str = "2026-10-21";
 /// and a tokio runtime.
 ///
 /// It retries as the official SDKs do: twice, on a failed connection, a timeout, 408, 409, 429
-/// and 5xx, heeding `retry-after` and `x-should-retry`. A stream that has begun is not retried.
+/// and 5xx, heeding `retry-after` and `x-should-retry`. A stream is retried until its first text or call.
 /// It follows no redirect, and the key appears in no error and no `Debug` output.
 ///
 /// ```no_run
@@ -91,6 +92,7 @@ impl Transport for Client {
                 Err(failed) => failed,
             };
             match retry.delay(retries) {
+                Some(_) if error.retry_after() > Some(self.limits.max_retry_delay) => return Err(error),
                 Some(delay) if retries < self.limits.max_retries => sleep(delay).await,
                 _ => return Err(error),
             }
@@ -102,14 +104,6 @@ impl Transport for Client {
 fn timed_out(limit: Duration) -> Failed {
     let message = format!("the server did not answer within {limit:?}; try again, or raise the client's timeout");
     Failed { error: TransportError::new(TransportErrorKind::Timeout, message), retry: Retry::Backoff }
-}
-
-/// A placeholder key such as `x` is left, since striking it would garble the message.
-fn redacted(text: &str, secrets: &[&str]) -> String {
-    secrets
-        .iter()
-        .filter(|secret| secret.len() >= 8)
-        .fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
 }
 
 impl fmt::Debug for Client {
@@ -156,7 +150,8 @@ impl ClientBuilder {
         self
     }
 
-    /// Sets the URL that `/v1/messages` is added to. It may have a path, and a trailing slash.
+    /// Sets the URL that `/v1/messages` is added to. It may have a path and a trailing slash, and may
+    /// already end in `/v1` or `/v1/messages`.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
         self.base_url = url.into();
         self
@@ -171,6 +166,14 @@ impl ClientBuilder {
     /// Sets how often a failed request is sent again: twice by default.
     pub fn max_retries(mut self, retries: u32) -> Self {
         self.limits.max_retries = retries;
+        self
+    }
+
+    /// Sets the longest wait that a server can ask for before a retry: 60 seconds by default.
+    ///
+    /// If it asks for more, the request fails at once, and [`TransportError::retry_after`] has the delay.
+    pub fn max_retry_delay(mut self, delay: Duration) -> Self {
+        self.limits.max_retry_delay = delay;
         self
     }
 
@@ -213,7 +216,9 @@ impl ClientBuilder {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"))
             .ok_or(ClientError::InvalidBaseUrl)?;
-        url.set_path(&format!("{}/v1/messages", url.path().trim_end_matches('/')));
+        let path = url.path().trim_end_matches('/');
+        let prefix = path.strip_suffix("/v1/messages").or(path.strip_suffix("/v1")).unwrap_or(path);
+        url.set_path(&format!("{prefix}/v1/messages"));
 
         let mut headers = HeaderMap::new();
         headers.insert("anthropic-version", HeaderValue::from_static(API_VERSION));

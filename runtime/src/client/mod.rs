@@ -3,6 +3,7 @@
 mod api;
 mod error;
 mod limits;
+mod redact;
 mod response;
 mod retry;
 

@@ -10,10 +10,16 @@ use super::retry::{Failed, Retry};
 use crate::transport::{Request, TransportError, TransportErrorKind};
 use crate::util::error::error_text;
 use crate::util::guard::within;
-use crate::util::json::quoted;
-use crate::wire::anthropic::body::wants_stream;
+use crate::util::json::{excerpt, quoted};
 use crate::wire::anthropic::errors::is_error;
-use crate::wire::anthropic::stream::{Assembler, is_known_event, is_last_event};
+use crate::wire::anthropic::stream::{Assembler, is_known_event, is_last_event, with_event_name};
+
+/// Enough to tell a stream from JSON, after a byte order mark.
+const SNIFFED_BYTES: usize = 9;
+/// How much of an error's body is searched for secrets, and so how much is used.
+const MAX_ERROR_CHARS: usize = 100_000;
+/// How gateways that translate from other APIs end a stream.
+const OTHER_END_MARK: &str = "[DONE]";
 
 pub(super) struct Body<'a> {
     response: Response,
@@ -31,77 +37,104 @@ impl<'a> Body<'a> {
         let status = self.response.status();
         if !status.is_success() {
             // The status says enough if the body does not arrive.
-            let text = self.text().await.unwrap_or_default();
+            let text = self.text(Vec::new()).await.unwrap_or_default();
             let text = if status.is_redirection() {
                 "a redirect is not followed, so that the key goes nowhere else; set the base URL to its target"
             } else {
                 &text
             };
-            let error = TransportError::api(status.as_u16(), &(self.redact)(text));
-            return Err(Failed { retry: Retry::from_response(&error, self.response.headers()), error });
+            return Err(Failed::from_response(self.api_error(status.as_u16(), text), self.response.headers()));
         }
         let content_type =
             self.response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        if content_type.starts_with("text/event-stream") || wants_stream(request.body()) && content_type.is_empty() {
-            // Text may have been shown already, so a second try is the caller's decision.
-            return self.events(request).await.map_err(Failed::permanent);
+        let is_labelled_stream = content_type.to_ascii_lowercase().starts_with("text/event-stream");
+        // A gateway may label a stream as anything, or answer a request for one with plain JSON.
+        let mut start: Vec<u8> = Vec::new();
+        while start.trim_ascii().len() < SNIFFED_BYTES
+            && self.append_chunk(&mut start).await.map_err(Failed::from_body)?
+        {}
+        let opening = String::from_utf8_lossy(&start[..start.len().min(1024)]);
+        let opening = opening.trim_start_matches('\u{feff}').trim_start();
+        let starts_as_stream = ["event:", "data:", "id:", "retry:", ":"].iter().any(|field| opening.starts_with(field));
+        if starts_as_stream || is_labelled_stream && !opening.starts_with('{') {
+            return self.stream(start, request).await;
         }
-        let text = self.text().await.map_err(|error| match error.kind() {
-            TransportErrorKind::InvalidReply => Failed::permanent(error),
-            _ => Failed { error, retry: Retry::Backoff },
-        })?;
-        self.parse(&text).map_err(Failed::permanent)
+        let text = self.text(start).await.map_err(Failed::from_body)?;
+        self.parse(text.trim_start_matches('\u{feff}')).map_err(Failed::from_body)
+    }
+
+    fn api_error(&self, status: u16, text: &str) -> TransportError {
+        TransportError::api(status, &(self.redact)(&excerpt(text, MAX_ERROR_CHARS)))
+    }
+
+    async fn stream(&mut self, start: Vec<u8>, request: Request<'_>) -> Result<Value, Failed> {
+        let mut assembler = Assembler::default();
+        let Err(error) = self.events(start, &mut assembler, request).await else {
+            return assembler.finish().map_err(|reason| Failed::permanent(invalid_reply(reason)));
+        };
+        // The tokens of a broken reply are paid for too.
+        request.report_usage(assembler.usage());
+        // Once the answer has begun, some of it may have been shown, so a second try is the caller's decision.
+        Err(if assembler.has_begun() { Failed::permanent(error) } else { Failed::from_body(error) })
     }
 
     /// A reply or an event, unless it is the API's error.
     fn parse(&self, text: &str) -> Result<Value, TransportError> {
         match serde_json::from_str::<Value>(text) {
-            Ok(value) if is_error(&value) => Err(TransportError::api(200, &(self.redact)(text))),
+            Ok(value) if is_error(&value) => Err(self.api_error(200, text)),
             Ok(value) => Ok(value),
             Err(error) => Err(invalid_reply(format!(
                 "the reply is not JSON ({error}), and starts {}; check the base URL",
-                quoted(&(self.redact)(text))
+                quoted(&(self.redact)(&excerpt(text, MAX_ERROR_CHARS)))
             ))),
         }
     }
 
-    async fn text(&mut self) -> Result<String, TransportError> {
-        let mut bytes: Vec<u8> = Vec::new();
+    async fn text(&mut self, mut bytes: Vec<u8>) -> Result<String, TransportError> {
         while self.append_chunk(&mut bytes).await? {}
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    async fn events(&mut self, request: Request<'_>) -> Result<Value, TransportError> {
+    /// Gives the events to `assembler`, up to the end of the reply. `chunk` is what has been read already.
+    async fn events(
+        &mut self,
+        mut chunk: Vec<u8>,
+        assembler: &mut Assembler,
+        request: Request<'_>,
+    ) -> Result<(), TransportError> {
         let mut decoder = SseDecoder::with_limit(std::num::NonZeroUsize::MAX);
-        let mut assembler = Assembler::default();
-        let cut = || {
-            TransportError::new(
-                TransportErrorKind::Connection,
-                "the stream ended before its `message_stop`, so the reply is incomplete; try again",
-            )
-        };
         let mut is_open = true;
-        while is_open {
-            let mut chunk: Vec<u8> = Vec::new();
-            is_open = self.append_chunk(&mut chunk).await?;
+        loop {
             // Some servers leave out the blank line after the last event.
             let mut rest: &[u8] = if is_open { &chunk } else { b"\n\n" };
             while let Some(event) = decoder.next(&mut rest) {
                 let Ok(SseEvent::Message(event)) = event else { continue };
-                let event = match self.parse(&event.data) {
-                    Ok(event) => event,
+                if event.data.trim() == OTHER_END_MARK && assembler.has_stop_reason() {
+                    return Ok(());
+                }
+                let data = match self.parse(&event.data) {
+                    Ok(data) => with_event_name(data, &event.event),
                     Err(error) if error.kind() == TransportErrorKind::Api => return Err(error),
-                    Err(_) if !is_open => return Err(cut()),
-                    Err(error) if is_known_event(&event.event) => return Err(error),
+                    Err(error) if is_open && is_known_event(&event.event) => return Err(error),
                     Err(_) => continue,
                 };
-                if is_last_event(&event) {
-                    return assembler.finish().map_err(invalid_reply);
+                if is_error(&data) {
+                    return Err(self.api_error(200, &event.data));
                 }
-                assembler.apply(event, &|text| request.emit_text(text)).map_err(invalid_reply)?;
+                if is_last_event(&data) {
+                    return Ok(());
+                }
+                assembler.apply(data, &|text| request.emit_text(text)).map_err(invalid_reply)?;
             }
+            if !is_open {
+                return Err(TransportError::new(
+                    TransportErrorKind::Connection,
+                    "the stream ended before its `message_stop`, so the reply may be incomplete; try again",
+                ));
+            }
+            chunk.clear();
+            is_open = self.append_chunk(&mut chunk).await?;
         }
-        Err(cut())
     }
 
     /// Gives `false` at the end of the body.

@@ -4,7 +4,8 @@ use std::time::{Duration, SystemTime};
 
 use reqwest::header::HeaderMap;
 
-use crate::transport::TransportError;
+use crate::transport::{TransportError, TransportErrorKind};
+use crate::wire::anthropic::errors::{is_passing, is_spend_limit};
 
 pub(super) struct Failed {
     pub(super) error: TransportError,
@@ -14,6 +15,27 @@ pub(super) struct Failed {
 impl Failed {
     pub(super) fn permanent(error: TransportError) -> Self {
         Self { error, retry: Retry::Never }
+    }
+
+    pub(super) fn from_response(mut error: TransportError, headers: &HeaderMap) -> Self {
+        let delay = asked_delay(headers);
+        if let Some(delay) = delay {
+            error = error.with_retry_after(delay);
+        }
+        let may_pass = matches!(error.status(), Some(408 | 409 | 429 | 500..)) && !is_spend_limit(error.error_code());
+        let should_retry = header(headers, "x-should-retry").and_then(|value| value.parse().ok()).unwrap_or(may_pass);
+        let retry = if should_retry { delay.map_or(Retry::Backoff, Retry::After) } else { Retry::Never };
+        Self { error, retry }
+    }
+
+    /// For a failure after the status 200, of which the caller has seen nothing.
+    pub(super) fn from_body(error: TransportError) -> Self {
+        let may_pass = match error.kind() {
+            TransportErrorKind::Connection | TransportErrorKind::Timeout => true,
+            TransportErrorKind::Api => is_passing(error.error_type()) && !is_spend_limit(error.error_code()),
+            _ => false,
+        };
+        Self { error, retry: if may_pass { Retry::Backoff } else { Retry::Never } }
     }
 
     pub(super) fn with_request_id(mut self, id: Option<String>) -> Self {
@@ -32,23 +54,6 @@ pub(super) enum Retry {
 }
 
 impl Retry {
-    pub(super) fn from_response(error: &TransportError, headers: &HeaderMap) -> Self {
-        let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
-        let may_pass = matches!(error.status(), Some(408 | 409 | 429 | 500..))
-            && error.error_code() != Some("enforced_spend_limit_reached");
-        if !header("x-should-retry").and_then(|value| value.parse().ok()).unwrap_or(may_pass) {
-            return Self::Never;
-        }
-        let number = |name: &str, per_second: f64| {
-            Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok()
-        };
-        let date = || httpdate::parse_http_date(header("retry-after")?).ok()?.duration_since(SystemTime::now()).ok();
-        number("retry-after-ms", 1000.0)
-            .or_else(|| number("retry-after", 1.0))
-            .or_else(date)
-            .map_or(Self::Backoff, Self::After)
-    }
-
     /// The wait before the next try, after `retries` earlier ones.
     pub(super) fn delay(self, retries: u32) -> Option<Duration> {
         match self {
@@ -57,4 +62,17 @@ impl Retry {
             Self::Backoff => Some(Duration::from_millis(500 << retries.min(4)).mul_f64(1.0 - fastrand::f64() / 4.0)),
         }
     }
+}
+
+fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    Some(headers.get(name)?.to_str().ok()?.trim())
+}
+
+fn asked_delay(headers: &HeaderMap) -> Option<Duration> {
+    let number = |name: &str, per_second: f64| {
+        Duration::try_from_secs_f64(header(headers, name)?.parse::<f64>().ok()? / per_second).ok()
+    };
+    let date =
+        || httpdate::parse_http_date(header(headers, "retry-after")?).ok()?.duration_since(SystemTime::now()).ok();
+    number("retry-after-ms", 1000.0).or_else(|| number("retry-after", 1.0)).or_else(date)
 }

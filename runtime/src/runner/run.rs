@@ -101,7 +101,7 @@ impl<'a, T: Transport> Run<'a, T> {
         }
         let (wire, has_streamed) = self.send().await.map_err(RunError::Transport)?;
         let reply = read(&wire).map_err(RunError::Transport)?;
-        self.usage.add(reply.usage());
+        self.usage.add_reply(reply.usage());
         self.last_text = reply.texts().collect();
         if let Some(id) = reply.container() {
             self.conversation.apply(Change::SetContainer(Some(id.to_owned())));
@@ -154,8 +154,19 @@ impl<'a, T: Transport> Run<'a, T> {
             has_streamed.store(true, Ordering::Relaxed);
             settings.emit(Event::Text(text));
         };
-        let reply = self.transport.send(Request::new(body.json(), body.betas()).on_text(&on_text)).await?;
-        Ok((reply, has_streamed.load(Ordering::Relaxed)))
+        let lost = std::sync::Mutex::new(Vec::new());
+        let on_usage =
+            |usage: &Value| lost.lock().unwrap_or_else(std::sync::PoisonError::into_inner).push(usage.clone());
+        let reply =
+            self.transport.send(Request::new(body.json(), body.betas()).on_text(&on_text).on_usage(&on_usage)).await;
+        for usage in lost.into_inner().unwrap_or_default() {
+            self.usage.add_reply(&usage);
+        }
+        let has_streamed = has_streamed.load(Ordering::Relaxed);
+        if reply.is_err() && has_streamed {
+            settings.emit(Event::Discarded);
+        }
+        Ok((reply?, has_streamed))
     }
 
     fn action(&self, reply: &Reply<'_>) -> Action {

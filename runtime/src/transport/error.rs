@@ -3,6 +3,9 @@
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
 
 use crate::util::error::BoxError;
 use crate::util::json::{excerpt, is_blank};
@@ -36,6 +39,8 @@ struct Details {
     error_type: Option<String>,
     error_code: Option<String>,
     request_id: Option<String>,
+    details: Option<Value>,
+    retry_after: Option<Duration>,
     source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
@@ -49,18 +54,25 @@ impl TransportError {
             error_type: None,
             error_code: None,
             request_id: None,
+            details: None,
+            retry_after: None,
             source: None,
         }))
     }
 
-    /// The error in an HTTP response. A body that is not the API's JSON becomes the message.
+    /// The error in an HTTP response. A body that is not the API's JSON becomes the message, and
+    /// an HTML page gives only its title.
     pub fn api(status: u16, body: &str) -> Self {
         let parts = ErrorBody::read(&serde_json::from_str(body).unwrap_or_default());
-        let message = parts.message.as_deref().unwrap_or(body).trim();
-        let mut error = Self::new(
-            TransportErrorKind::Api,
-            if is_blank(message) { "the response has no body".into() } else { excerpt(message, 2000) },
-        );
+        let mut message = match &parts.message {
+            Some(message) => excerpt(message.trim(), 2000),
+            None => describe_body(body.trim()),
+        };
+        if matches!(status, 404 | 405) && parts.error_type.is_none() {
+            message.push_str("; this is not the Messages API's answer, so check the base URL");
+        }
+        let mut error = Self::new(TransportErrorKind::Api, message);
+        error.0.details = parts.details;
         error.0.status = Some(status);
         error.0.error_type = parts.error_type;
         error.0.error_code = parts.error_code;
@@ -79,6 +91,13 @@ impl TransportError {
     #[must_use]
     pub fn with_request_id(mut self, id: impl Into<String>) -> Self {
         self.0.request_id = Some(id.into());
+        self
+    }
+
+    /// Sets how long the server asks to wait before another try.
+    #[must_use]
+    pub fn with_retry_after(mut self, delay: Duration) -> Self {
+        self.0.retry_after = Some(delay);
         self
     }
 
@@ -107,6 +126,16 @@ impl TransportError {
         self.0.error_code.as_deref()
     }
 
+    /// The API's `error.details` whole, such as the `paths` of the files that it could not read.
+    pub fn details(&self) -> Option<&Value> {
+        self.0.details.as_ref()
+    }
+
+    /// How long the server asked to wait before another try.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
     /// The id to quote to Anthropic's support.
     pub fn request_id(&self) -> Option<&str> {
         self.0.request_id.as_deref()
@@ -115,13 +144,47 @@ impl TransportError {
 
 impl fmt::Display for TransportError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(status) = self.status() {
-            let kind = self.error_type().map(|kind| format!(" {kind}")).unwrap_or_default();
-            write!(formatter, "the API answered {status}{kind}: ")?;
+        let kind = self.error_type().map(|kind| format!(" {kind}")).unwrap_or_default();
+        match self.status() {
+            Some(200) => write!(
+                formatter,
+                "the API broke off its reply with{}: ",
+                if kind.is_empty() { " an error" } else { &kind }
+            )?,
+            Some(status) => write!(formatter, "the API answered {status}{kind}: ")?,
+            None => {}
         }
         formatter.write_str(self.message())?;
+        if let Some(delay) = self.retry_after()
+            && delay.as_secs() > 0
+        {
+            write!(formatter, " (try again in {} s)", delay.as_secs())?;
+        }
         self.request_id().map_or(Ok(()), |id| write!(formatter, " (request {id})"))
     }
+}
+
+/// A body that is not the API's JSON, in a line.
+fn describe_body(body: &str) -> String {
+    if is_blank(body) {
+        return "the response has no body".into();
+    }
+    let markup = body.trim_start_matches('\u{feff}');
+    if !markup.starts_with('<') {
+        return excerpt(body, 2000);
+    }
+    match element_text(markup, "<title").or_else(|| element_text(markup, "<h1")) {
+        Some(title) => format!("a page titled \"{}\"", excerpt(&title, 200)),
+        None => "a page of markup, probably from a proxy".into(),
+    }
+}
+
+/// The text that follows the first such tag.
+fn element_text(markup: &str, tag: &str) -> Option<String> {
+    let start = markup.to_ascii_lowercase().find(tag)?;
+    let (_, rest) = markup[start..].split_once('>')?;
+    let words: Vec<&str> = rest.split('<').next()?.split_whitespace().collect();
+    if words.is_empty() { None } else { Some(words.join(" ")) }
 }
 
 impl Error for TransportError {

@@ -39,12 +39,13 @@ pub struct Request<'a> {
     body: &'a Value,
     betas: &'a [String],
     on_text: &'a (dyn Fn(&str) + Sync),
+    on_usage: &'a (dyn Fn(&Value) + Sync),
 }
 
 impl<'a> Request<'a> {
     /// A request of your own, for using a transport without a runner.
     pub fn new(body: &'a Value, betas: &'a [String]) -> Self {
-        Self { body, betas, on_text: &|_| {} }
+        Self { body, betas, on_text: &|_| {}, on_usage: &|_| {} }
     }
 
     /// Sets what receives the reply's text while it streams.
@@ -67,6 +68,16 @@ impl<'a> Request<'a> {
     /// runner reports the text once the reply is whole.
     pub fn emit_text(&self, text: &str) {
         (self.on_text)(text);
+    }
+
+    /// Passes on the `usage` of a try that gave no reply, such as a stream that broke, so that the
+    /// run counts it. The usage of the reply itself needs no call.
+    pub fn report_usage(&self, usage: &Value) {
+        (self.on_usage)(usage);
+    }
+
+    pub(crate) fn on_usage(self, on_usage: &'a (dyn Fn(&Value) + Sync)) -> Self {
+        Self { on_usage, ..self }
     }
 }
 

@@ -1,23 +1,35 @@
 //! Puts a reply together from the events of a stream.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
-use super::message::BlockRef;
+use super::message::{BlockRef, Kind};
 use crate::util::json::{is_blank, members, object_at, type_of};
 
 #[derive(Default)]
 pub(crate) struct Assembler {
     message: Option<Value>,
-    blocks: BTreeMap<u64, Block>,
+    /// In the order that they began. One that the server withdrew is `None`.
+    blocks: Vec<Option<Block>>,
+    /// Where in `blocks` each `index` points now. Some gateways give every block the same one, or none.
+    places: HashMap<Option<u64>, usize>,
+    has_begun: bool,
 }
 
 struct Block {
     value: Value,
     /// The pieces of a call's input so far.
     input_json: String,
-    is_closed: bool,
+    state: State,
+}
+
+#[derive(PartialEq)]
+enum State {
+    /// It came whole in `message_start`.
+    Given,
+    Open,
+    Closed,
 }
 
 pub(crate) fn is_last_event(event: &Value) -> bool {
@@ -26,7 +38,15 @@ pub(crate) fn is_last_event(event: &Value) -> bool {
 
 /// Whether an event of this name is part of the reply, so that its data must be JSON.
 pub(crate) fn is_known_event(name: &str) -> bool {
-    name.starts_with("message") || name.starts_with("content_block") || name == "error"
+    name.starts_with("message_") || name.starts_with("content_block") || name == "error"
+}
+
+/// Some gateways name an event only on its `event:` line.
+pub(crate) fn with_event_name(mut data: Value, name: &str) -> Value {
+    if data.is_object() && type_of(&data).is_empty() {
+        data["type"] = name.into();
+    }
+    data
 }
 
 impl Assembler {
@@ -37,42 +57,30 @@ impl Assembler {
         let index = event["index"].as_u64();
         match kind.as_str() {
             "message_start" => {
-                let mut message = event["message"].take();
-                if !message.is_object() {
-                    return Err(out_of_place());
-                }
-                self.blocks.clear();
-                // A reply that the server did not have to generate comes whole.
-                if let Value::Array(blocks) = message["content"].take() {
-                    for (index, value) in (0..).zip(blocks) {
-                        self.blocks.insert(index, Block { value, input_json: String::new(), is_closed: true });
-                    }
-                }
-                self.message = Some(message);
+                let message @ Value::Object(_) = event["message"].take() else { return Err(out_of_place()) };
+                self.start_message(message);
             }
             "content_block_start" => {
-                let (Some(index), value @ Value::Object(_)) = (index, event["content_block"].take()) else {
-                    return Err(out_of_place());
-                };
-                if let Some(text) = BlockRef(&value).text()
-                    && !text.is_empty()
-                {
+                let value @ Value::Object(_) = event["content_block"].take() else { return Err(out_of_place()) };
+                let text = BlockRef(&value).text().unwrap_or_default();
+                if !text.is_empty() {
                     on_text(text);
                 }
-                self.blocks.insert(index, Block { value, input_json: String::new(), is_closed: false });
+                self.has_begun |= !text.is_empty() || BlockRef(&value).kind() == Kind::Call;
+                self.start_block(index, value);
             }
             "content_block_delta" => {
-                let block = index.and_then(|index| self.blocks.get_mut(&index)).filter(|block| block.value.is_object());
-                block.ok_or_else(out_of_place)?.apply(&event["delta"], on_text);
-            }
-            "content_block_stop" => {
-                let index = index.ok_or_else(out_of_place)?;
-                if event["incomplete"] == true {
-                    self.blocks.remove(&index);
-                } else if let Some(block) = self.blocks.get_mut(&index) {
-                    block.is_closed = true;
+                self.has_begun |= event["delta"]["text"].as_str().is_some_and(|text| !text.is_empty());
+                match self.block_at(index) {
+                    Some(Some(block)) if block.value.is_object() => block.apply(&event["delta"], on_text),
+                    _ => return Err(out_of_place()),
                 }
             }
+            "content_block_stop" => match self.block_at(index) {
+                Some(block) if event["incomplete"] == true => *block = None,
+                Some(Some(block)) => block.state = State::Closed,
+                _ => {}
+            },
             "message_delta" => {
                 let message = self.message.as_mut().ok_or_else(out_of_place)?;
                 overwrite(message, &event["delta"], &[]);
@@ -84,14 +92,64 @@ impl Assembler {
         Ok(())
     }
 
+    /// Whether any text or call has come.
+    pub(crate) fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
+    pub(crate) fn has_stop_reason(&self) -> bool {
+        self.message.as_ref().is_some_and(|message| message["stop_reason"].is_string())
+    }
+
+    /// The usage so far.
+    pub(crate) fn usage(&self) -> &Value {
+        self.message.as_ref().map_or(&Value::Null, |message| &message["usage"])
+    }
+
     pub(crate) fn finish(self) -> Result<Value, String> {
         let mut message = self.message.ok_or("the stream has no `message_start` event")?;
-        let is_cut_off = |block: &Block| type_of(&block.value) == "tool_use" && !block.is_closed;
-        if message["stop_reason"] == "tool_use" && self.blocks.values().any(is_cut_off) {
-            return Err("the stream stopped for `tool_use` inside a call, which may be cut off; try again".into());
+        let is_cut_off = |block: &Block| BlockRef(&block.value).kind() == Kind::Call && block.state == State::Open;
+        // A runner may be told to run the calls of a reply that ends its turn, so those must be whole too.
+        if let Some(reason @ ("tool_use" | "end_turn")) = message["stop_reason"].as_str()
+            && self.blocks.iter().flatten().any(is_cut_off)
+        {
+            return Err(format!("the stream stopped for `{reason}` inside a call, which may be cut off; try again"));
         }
-        message["content"] = self.blocks.into_values().map(Block::finish).collect();
+        message["content"] = self.blocks.into_iter().flatten().map(Block::finish).collect();
         Ok(message)
+    }
+
+    fn start_message(&mut self, mut message: Value) {
+        self.blocks.clear();
+        self.places.clear();
+        // A reply that the server did not have to generate comes whole.
+        if let Value::Array(blocks) = message["content"].take() {
+            for (index, value) in (0..).zip(blocks) {
+                self.places.insert(Some(index), self.blocks.len());
+                self.blocks.push(Some(Block { value, input_json: String::new(), state: State::Given }));
+            }
+        }
+        self.message = Some(message);
+    }
+
+    fn start_block(&mut self, index: Option<u64>, value: Value) {
+        // A block that is announced again starts over. Any other at a used index is a new one.
+        let is_same = |block: &Block| match block.state {
+            State::Given => true,
+            State::Open => block.value["id"].is_string() && block.value["id"] == value["id"],
+            State::Closed => false,
+        };
+        if let Some(earlier) = self.block_at(index)
+            && earlier.as_ref().is_some_and(is_same)
+        {
+            *earlier = None;
+        }
+        self.places.insert(index, self.blocks.len());
+        self.blocks.push(Some(Block { value, input_json: String::new(), state: State::Open }));
+    }
+
+    fn block_at(&mut self, index: Option<u64>) -> Option<&mut Option<Block>> {
+        self.blocks.get_mut(*self.places.get(&index)?)
     }
 }
 
