@@ -6,9 +6,9 @@ use super::result::ToolResult;
 use super::tool_call::ToolCall;
 
 #[derive(Clone, Debug)]
-pub(crate) struct CallRecord {
+pub(crate) struct CallRecord<'a> {
     /// Shared with the call's future. Its input is the checked one once it has awaited a decision.
-    pub(crate) call: Arc<ToolCall<'static>>,
+    pub(crate) call: Arc<ToolCall<'a>>,
     pub(crate) state: CallState,
 }
 
@@ -25,9 +25,13 @@ pub(crate) enum CallState {
     Done(ToolResult),
 }
 
-impl CallRecord {
-    pub(crate) fn queued(call: &ToolCall<'_>) -> Self {
-        Self { call: Arc::new(call.to_static()), state: CallState::Queued }
+impl<'a> CallRecord<'a> {
+    pub(crate) fn queued(call: ToolCall<'a>) -> Self {
+        Self { call: Arc::new(call), state: CallState::Queued }
+    }
+
+    pub(crate) fn into_static(self) -> CallRecord<'static> {
+        CallRecord { call: Arc::new(self.call.to_static()), state: self.state }
     }
 
     pub(crate) fn result(&self) -> Option<&ToolResult> {

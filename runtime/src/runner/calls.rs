@@ -35,7 +35,7 @@ enum Progress {
 pub(super) async fn answer_calls(
     settings: &Settings,
     conversation: &mut Conversation,
-    mut driver: Driver,
+    mut driver: Driver<'static>,
 ) -> Result<Option<Stop>, RunError> {
     // This is what stands if the run is dropped or the process dies.
     answer_unfinished(conversation, &driver, INTERRUPTED);
@@ -87,7 +87,7 @@ pub(super) async fn answer_calls(
 }
 
 /// Calls go on during a save, since one of them may hold the connection that it needs.
-fn poll_progress(save: &mut Save, driver: &mut Driver, context: &mut Context<'_>) -> Poll<Progress> {
+fn poll_progress(save: &mut Save, driver: &mut Driver<'_>, context: &mut Context<'_>) -> Poll<Progress> {
     if let Save::Running(future) = save
         && let Poll::Ready(saved) = future.as_mut().poll(context)
     {
@@ -100,7 +100,7 @@ fn poll_progress(save: &mut Save, driver: &mut Driver, context: &mut Context<'_>
     }
 }
 
-fn answer_unfinished(conversation: &mut Conversation, driver: &Driver, text: &str) {
+fn answer_unfinished(conversation: &mut Conversation, driver: &Driver<'_>, text: &str) {
     for (index, record) in driver.records().iter().enumerate() {
         if record.result().is_none() {
             let result = ToolResult::failed(&record.call, Failure::Unavailable, text.into());

@@ -132,7 +132,15 @@ impl<'a, T: Transport> Run<'a, T> {
             Action::RunCalls => {
                 let message = message(Role::User, vec![Value::Null; reply.calls.len()]);
                 self.conversation.apply(Change::Append { message, ends_turn: false });
-                return answer_calls(settings, self.conversation, settings.turn.clone().drive_reply(&reply)).await;
+                return answer_calls(
+                    settings,
+                    self.conversation,
+                    settings.turn.clone().drive(
+                        reply.calls.iter().map(crate::content::ToolCall::to_static).collect(),
+                        reply.has_pending_server_call(),
+                    ),
+                )
+                .await;
             }
             Action::Continue | Action::Resend | Action::ResendWithLimit(_) => None,
             Action::Stop(stop) | Action::DiscardAndStop(stop) => Some(stop),

@@ -22,16 +22,17 @@ pub(crate) enum Update {
     Finished(usize),
 }
 
-/// Owns the records and the futures, so a call borrows nothing from the reply that made it.
-pub(crate) struct Driver {
+/// Owns the records and the futures. In a run it is `'static`, so a call can outlive its reply.
+/// `respond` lends the reply instead, which saves a copy of each input.
+pub(crate) struct Driver<'a> {
     shared: Arc<Shared>,
-    records: Vec<CallRecord>,
+    records: Vec<CallRecord<'a>>,
     has_pending_server_call: bool,
     /// The first call that has not been started.
     next: usize,
     /// Calls whose start has not been reported yet.
     starting: VecDeque<usize>,
-    running: FutureSet<(usize, Result<ToolResult, NeedsDecision>)>,
+    running: FutureSet<'a, (usize, Result<ToolResult, NeedsDecision>)>,
     /// Whether the call started last is `sequential`.
     last_runs_alone: bool,
     is_paused: bool,
@@ -44,8 +45,13 @@ struct Shared {
     scope: Scope,
 }
 
-impl Driver {
-    pub(super) fn new(toolbox: Toolbox, scope: Scope, records: Vec<CallRecord>, has_pending_server_call: bool) -> Self {
+impl<'a> Driver<'a> {
+    pub(super) fn new(
+        toolbox: Toolbox,
+        scope: Scope,
+        records: Vec<CallRecord<'a>>,
+        has_pending_server_call: bool,
+    ) -> Self {
         Self {
             shared: Arc::new(Shared { toolbox, scope }),
             records,
@@ -59,7 +65,7 @@ impl Driver {
         }
     }
 
-    pub(crate) fn records(&self) -> &[CallRecord] {
+    pub(crate) fn records(&self) -> &[CallRecord<'a>] {
         &self.records
     }
 
@@ -118,7 +124,8 @@ impl Driver {
     /// To be called once no call is running.
     pub(crate) fn finish(self) -> TurnOutcome {
         if self.records.iter().any(|record| record.result().is_none()) {
-            return TurnOutcome::Paused(PausedTurn::new(self.records, self.has_pending_server_call));
+            let records = self.records.into_iter().map(CallRecord::into_static).collect();
+            return TurnOutcome::Paused(PausedTurn::new(records, self.has_pending_server_call));
         }
         let mut results = Vec::with_capacity(self.records.len());
         for record in self.records {

@@ -9,7 +9,7 @@ use crate::content::{CallRecord, CallState, Caller, Failure, ToolCall};
 use crate::stored::v1;
 use crate::wire::anthropic::results::{read_result, write_result};
 
-pub(super) fn save_call(record: &CallRecord) -> v1::SavedCall {
+pub(super) fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
     let call = &record.call;
     let state = match &record.state {
         // A turn pauses only when no call is running, and a blocked call never waits.
@@ -37,7 +37,7 @@ pub(super) fn save_call(record: &CallRecord) -> v1::SavedCall {
     }
 }
 
-pub(super) fn load_call(saved: v1::SavedCall) -> CallRecord {
+pub(super) fn load_call(saved: v1::SavedCall) -> CallRecord<'static> {
     let call = ToolCall {
         id: saved.id.into(),
         name: saved.name.into(),

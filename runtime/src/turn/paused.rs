@@ -1,6 +1,7 @@
 //! A turn that waits for approval, as data.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
@@ -18,7 +19,7 @@ use crate::util::json::quoted;
 /// keep it on the server, and take it out of the store when you resume it.
 #[derive(Clone, Debug)]
 pub struct PausedTurn {
-    pub(crate) records: Vec<CallRecord>,
+    pub(crate) records: Vec<CallRecord<'static>>,
     pub(super) has_pending_server_call: bool,
 }
 
@@ -77,7 +78,7 @@ impl PausedTurn {
         Ok(())
     }
 
-    pub(super) fn new(records: Vec<CallRecord>, has_pending_server_call: bool) -> Self {
+    pub(super) fn new(records: Vec<CallRecord<'static>>, has_pending_server_call: bool) -> Self {
         Self { records, has_pending_server_call }
     }
 
@@ -124,3 +125,7 @@ impl fmt::Display for NotPending {
 }
 
 impl std::error::Error for NotPending {}
+
+// A finished call's error can only be read, so a panic cannot leave it half changed.
+impl UnwindSafe for PausedTurn {}
+impl RefUnwindSafe for PausedTurn {}

@@ -92,7 +92,8 @@ impl Turn {
         if reply.stop_reason() != StopReason::ToolUse {
             return Err(RespondError::DiscardReply { stop_reason: reply.stop_word() });
         }
-        Ok(self.drive_reply(&reply).run().await)
+        let has_pending_server_call = reply.has_pending_server_call();
+        Ok(self.drive(reply.calls, has_pending_server_call).run().await)
     }
 
     /// Goes on with a paused turn. Finished calls do not run again, and the approval hook is asked
@@ -122,12 +123,12 @@ impl Turn {
         }
     }
 
-    pub(crate) fn drive_reply(self, reply: &Reply<'_>) -> Driver {
-        let records = reply.calls.iter().map(CallRecord::queued).collect();
-        Driver::new(self.toolbox, self.scope, records, reply.has_pending_server_call())
+    pub(crate) fn drive(self, calls: Vec<ToolCall<'_>>, has_pending_server_call: bool) -> Driver<'_> {
+        let records = calls.into_iter().map(CallRecord::queued).collect();
+        Driver::new(self.toolbox, self.scope, records, has_pending_server_call)
     }
 
-    pub(crate) fn drive_paused(self, paused: PausedTurn) -> Driver {
+    pub(crate) fn drive_paused(self, paused: PausedTurn) -> Driver<'static> {
         Driver::new(self.toolbox, self.scope, paused.records, paused.has_pending_server_call)
     }
 

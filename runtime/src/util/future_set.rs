@@ -7,9 +7,9 @@ use std::task::{Context, Poll, Wake, Waker};
 use super::guard::BoxFuture;
 
 /// Futures get their first poll in the order that they were added.
-pub(crate) struct FutureSet<T> {
+pub(crate) struct FutureSet<'a, T> {
     /// Each future with its own waker. A slot is used again, so a late wake can cause one needless poll.
-    slots: Vec<Option<(BoxFuture<'static, T>, Waker)>>,
+    slots: Vec<(Option<BoxFuture<'a, T>>, Waker)>,
     free_slots: Vec<usize>,
     queue: Arc<Queue>,
 }
@@ -30,7 +30,7 @@ struct SlotWaker {
     queue: Arc<Queue>,
 }
 
-impl<T> FutureSet<T> {
+impl<'a, T> FutureSet<'a, T> {
     pub(crate) fn new() -> Self {
         Self { slots: Vec::new(), free_slots: Vec::new(), queue: Arc::default() }
     }
@@ -44,11 +44,11 @@ impl<T> FutureSet<T> {
     }
 
     /// The future does not start before the next `poll_next`.
-    pub(crate) fn push(&mut self, future: BoxFuture<'static, T>) {
+    pub(crate) fn push(&mut self, future: BoxFuture<'a, T>) {
         let slot = self.free_slots.pop().unwrap_or(self.slots.len());
         let mut woken = self.queue.lock();
         if slot == self.slots.len() {
-            self.slots.push(None);
+            self.slots.push((None, Arc::new(SlotWaker { slot, queue: self.queue.clone() }).into()));
             woken.is_queued.push(false);
         } else if woken.is_queued[slot] {
             // A late wake of the slot's last future must not let this one start out of turn.
@@ -56,7 +56,7 @@ impl<T> FutureSet<T> {
         }
         woken.is_queued[slot] = true;
         woken.slots.push_back(slot);
-        self.slots[slot] = Some((future, Arc::new(SlotWaker { slot, queue: self.queue.clone() }).into()));
+        self.slots[slot].0 = Some(future);
     }
 
     /// The output of a future that has finished, or `None` if the set is empty.
@@ -67,10 +67,10 @@ impl<T> FutureSet<T> {
         // One round at most, so that a future that wakes itself cannot keep the executor from other tasks.
         for _ in 0..self.slots.len() {
             let Some(slot) = self.queue.pop() else { break };
-            if let Some((future, waker)) = &mut self.slots[slot]
+            if let (Some(future), waker) = &mut self.slots[slot]
                 && let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(waker))
             {
-                self.slots[slot] = None;
+                self.slots[slot].0 = None;
                 self.free_slots.push(slot);
                 return Poll::Ready(Some(output));
             }

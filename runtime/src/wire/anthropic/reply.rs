@@ -47,7 +47,7 @@ impl<'a> Reply<'a> {
         }
         let content = wire["content"].as_array().ok_or("it is not an object with a `content` array")?;
         let mut calls: Vec<ToolCall<'a>> = Vec::new();
-        let mut ids: HashSet<Cow<'a, str>> = HashSet::new();
+        let mut ids: HashSet<Cow<'a, str>> = HashSet::with_capacity(content.len());
         for (index, block) in content.iter().map(BlockRef).enumerate() {
             match block.kind() {
                 Kind::Malformed => return Err(format!("`content[{index}]` is not a block with a `type`")),
