@@ -22,6 +22,11 @@ macro_rules! bare {
 /// A 1x1 GIF.
 pub const GIF: &[u8] = b"GIF89a\x01\x00\x01\x00\x80\x00\x00\x00\x00\x00\xff\xff\xff,\x00\x00\x00\x00\x01\x00\x01\x00\x00\x02\x02D\x01\x00;";
 
+/// A GIF whose header gives this size.
+pub fn gif(width: u16, height: u16) -> Vec<u8> {
+    [&GIF[..6], &width.to_le_bytes(), &height.to_le_bytes(), &GIF[10..]].concat()
+}
+
 pub fn toolbox(tools: impl Into<Tools>) -> Toolbox {
     Toolbox::new(tools).unwrap()
 }

@@ -12,3 +12,4 @@ mod property;
 mod replies;
 mod results;
 mod running;
+mod toolsets;

@@ -45,6 +45,19 @@ pub(crate) struct SearchResultBlock {
     pub(crate) citations: bool,
 }
 
+/// Whether the model may cite each kind of block, where that is settled.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Citations {
+    pub(crate) documents: Option<bool>,
+    pub(crate) search_results: Option<bool>,
+}
+
+impl Citations {
+    pub(crate) fn all(enabled: bool) -> Self {
+        Self { documents: Some(enabled), search_results: Some(enabled) }
+    }
+}
+
 impl Block {
     /// Visits all the text that the model will read, labels first.
     pub(super) fn for_each_text(&mut self, visit: &mut dyn FnMut(&mut String)) {

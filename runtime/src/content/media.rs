@@ -30,14 +30,20 @@ impl Image {
         Self(media_type(file).map(|media_type| base64_source(media_type, file)))
     }
 
-    /// An image that the API fetches. If it cannot, it refuses the request.
+    /// An image that the API fetches. If it cannot, it refuses the request, and a
+    /// [`Runner`](crate::Runner) then tells the model so and goes on.
     pub fn url(url: &str) -> Self {
         Self(url_source(url))
     }
 
-    /// An image uploaded through the Files API.
+    /// An image uploaded through the Files API, by its id. For a file on disk, use [`bytes`](Self::bytes).
+    pub fn file_id(id: &str) -> Self {
+        Self(file_source(id))
+    }
+
+    /// The same as [`file_id`](Self::file_id), except that what looks like a path makes the result an error.
     pub fn file(file_id: &str) -> Self {
-        Self(file_source(file_id))
+        Self(refuse_path(file_id, "Image::bytes").and_then(file_source))
     }
 }
 
@@ -83,14 +89,19 @@ impl Document {
         Self::from_source(Ok(Source::Text(text.into())))
     }
 
-    /// A PDF that the API fetches. If it cannot, it refuses the request.
+    /// A PDF that the API fetches, as for [`Image::url`].
     pub fn url(url: &str) -> Self {
         Self::from_source(url_source(url))
     }
 
-    /// A document uploaded through the Files API.
+    /// A document uploaded through the Files API, by its id. For a file on disk, use [`pdf`](Self::pdf).
+    pub fn file_id(id: &str) -> Self {
+        Self::from_source(file_source(id))
+    }
+
+    /// The same as [`file_id`](Self::file_id), except that what looks like a path makes the result an error.
     pub fn file(file_id: &str) -> Self {
-        Self::from_source(file_source(file_id))
+        Self::from_source(refuse_path(file_id, "Document::pdf").and_then(file_source))
     }
 
     /// Sets the title.
@@ -180,4 +191,28 @@ fn file_source(file_id: &str) -> Result<Source, String> {
         return Err("a file id is blank".into());
     }
     Ok(Source::File(file_id.to_owned()))
+}
+
+fn refuse_path<'a>(file_id: &'a str, from_bytes: &str) -> Result<&'a str, String> {
+    if file_id.contains(['/', '\\', '.']) {
+        return Err(format!(
+            "{} looks like a path, and `file` takes an id from the Files API; the program must read the file and \
+             give its bytes to `{from_bytes}`",
+            quoted(file_id)
+        ));
+    }
+    Ok(file_id)
+}
+
+/// The width and the height of an encoded image, which stand near its start.
+pub(crate) fn image_size(base64: &str) -> Option<(usize, usize)> {
+    // A JPEG can have this much metadata before them.
+    const HEAD_BYTES: usize = 1 << 20;
+    for length in [256, HEAD_BYTES] {
+        let head = STANDARD.decode(&base64.as_bytes()[..base64.len().min(length)]).ok()?;
+        if let Ok(size) = imagesize::blob_size(&head) {
+            return Some((size.width, size.height));
+        }
+    }
+    None
 }

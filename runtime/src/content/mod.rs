@@ -9,11 +9,11 @@ mod record;
 mod result;
 mod tool_call;
 
-pub(crate) use self::block::{Block, DocumentBlock, SearchResultBlock, Source};
+pub(crate) use self::block::{Block, Citations, DocumentBlock, SearchResultBlock, Source};
 pub use self::definition::{CacheTtl, ToolSearch};
 pub(crate) use self::definition::{Definition, DefinitionKind, Options};
-pub(crate) use self::media::MAX_RESULT_FILE_BYTES;
 pub use self::media::{Document, Image, SearchResult};
+pub(crate) use self::media::{MAX_RESULT_FILE_BYTES, image_size};
 pub use self::output::Output;
 pub(crate) use self::record::{CallRecord, CallState};
 pub use self::result::{Failure, ToolResult};

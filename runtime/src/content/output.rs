@@ -46,7 +46,17 @@ impl Output {
     }
 
     /// The API's `browser_state` block, for the browser toolset only.
-    pub fn browser_state(tabs: Vec<Value>, state_changes: Vec<Value>) -> Self {
+    ///
+    /// A site controls its title and its URL, so each string is cut at the API's 4,096 characters,
+    /// and its line breaks and control characters become spaces.
+    pub fn browser_state(mut tabs: Vec<Value>, mut state_changes: Vec<Value>) -> Self {
+        for fields in tabs.iter_mut().chain(&mut state_changes).filter_map(Value::as_object_mut) {
+            for value in fields.values_mut() {
+                if let Value::String(text) = value {
+                    *text = one_line(text);
+                }
+            }
+        }
         Self::from_blocks(vec![Block::BrowserState { tabs, changes: state_changes }])
     }
 
@@ -120,4 +130,9 @@ impl<T: Into<Self>> FromIterator<T> for Output {
     fn from_iter<I: IntoIterator<Item = T>>(parts: I) -> Self {
         parts.into_iter().fold(Self::default(), Self::and)
     }
+}
+
+fn one_line(text: &str) -> String {
+    let is_break = |char: char| char.is_control() || matches!(char, '\u{2028}' | '\u{2029}');
+    text.chars().take(4096).map(|char| if is_break(char) { ' ' } else { char }).collect()
 }

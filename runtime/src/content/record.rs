@@ -19,7 +19,7 @@ pub(crate) enum CallState {
     Approved,
     /// Someone refused it, for this reason.
     Denied(String),
-    /// The turn does not let it run, for this reason.
+    /// The turn does not let it run. The model reads this text.
     Blocked(String),
     Running,
     Done(ToolResult),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::block::{Block, drop_blanks};
+use super::block::{Block, Citations, drop_blanks};
 use super::cap::{cap_blocks, cap_text};
 use super::output::{Content, Output};
 use super::tool_call::ToolCall;
@@ -127,11 +127,11 @@ impl ToolResult {
         &self.blocks
     }
 
-    pub(crate) fn enable_citations(&mut self) {
+    pub(crate) fn set_citations(&mut self, citations: Citations) {
         for block in &mut self.blocks {
             match block {
-                Block::Document(document) => document.citations = true,
-                Block::SearchResult(result) => result.citations = true,
+                Block::Document(document) => document.citations = citations.documents.unwrap_or(document.citations),
+                Block::SearchResult(result) => result.citations = citations.search_results.unwrap_or(result.citations),
                 _ => {}
             }
         }

@@ -11,7 +11,7 @@ use super::build::{BuildError, Config, ToolboxInner, assemble};
 use super::dispatch::{Dispatcher, Scope};
 use super::entry::{Entry, ToolInfo};
 use super::settings::Decision;
-use crate::content::{CacheTtl, CallState, ToolCall, ToolResult, ToolSearch};
+use crate::content::{CacheTtl, CallState, Citations, ToolCall, ToolResult, ToolSearch};
 use crate::tool::{Call, Tools};
 use crate::wire::anthropic::definitions::tool_search_entry;
 use crate::wire::anthropic::mcp_server::McpServer;
@@ -264,8 +264,9 @@ impl ToolboxBuilder {
 
     /// Whether the model may cite the documents and search results that tools return. Off by
     /// default. It is one setting because the API wants it the same throughout a request.
+    /// Beside the web search tool, the API needs it on for search results, so there it always is.
     pub fn citations(mut self, enabled: bool) -> Self {
-        self.0.settings.citations = enabled;
+        self.0.settings.citations = Citations::all(enabled);
         self
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::content::ToolResult;
+use crate::content::{Citations, ToolResult};
 use crate::schema::Leniency;
 use crate::tool::{Call, TypeMap};
 use crate::util::guard::BoxFuture;
@@ -38,7 +38,7 @@ pub(crate) struct Settings {
     pub(crate) max_result_bytes: usize,
     pub(crate) leniency: Leniency,
     pub(crate) hides_errors: bool,
-    pub(crate) citations: bool,
+    pub(crate) citations: Citations,
     #[cfg(feature = "tracing")]
     pub(crate) traces_payloads: bool,
 }
@@ -55,7 +55,7 @@ impl Default for Settings {
             max_result_bytes: 100_000,
             leniency: Leniency { repairs: true, unknown_keys: false },
             hides_errors: false,
-            citations: false,
+            citations: Citations::default(),
             #[cfg(feature = "tracing")]
             traces_payloads: false,
         }

@@ -11,8 +11,7 @@ use super::paused::PausedTurn;
 use crate::content::{CallRecord, CallState, ToolResult};
 use crate::toolbox::{NeedsDecision, Scope, Toolbox};
 use crate::util::future_set::FutureSet;
-
-const EARLIER_STEP_FAILED: &str = "an earlier step of its toolset failed. Check the state before you go on";
+use crate::wire::anthropic::toolsets::halted_text;
 
 /// What has happened to the call at this index.
 #[derive(Clone, Copy)]
@@ -139,8 +138,10 @@ impl<'a> Driver<'a> {
     fn start(&mut self, index: usize) {
         let call = self.records[index].call.clone();
         let mut state = std::mem::replace(&mut self.records[index].state, CallState::Running);
-        if call.toolset().is_some_and(|toolset| self.has_failed(toolset)) {
-            state = CallState::Blocked(EARLIER_STEP_FAILED.into());
+        if let Some(toolset) = call.toolset()
+            && self.has_failed(toolset)
+        {
+            state = CallState::Blocked(halted_text(toolset).into());
         }
         let shared = self.shared.clone();
         self.running.push(Box::pin(async move {

@@ -9,6 +9,7 @@ use super::paused::PausedTurn;
 use crate::content::{CallRecord, CallState, ToolCall, ToolResult};
 use crate::rules::names::nearest;
 use crate::toolbox::{Scope, Toolbox};
+use crate::util::json::excerpt;
 use crate::wire::anthropic::reply::{Reply, StopReason};
 
 /// The settings for answering one reply: context, and tools that are switched off.
@@ -112,9 +113,10 @@ impl Turn {
     pub async fn call(self, id: &str, name: &str, input: &Value) -> ToolResult {
         let state = match self.check_disabled() {
             Ok(()) => CallState::Queued,
-            Err(error) => {
-                CallState::Blocked(format!("the program has a mistake ({error}). Calling it again will not help"))
-            }
+            Err(error) => CallState::Blocked(format!(
+                "Tool `{}` did not run, because the program has a mistake ({error}). Calling it again will not help.",
+                excerpt(name, 128)
+            )),
         };
         let (turn, call) = (self.without_pauses(), ToolCall::from_program(id, name, input));
         match turn.toolbox.dispatcher().dispatch(&turn.scope, &call, &state).await {

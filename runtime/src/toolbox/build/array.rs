@@ -52,6 +52,9 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
     for server in &config.mcp_servers {
         insert_in_order(&mut definitions, Definition::raw(server.name(), &server.toolset));
     }
+    if config.server_tools.iter().any(|entry| EntryRef(entry).is_web_search()) {
+        config.settings.citations.search_results = Some(true);
+    }
     if let Some(ttl) = config.cache {
         place_breakpoint(&mut definitions, ttl);
     }

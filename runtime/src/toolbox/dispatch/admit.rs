@@ -27,7 +27,9 @@ pub(super) fn admit<'a>(
     let refuse = |reason: &str| Err(Box::new(unavailable(tool_call, reason)));
     match state {
         CallState::Denied(reason) => return Err(Box::new(denied(tool_call, reason))),
-        CallState::Blocked(reason) => return refuse(reason),
+        CallState::Blocked(text) => {
+            return Err(Box::new(ToolResult::failed(tool_call, Failure::Unavailable, text.clone())));
+        }
         _ => {}
     }
     if scope.disables(entry.name()) || entry.is_toolset && entry.disables(&tool_call.name) {

@@ -33,8 +33,6 @@ pub(super) fn finish(
         }
         conform(result, tool_call, &is_defined);
     }
-    if settings.citations {
-        result.enable_citations();
-    }
+    result.set_citations(settings.citations);
     result.cap(settings.max_result_bytes);
 }

@@ -126,6 +126,10 @@ impl<'a> EntryRef<'a> {
         type_of(self.0).starts_with("tool_search_tool")
     }
 
+    pub(crate) fn is_web_search(self) -> bool {
+        type_of(self.0).starts_with("web_search")
+    }
+
     pub(crate) fn has_field_that_toolsets_refuse(self) -> bool {
         ["name", "strict", "input_examples", "defer_loading"].iter().any(|key| self.0.get(key).is_some())
     }

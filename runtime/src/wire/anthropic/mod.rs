@@ -14,7 +14,9 @@ pub(crate) mod models;
 pub(crate) mod reply;
 pub(crate) mod results;
 pub(crate) mod rule;
+pub(crate) mod size;
 #[cfg(feature = "client")]
 pub(crate) mod stream;
 pub(crate) mod tool_choice;
+pub(crate) mod toolsets;
 pub(crate) mod usage;

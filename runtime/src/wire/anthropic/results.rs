@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 use super::blocks::{read_block, text_block, write_block};
 use super::rule::{Shape, check_result_content};
-use crate::content::{Block, Failure, MAX_RESULT_FILE_BYTES, Output, ToolCall, ToolResult};
+use super::toolsets::{check_browser_state, check_screenshot, returns_only_state};
+use crate::content::{Block, Failure, MAX_RESULT_FILE_BYTES, Output, Source, ToolCall, ToolResult, image_size};
 use crate::util::json::{elements, is_blank, quoted};
 
 impl ToolResult {
@@ -53,7 +54,9 @@ pub(crate) fn read_result(call: &ToolCall<'_>, block: &Value, failure: Option<Fa
 /// Turns a result that the API would refuse for `call` into an error that says why.
 #[inline]
 pub(crate) fn conform(result: &mut ToolResult, call: &ToolCall<'_>, is_defined: &dyn Fn(&str) -> bool) {
-    if result.blocks().is_empty() {
+    if returns_only_state(call) && !result.is_error() && !matches!(result.blocks(), [Block::BrowserState { .. }]) {
+        result.refuse(format!("`{}` must return one `browser_state`, and nothing else", call.name));
+    } else if result.blocks().is_empty() {
         if result.is_error() && is_blank(result.text()) {
             result.set_content(format!("Tool {} failed, and gave no reason.", quoted(&call.name)));
         }
@@ -76,10 +79,17 @@ fn check_blocks(result: &ToolResult, call: &ToolCall<'_>, is_defined: &dyn Fn(&s
         ));
     }
     for block in blocks {
-        if let Block::ToolReference(name) = block
-            && !is_defined(name)
-        {
-            return Err(format!("it refers to {}, which is not among the tools", quoted(name)));
+        match block {
+            Block::ToolReference(name) if !is_defined(name) => {
+                return Err(format!("it refers to {}, which is not among the tools", quoted(name)));
+            }
+            Block::BrowserState { tabs, changes } => check_browser_state(&call.name, tabs, changes)?,
+            Block::Image(Source::Base64 { data, .. }) if call.toolset.is_some() => {
+                if let Some((width, height)) = image_size(data) {
+                    check_screenshot(width, height)?;
+                }
+            }
+            _ => {}
         }
     }
     Ok(())

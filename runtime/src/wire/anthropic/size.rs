@@ -1,0 +1,8 @@
+//! What a part of a request weighs, in each unit that the API limits.
+
+const PATCH_PIXELS: usize = 28;
+
+/// What an image costs if it is not scaled down.
+pub(super) fn image_tokens(width: usize, height: usize) -> u64 {
+    (width.div_ceil(PATCH_PIXELS) as u64).saturating_mul(height.div_ceil(PATCH_PIXELS) as u64)
+}
