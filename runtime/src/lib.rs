@@ -73,7 +73,8 @@ pub use crate::toolbox::{
 pub use crate::transport::{Request, ScriptedTransport, Transport, TransportError, TransportErrorKind};
 pub use crate::turn::{NotPending, PausedTurn, PendingCall, RespondError, Turn, TurnOutcome, UserMessage};
 pub use crate::util::error::BoxError;
-pub use crate::wire::anthropic::check::{MessageError, check_messages};
+pub use crate::wire::anthropic::check::check_messages;
 pub use crate::wire::anthropic::mcp_server::McpServer;
+pub use crate::wire::anthropic::message_error::MessageError;
 pub use crate::wire::anthropic::rule::Rule;
 pub use crate::wire::anthropic::usage::Usage;

@@ -5,6 +5,7 @@ mod common;
 
 mod events;
 mod exits;
+mod mending;
 mod requests;
 mod saved;
 mod stop_reasons;

@@ -65,3 +65,63 @@ fn content() {
         assert_eq!(broken(&[calling(&["a"]), user(json!([result(fields)]))]), Some((rule, 1)));
     }
 }
+
+#[test]
+fn adjacent_messages_of_one_role_are_one_turn() {
+    let second = reply("tool_use", [tool_use("2", "a", json!({}))]);
+    let answers = [user(json!([result(json!({}))])), user(json!([result(json!({ "tool_use_id": "2" }))]))];
+    assert_eq!(broken(&[&[calling(&["a"]), second.clone()], &answers[..]].concat()), None);
+    assert_eq!(broken(&[calling(&["a"]), second.clone(), answers[0].clone()]), Some((Rule::UnansweredCall, 1)));
+    assert_eq!(broken(&[calling(&["a", "a"]), answers[0].clone(), second]), Some((Rule::UnansweredCall, 0)));
+}
+
+#[test]
+fn where_a_system_message_may_stand() {
+    let (asks, says) = (user(json!("Hi")), reply("end_turn", [text("Hi")]));
+    let system = json!({ "role": "system", "content": "New rule." });
+    let settings = json!({ "role": "system", "output_config": { "effort": "low" } });
+    let paused = reply("pause_turn", [json!({ "type": "server_tool_use", "id": "s" })]);
+    assert_eq!(broken(&[asks.clone(), system.clone(), system.clone(), says.clone(), settings, asks.clone()]), None);
+    assert_eq!(broken(&[asks.clone(), paused, system.clone()]), None);
+    assert_eq!(broken(&[system.clone(), asks.clone()]), Some((Rule::SystemPlacement, 0)));
+    assert_eq!(broken(&[asks.clone(), says, system.clone()]), Some((Rule::SystemPlacement, 2)));
+    assert_eq!(broken(&[asks.clone(), system, asks]), Some((Rule::SystemPlacement, 2)));
+    assert_eq!(broken(&[json!({ "role": "system" })]), Some((Rule::Malformed, 0)));
+}
+
+#[test]
+fn what_an_assistant_message_may_hold() {
+    let rule = |content: &[Value]| broken(&[reply("end_turn", content)]).map(|(rule, _)| rule);
+    assert_eq!(rule(&[text("A"), text(" "), text("B")]), None);
+    assert_eq!(rule(&[text("A"), text("")]), Some(Rule::Blank));
+    assert_eq!(rule(&[text(" ")]), Some(Rule::Blank));
+    assert_eq!(rule(&[tool_use("functions.a:0", "a", json!({}))]), Some(Rule::InvalidId));
+    assert_eq!(rule(&[json!({ "type": "advisor_tool_result", "tool_use_id": "s" })]), Some(Rule::OrphanServerResult));
+    assert_eq!(rule(&[json!({ "type": "thinking", "thinking": "Hm", "signature": "" })]), Some(Rule::AssistantContent));
+}
+
+#[test]
+fn documents_agree_on_citations_and_only_a_custom_tool_runs_in_the_background() {
+    let document = |enabled| json!({ "type": "document", "citations": { "enabled": enabled } });
+    let answer = user(json!([result(json!({ "content": [document(false)] }))]));
+    assert_eq!(broken(&[user(json!([document(true)])), calling(&["a"]), answer]), Some((Rule::MixedCitations, 2)));
+
+    let mut from_code = calling(&["a"]);
+    from_code["content"][0]["caller"] = json!({ "type": "code_execution_20260120" });
+    assert_eq!(broken(&[from_code, user(json!([result(json!({ "status": "running" }))]))]), Some((Rule::NotAsync, 1)));
+}
+
+#[test]
+#[ignore = "needs the corpora"]
+fn every_request_that_other_projects_recorded_passes() {
+    let folder = std::env::var("TOOLWRIGHT_CORPORA").expect("set TOOLWRIGHT_CORPORA");
+    let mut checked = 0;
+    for name in ["messages-pydantic-ai.jsonl", "messages-ruby-llm.jsonl"] {
+        for (number, line) in (1..).zip(std::fs::read_to_string(format!("{folder}/{name}")).unwrap().lines()) {
+            let request: Value = serde_json::from_str(line).unwrap();
+            assert_eq!(check_messages(request["messages"].as_array().unwrap()), Ok(()), "{name}:{number}");
+            checked += 1;
+        }
+    }
+    assert_eq!(checked, 304);
+}

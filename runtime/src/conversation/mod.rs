@@ -1,6 +1,7 @@
 //! The history of a chat.
 
 mod change;
+mod index;
 
 use std::borrow::Cow;
 
@@ -8,11 +9,12 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 pub(crate) use self::change::Change;
+use self::index::Index;
 use crate::stored::v1;
 use crate::turn::PausedTurn;
-use crate::wire::anthropic::check::{MessageError, check_messages, open_server_calls};
+use crate::wire::anthropic::check::check_messages;
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, blocks_mut, message};
-use crate::wire::anthropic::reply::Reply;
+use crate::wire::anthropic::message_error::MessageError;
 
 /// A chat that can be saved with serde, loaded in another process, and continued.
 ///
@@ -32,6 +34,31 @@ pub struct Conversation {
     drop_stale_thinking: bool,
     /// Whether the last message is a reply that ended the model's turn.
     answered: bool,
+    caches: Caches,
+}
+
+/// What can be worked out again from the rest. A clone starts without it.
+#[derive(Default)]
+struct Caches {
+    index: Index,
+}
+
+impl Clone for Caches {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
+impl PartialEq for Caches {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl std::fmt::Debug for Caches {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("..")
+    }
 }
 
 impl Conversation {
@@ -67,10 +94,9 @@ impl Conversation {
     /// If the API would refuse it: it is blank, say, or a server tool's call is pending and another
     /// run must finish that first. The conversation is then unchanged.
     pub fn push(&mut self, message: Value) -> Result<(), MessageError> {
-        self.messages.push(message);
-        let checked = check_messages(&self.messages);
-        let message = self.messages.pop().unwrap_or_default();
-        checked?;
+        let mut history = self.index().history().clone();
+        history.push_checked(&message)?;
+        history.require_answers()?;
         self.apply(Change::Append { message, ends_turn: false });
         self.apply(Change::SetPaused(None));
         Ok(())
@@ -104,6 +130,7 @@ impl Conversation {
                 self.answered = ends_turn;
             }
             Change::SetResult { index, block } => {
+                self.caches.index.note_result(BlockRef(&block));
                 if let Some(slot) =
                     self.messages.last_mut().and_then(blocks_mut).and_then(|blocks| blocks.get_mut(index))
                 {
@@ -139,9 +166,9 @@ impl Conversation {
         self.messages.iter().flat_map(|message| MessageRef(message).blocks())
     }
 
-    /// Whether a server tool's call would still lack its result after `reply`.
-    pub(crate) fn leaves_server_call_open(&self, reply: &Reply<'_>) -> bool {
-        !open_server_calls(self.blocks().chain(reply.blocks())).is_empty()
+    pub(crate) fn index(&mut self) -> &Index {
+        self.caches.index.catch_up(&self.messages);
+        &self.caches.index
     }
 }
 
@@ -170,6 +197,7 @@ impl<'de> Deserialize<'de> for Conversation {
             prefix_hash: stored.prefix_hash,
             drop_stale_thinking: stored.drop_stale_thinking,
             answered: stored.answered,
+            caches: Caches::default(),
         })
     }
 }

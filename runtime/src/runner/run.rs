@@ -13,13 +13,10 @@ use super::request;
 use super::settings::Settings;
 use crate::conversation::{Change, Conversation};
 use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
-use crate::util::json::is_deeper_than;
+use crate::wire::anthropic::mend::{Mended, mend};
 use crate::wire::anthropic::message::{Role, message};
 use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::usage::Usage;
-
-/// serde_json reads 128 levels, and a saved conversation puts a few around each reply.
-const MAX_REPLY_DEPTH: usize = 120;
 
 /// A run in progress, from [`Runner::start`](crate::Runner::start).
 #[must_use]
@@ -100,7 +97,9 @@ impl<'a, T: Transport> Run<'a, T> {
             return Ok(Some(Stop::IterationLimit));
         }
         let (wire, has_streamed) = self.send().await.map_err(RunError::Transport)?;
-        let reply = read(&wire).map_err(RunError::Transport)?;
+        let reply = Reply::read(&wire).map_err(unusable)?;
+        let index = self.conversation.index();
+        let mended = mend(&reply, index.history().open_server_calls(), &|id| index.has_call(id)).map_err(unusable)?;
         self.usage.add_reply(reply.usage());
         self.last_text = reply.texts().collect();
         if let Some(id) = reply.container() {
@@ -113,7 +112,7 @@ impl<'a, T: Transport> Run<'a, T> {
         }
         settings.emit(Event::Reply(&wire));
 
-        let action = self.action(&reply);
+        let action = self.action(&reply, &mended);
         match &action {
             Action::Resend | Action::DiscardAndStop(_) => settings.emit(Event::Discarded),
             Action::ResendWithLimit(limit) => {
@@ -122,7 +121,7 @@ impl<'a, T: Transport> Run<'a, T> {
             }
             Action::RunCalls | Action::Continue | Action::Stop(_) => {
                 let ends_turn = matches!(action, Action::Stop(_));
-                if let Some(message) = reply.to_message(ends_turn) {
+                if let Some(message) = mended.message {
                     self.conversation.apply(Change::Append { message, ends_turn });
                 }
                 self.raised_max_tokens = None;
@@ -130,15 +129,13 @@ impl<'a, T: Transport> Run<'a, T> {
         }
         let stop = match action {
             Action::RunCalls => {
-                let message = message(Role::User, vec![Value::Null; reply.calls.len()]);
+                let message = message(Role::User, vec![Value::Null; mended.calls.len()]);
                 self.conversation.apply(Change::Append { message, ends_turn: false });
+                let has_pending_server_call = reply.has_pending_server_call(&mended.calls);
                 return answer_calls(
                     settings,
                     self.conversation,
-                    settings.turn.clone().drive(
-                        reply.calls.iter().map(crate::content::ToolCall::to_static).collect(),
-                        reply.has_pending_server_call(),
-                    ),
+                    settings.turn.clone().drive(mended.calls, has_pending_server_call),
                 )
                 .await;
             }
@@ -177,8 +174,8 @@ impl<'a, T: Transport> Run<'a, T> {
         Ok((reply?, has_streamed))
     }
 
-    fn action(&self, reply: &Reply<'_>) -> Action {
-        let has_calls = !reply.calls.is_empty();
+    fn action(&self, reply: &Reply<'_>, mended: &Mended) -> Action {
+        let has_calls = !mended.calls.is_empty();
         let stop = match reply.stop_reason() {
             StopReason::ToolUse if has_calls => return Action::RunCalls,
             StopReason::Paused if !has_calls => return Action::Continue,
@@ -191,7 +188,7 @@ impl<'a, T: Transport> Run<'a, T> {
             }
             _ => Stop::Other(reply.stop_word()),
         };
-        if !has_calls && !self.conversation.leaves_server_call_open(reply) {
+        if !has_calls && !mended.leaves_server_call_open {
             return Action::Stop(stop);
         }
         // A call that will get no result would make the API refuse every later request.
@@ -213,18 +210,9 @@ impl<'a, T: Transport> Run<'a, T> {
     }
 }
 
-fn read(wire: &Value) -> Result<Reply<'_>, TransportError> {
-    let reply = if is_deeper_than(wire, MAX_REPLY_DEPTH) {
-        Err(format!("it is nested deeper than {MAX_REPLY_DEPTH} levels"))
-    } else {
-        Reply::read(wire)
-    };
-    reply.map_err(|reason| {
-        TransportError::new(
-            TransportErrorKind::InvalidReply,
-            format!("the server's answer is no usable Messages API reply, since {reason}"),
-        )
-    })
+fn unusable(reason: String) -> RunError {
+    let message = format!("the server's answer is no usable Messages API reply, since {reason}");
+    RunError::Transport(TransportError::new(TransportErrorKind::InvalidReply, message))
 }
 
 impl<T> fmt::Debug for Run<'_, T> {

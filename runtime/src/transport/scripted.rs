@@ -39,7 +39,8 @@ impl ScriptedTransport {
         self.reply(text_reply(text))
     }
 
-    /// Adds a reply that calls one tool. The ids are `toolu_1`, `toolu_2` and so on.
+    /// Adds a reply that calls one tool. The ids are `toolu_1`, `toolu_2` and so on. A runner gives
+    /// another to a call whose id its conversation has already.
     pub fn call(self, name: &str, input: Value) -> Self {
         self.script().calls += 1;
         let id = format!("toolu_{}", self.script().calls);

@@ -87,14 +87,15 @@ impl Turn {
     pub async fn respond(self, reply: &Value) -> Result<TurnOutcome, RespondError> {
         self.check_disabled()?;
         let reply = Reply::read(reply).map_err(|reason| RespondError::NotAReply { reason })?;
-        if reply.calls.is_empty() {
+        let calls = reply.calls().map_err(|reason| RespondError::NotAReply { reason })?;
+        if calls.is_empty() {
             return Ok(TurnOutcome::Done);
         }
         if reply.stop_reason() != StopReason::ToolUse {
             return Err(RespondError::DiscardReply { stop_reason: reply.stop_word() });
         }
-        let has_pending_server_call = reply.has_pending_server_call();
-        Ok(self.drive(reply.calls, has_pending_server_call).run().await)
+        let has_pending_server_call = reply.has_pending_server_call(&calls);
+        Ok(self.drive(calls, has_pending_server_call).run().await)
     }
 
     /// Goes on with a paused turn. Finished calls do not run again, and the approval hook is asked

@@ -3,4 +3,5 @@
 pub(crate) mod error;
 pub(crate) mod future_set;
 pub(crate) mod guard;
+pub(crate) mod hash;
 pub(crate) mod json;

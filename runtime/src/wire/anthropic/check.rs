@@ -1,63 +1,19 @@
 //! Checks a `messages` array as the API would.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt;
 
 use serde_json::Value;
 
-use super::message::{BlockRef, Kind, MessageRef, Role};
+use super::message::{BlockRef, Kind, MessageRef, Role, is_valid_id};
+use super::message_error::MessageError;
 use super::rule::{Rule, Shape, check_result_content};
-use crate::util::json::{elements, is_blank, quoted, type_of};
-
-/// The first place where a `messages` array breaks a rule of the API.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct MessageError {
-    message: usize,
-    block: Option<usize>,
-    call_id: Option<String>,
-    rule: Rule,
-}
-
-impl MessageError {
-    /// The index of the message.
-    pub fn message_index(&self) -> usize {
-        self.message
-    }
-
-    /// The index of the block in that message, if the fault is one block's.
-    pub fn block_index(&self) -> Option<usize> {
-        self.block
-    }
-
-    /// The rule that it breaks.
-    pub fn rule(&self) -> Rule {
-        self.rule
-    }
-
-    fn new(rule: Rule, message: usize, block: Option<(usize, &Value)>) -> Self {
-        let call_id = block.and_then(|(_, block)| block["tool_use_id"].as_str().or(block["id"].as_str()));
-        Self { message, block: block.map(|(index, _)| index), call_id: call_id.map(quoted), rule }
-    }
-}
-
-impl fmt::Display for MessageError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "messages[{}]", self.message)?;
-        if let Some(block) = self.block {
-            write!(formatter, ".content[{block}]")?;
-        }
-        if let Some(id) = &self.call_id {
-            write!(formatter, " (call {id})")?;
-        }
-        write!(formatter, ": {}", self.rule)
-    }
-}
-
-impl std::error::Error for MessageError {}
+use super::toolsets::{check_browser_state, returns_only_state};
+use crate::content::{Caller, Citations, ToolCall};
+use crate::util::json::{elements, field, is_blank};
 
 /// Checks a request's `messages` against the API's rules for placing and filling tool results.
 ///
-/// Blocks and fields that it does not know pass.
+/// Adjacent messages of one role count as one turn. Blocks and fields that it does not know pass.
 ///
 /// ```
 /// use toolwright::{Rule, check_messages, serde_json::json};
@@ -74,125 +30,262 @@ impl std::error::Error for MessageError {}
 /// The first message that breaks a [`Rule`].
 pub fn check_messages(messages: &[Value]) -> Result<(), MessageError> {
     let mut history = History::default();
-    for (index, message) in messages.iter().enumerate() {
-        history.message(MessageRef(message), index, index + 1 == messages.len())?;
+    for message in messages {
+        history.push_checked(message)?;
     }
-    history.require_answers(messages.len())
+    history.require_answers()
 }
 
-/// What earlier messages leave open.
-#[derive(Default)]
-struct History<'a> {
-    /// The unanswered calls of the message before, with their places in it.
-    calls: HashMap<&'a str, (usize, &'a Value)>,
+/// What the messages so far leave open. It takes one message at a time, so a check costs only what is new.
+#[derive(Clone, Default)]
+pub(crate) struct History {
+    length: usize,
+    last_turn: LastTurn,
+    /// The unanswered calls of the last assistant turn.
+    calls: HashMap<String, OpenCall>,
     /// Calls whose last result had `status: "running"`, and so may get another.
-    running: HashMap<&'a str, (usize, &'a Value)>,
-    server_calls: HashSet<&'a str>,
-    citations: Option<bool>,
+    running: HashMap<String, OpenCall>,
+    server_calls: HashSet<String>,
+    citations: Citations,
 }
 
-impl<'a> History<'a> {
-    fn message(&mut self, message: MessageRef<'a>, index: usize, is_last: bool) -> Result<(), MessageError> {
-        let whole = |rule: Rule| Err(MessageError::new(rule, index, None));
+#[derive(Clone, Copy, Default, PartialEq)]
+enum LastTurn {
+    #[default]
+    None,
+    /// The user's, with nothing but results so far.
+    Results,
+    User,
+    Assistant,
+    /// The assistant's, which ends where a server has more to do.
+    Paused,
+    /// An assistant message with nothing in it, which may only stand last.
+    Empty,
+    System,
+}
+
+#[derive(Clone)]
+struct OpenCall {
+    message: usize,
+    block: usize,
+    /// Without its input.
+    call: ToolCall<'static>,
+}
+
+impl History {
+    pub(crate) fn len(&self) -> usize {
+        self.length
+    }
+
+    pub(crate) fn open_server_calls(&self) -> &HashSet<String> {
+        &self.server_calls
+    }
+
+    pub(crate) fn citations(&self) -> Citations {
+        self.citations
+    }
+
+    /// Whether the messages end in an assistant turn that the API goes on with when it is sent back.
+    pub(crate) fn is_paused(&self) -> bool {
+        self.last_turn == LastTurn::Paused
+    }
+
+    pub(crate) fn push_checked(&mut self, message: &Value) -> Result<(), MessageError> {
+        self.push(message).into_iter().next().map_or(Ok(()), Err)
+    }
+
+    /// Takes the message in whatever is wrong with it, and gives all that is.
+    pub(crate) fn push(&mut self, message: &Value) -> Vec<MessageError> {
+        let (message, index) = (MessageRef(message), self.length);
+        self.length += 1;
+        let mut errors = Vec::new();
         let content = message.content();
-        let Some(role) = message.role() else { return whole(Rule::Malformed) };
-        if !content.is_string() && !content.is_array() {
-            return whole(Rule::Malformed);
+        let has_content = content.is_string() || content.is_array();
+        match message.role() {
+            // A system message may carry only settings, and may then stand anywhere.
+            Some(Role::System)
+                if message.is_empty() && (has_content || !field(message.0, "output_config").is_null()) => {}
+            Some(role) if has_content => self.push_content(message, role, index, &mut errors),
+            _ => errors.push(MessageError::in_message(Rule::Malformed, index)),
         }
-        // A system message may carry only settings, and a last assistant message may be an empty start.
-        if message.is_empty() && (role == Role::User || role == Role::Assistant && !is_last) {
-            return whole(Rule::Blank);
-        }
-        if role == Role::User && content.is_string() && !self.server_calls.is_empty() {
-            return whole(Rule::ServerCallPending);
-        }
-        let mut calls = HashMap::new();
-        let mut results_ended = false;
-        for (place, block) in message.blocks().enumerate() {
-            let checked = match (role, block.kind()) {
-                (_, Kind::Malformed) => Err(Rule::Malformed),
-                _ if block.is_blank_text() => Err(Rule::Blank),
-                (Role::Assistant, Kind::Call) => match (block.id(), block.as_call()) {
-                    (Some(id), Some(call)) if call.input.is_object() && !calls.contains_key(id) => {
-                        calls.insert(id, (place, block.0));
-                        Ok(())
-                    }
-                    _ => Err(Rule::Malformed),
-                },
-                (Role::User, Kind::Result) if results_ended => Err(Rule::ResultsFirst),
-                (Role::User, Kind::Result) => self.result(block.0),
-                (_, Kind::Result) => Err(Rule::OrphanResult),
-                (_, Kind::Call) => Err(Rule::Malformed),
-                (Role::User, _) if !self.server_calls.is_empty() => Err(Rule::ServerCallPending),
-                _ => self.same_citations(block.0),
-            };
-            checked.map_err(|rule| MessageError::new(rule, index, Some((place, block.0))))?;
-            results_ended |= block.kind() != Kind::Result;
-            if role == Role::Assistant {
-                track_server_call(&mut self.server_calls, block);
+        errors
+    }
+
+    /// Fails if a call of the last assistant turn has no result.
+    pub(crate) fn require_answers(&self) -> Result<(), MessageError> {
+        match self.calls.values().min_by_key(|open| (open.message, open.block)) {
+            Some(open) => {
+                Err(MessageError::in_call(Rule::UnansweredCall, open.message, open.block, Some(&open.call.id)))
             }
-        }
-        self.require_answers(index)?;
-        self.calls = calls;
-        Ok(())
-    }
-
-    fn result(&mut self, result: &'a Value) -> Result<(), Rule> {
-        let id = result["tool_use_id"].as_str().ok_or(Rule::Malformed)?;
-        let answered = self.calls.remove(id).or_else(|| self.running.remove(id)).ok_or(Rule::OrphanResult)?;
-        let call = BlockRef(answered.1).as_call().ok_or(Rule::Malformed)?;
-        if result["status"] == "running" {
-            self.running.insert(id, answered);
-        }
-        if !result["status"].is_null() && !result["is_error"].is_null() {
-            return Err(Rule::StatusWithError);
-        }
-        if result["toolset_name"].as_str() != call.toolset() {
-            return Err(Rule::ToolsetResult);
-        }
-        let is_error = result["is_error"] == true;
-        match &result["content"] {
-            Value::String(text) if is_error && is_blank(text) => Err(Rule::ErrorContent),
-            Value::String(_) => Ok(()),
-            content @ (Value::Array(_) | Value::Null) => {
-                let shapes: Vec<Shape> = BlockRef(result).inner().map(Shape::from_json).collect();
-                check_result_content(&shapes, is_error, call.caller, call.toolset())?;
-                elements(content).iter().try_for_each(|block| self.same_citations(block))
-            }
-            _ => Err(Rule::Malformed),
-        }
-    }
-
-    fn same_citations(&mut self, block: &Value) -> Result<(), Rule> {
-        let enabled = block["citations"]["enabled"] == true;
-        if type_of(block) == "search_result" && *self.citations.get_or_insert(enabled) != enabled {
-            return Err(Rule::MixedCitations);
-        }
-        Ok(())
-    }
-
-    /// `next` is the index of the message that had to answer the open calls.
-    fn require_answers(&self, next: usize) -> Result<(), MessageError> {
-        match self.calls.values().min_by_key(|(place, _)| *place) {
-            Some(call) => Err(MessageError::new(Rule::UnansweredCall, next - 1, Some(*call))),
             None => Ok(()),
         }
     }
-}
 
-/// The ids of the server and MCP connector calls among `blocks` that have no result there.
-pub(crate) fn open_server_calls<'a>(blocks: impl IntoIterator<Item = BlockRef<'a>>) -> HashSet<&'a str> {
-    let mut open = HashSet::new();
-    for block in blocks {
-        track_server_call(&mut open, block);
+    /// Checks that a block, and those inside it, agree with the earlier ones on citations.
+    pub(crate) fn check_citations(&mut self, block: BlockRef<'_>) -> Result<(), Rule> {
+        let setting = match block.kind() {
+            Kind::Document => &mut self.citations.documents,
+            Kind::SearchResult => &mut self.citations.search_results,
+            Kind::Result => return block.inner().try_for_each(|inner| self.check_citations(inner)),
+            _ => return Ok(()),
+        };
+        if *setting.get_or_insert(block.is_cited()) == block.is_cited() { Ok(()) } else { Err(Rule::MixedCitations) }
     }
-    open
+
+    fn push_content(&mut self, message: MessageRef<'_>, role: Role, index: usize, errors: &mut Vec<MessageError>) {
+        if self.last_turn == LastTurn::Empty {
+            errors.push(MessageError::in_message(Rule::Blank, index - 1));
+        }
+        if let Err(rule) = self.check_placement(message, role) {
+            errors.push(MessageError::in_message(rule, index));
+        }
+        let was_assistants = matches!(self.last_turn, LastTurn::Assistant | LastTurn::Paused | LastTurn::Empty);
+        if role == Role::Assistant && !was_assistants {
+            self.end_results(errors);
+        }
+        self.last_turn = match role {
+            Role::User if message.content().is_string() || self.last_turn == LastTurn::User => LastTurn::User,
+            Role::User => LastTurn::Results,
+            Role::Assistant if message.is_empty() => LastTurn::Empty,
+            Role::Assistant => LastTurn::Assistant,
+            Role::System => LastTurn::System,
+        };
+        let allows_spaces = role == Role::Assistant && message.has_words();
+        for (place, block) in message.blocks().enumerate() {
+            let checked = match (role, block.kind()) {
+                (_, Kind::Malformed) => Err(Rule::Malformed),
+                _ if block.is_blank_text() && !(allows_spaces && block.text().is_some_and(|text| !text.is_empty())) => {
+                    Err(Rule::Blank)
+                }
+                (Role::Assistant, _) => self.assistant_block(block, index, place),
+                (Role::User, _) => self.user_block(block),
+                (Role::System, Kind::Result) => Err(Rule::OrphanResult),
+                (Role::System, Kind::Call) => Err(Rule::Malformed),
+                (Role::System, _) => Ok(()),
+            };
+            if let Err(rule) = checked {
+                errors.push(MessageError::in_block(rule, index, place, block));
+            }
+        }
+        match self.last_turn {
+            LastTurn::User | LastTurn::System => self.end_results(errors),
+            LastTurn::Assistant => {
+                let last = message.blocks().next_back().map(BlockRef::kind);
+                if !self.server_calls.is_empty() || matches!(last, Some(Kind::ServerResult | Kind::Compaction)) {
+                    self.last_turn = LastTurn::Paused;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn check_placement(&self, message: MessageRef<'_>, role: Role) -> Result<(), Rule> {
+        let is_text = || message.blocks().all(|block| block.kind() == Kind::Text);
+        match (role, self.last_turn) {
+            (Role::User, _) if message.is_empty() => Err(Rule::Blank),
+            (Role::User, LastTurn::System) => Err(Rule::SystemPlacement),
+            (Role::User, _) if message.content().is_string() && !self.server_calls.is_empty() => {
+                Err(Rule::ServerCallPending)
+            }
+            (Role::System, LastTurn::Results | LastTurn::User | LastTurn::System) => Ok(()),
+            (Role::System, LastTurn::Paused) if is_text() => Ok(()),
+            (Role::System, _) => Err(Rule::SystemPlacement),
+            _ => Ok(()),
+        }
+    }
+
+    /// No more results can come for the last assistant turn.
+    fn end_results(&mut self, errors: &mut Vec<MessageError>) {
+        errors.extend(self.require_answers().err());
+        self.calls.clear();
+    }
+
+    fn assistant_block(&mut self, block: BlockRef<'_>, message: usize, place: usize) -> Result<(), Rule> {
+        match block.kind() {
+            Kind::Call => {
+                let call = block.as_call().ok_or(Rule::Malformed)?;
+                let open = OpenCall { message, block: place, call: call.with_input(Value::Null) };
+                let earlier = self.calls.insert(call.id.to_string(), open);
+                if earlier.is_some() || !call.input.is_object() {
+                    return Err(Rule::Malformed);
+                }
+                if is_valid_id(&call.id) { Ok(()) } else { Err(Rule::InvalidId) }
+            }
+            Kind::Result => Err(Rule::OrphanResult),
+            _ if block.is_refused_from_assistant() => Err(Rule::AssistantContent),
+            kind => {
+                let has_its_call = block.answers().is_some_and(|id| self.server_calls.contains(id));
+                track_server_call(&mut self.server_calls, block);
+                if kind == Kind::ServerResult && !has_its_call { Err(Rule::OrphanServerResult) } else { Ok(()) }
+            }
+        }
+    }
+
+    fn user_block(&mut self, block: BlockRef<'_>) -> Result<(), Rule> {
+        if block.kind() == Kind::Result {
+            let checked = self.result(block);
+            return if self.last_turn == LastTurn::User { Err(Rule::ResultsFirst) } else { checked };
+        }
+        self.last_turn = LastTurn::User;
+        if block.kind() == Kind::Call {
+            return Err(Rule::Malformed);
+        }
+        if !self.server_calls.is_empty() {
+            return Err(Rule::ServerCallPending);
+        }
+        self.check_citations(block)
+    }
+
+    fn result(&mut self, result: BlockRef<'_>) -> Result<(), Rule> {
+        let id = result.answers().ok_or(Rule::Malformed)?;
+        let open = self.calls.remove(id).or_else(|| self.running.remove(id)).ok_or(Rule::OrphanResult)?;
+        if result.is_running() {
+            self.running.insert(id.to_owned(), open.clone());
+        }
+        check_result(result, &open.call)?;
+        self.check_citations(result)
+    }
 }
 
-fn track_server_call<'a>(open: &mut HashSet<&'a str>, block: BlockRef<'a>) {
+fn check_result(result: BlockRef<'_>, call: &ToolCall<'_>) -> Result<(), Rule> {
+    if !field(result.0, "status").is_null() && !field(result.0, "is_error").is_null() {
+        return Err(Rule::StatusWithError);
+    }
+    if field(result.0, "toolset_name").as_str() != call.toolset() {
+        return Err(Rule::ToolsetResult);
+    }
+    if result.is_running() && (call.toolset.is_some() || call.caller == Caller::CodeExecution) {
+        return Err(Rule::NotAsync);
+    }
+    match field(result.0, "content") {
+        Value::String(text) if result.is_error() && is_blank(text) => return Err(Rule::ErrorContent),
+        Value::String(_) => {}
+        Value::Array(_) | Value::Null => {
+            let shapes: Vec<Shape> = result.inner().map(Shape::from_json).collect();
+            check_result_content(&shapes, result.is_error(), call.caller, call.toolset())?;
+        }
+        _ => return Err(Rule::Malformed),
+    }
+    let state = result.inner().find(|block| block.kind() == Kind::BrowserState);
+    if returns_only_state(call) && !result.is_error() && (state.is_none() || result.inner().count() > 1) {
+        return Err(Rule::ToolsetResult);
+    }
+    match state {
+        Some(BlockRef(state)) => {
+            check_browser_state(&call.name, elements(&state["tabs"]), elements(&state["state_changes"]))
+                .map_err(|_| Rule::ToolsetResult)
+        }
+        None => Ok(()),
+    }
+}
+
+/// Keeps `open` to the ids of the server and MCP connector calls that have no result yet.
+pub(crate) fn track_server_call(open: &mut HashSet<String>, block: BlockRef<'_>) {
     if block.kind() == Kind::ServerCall {
-        open.extend(block.id());
-    } else if let Some(id) = block.answers() {
+        open.extend(block.id().map(str::to_owned));
+    } else if !open.is_empty()
+        && let Some(id) = block.answers()
+    {
         open.remove(id);
     }
 }

@@ -28,6 +28,11 @@ pub(crate) enum Kind {
     Result,
     /// A call that the API answers itself: of a server tool, or through the MCP connector.
     ServerCall,
+    /// The result of such a call.
+    ServerResult,
+    Compaction,
+    /// Where another model took over the reply.
+    Fallback,
     Unknown,
     /// It has no `type`.
     Malformed,
@@ -62,6 +67,11 @@ impl<'a> MessageRef<'a> {
         self.content().as_str().map_or(elements(self.content()).is_empty(), is_blank)
     }
 
+    /// Whether it says something. Only then may an assistant's message also have text that is all spaces.
+    pub(super) fn has_words(self) -> bool {
+        self.blocks().any(|block| block.text().is_some_and(|text| !is_blank(text)))
+    }
+
     pub(super) fn content(self) -> &'a Value {
         field(self.0, "content")
     }
@@ -80,7 +90,10 @@ impl<'a> BlockRef<'a> {
             "tool_use" => Kind::Call,
             "tool_result" => Kind::Result,
             "server_tool_use" | "mcp_tool_use" => Kind::ServerCall,
+            "compaction" => Kind::Compaction,
+            "fallback" => Kind::Fallback,
             "" => Kind::Malformed,
+            kind if kind.ends_with("_tool_result") => Kind::ServerResult,
             _ => Kind::Unknown,
         }
     }
@@ -121,6 +134,29 @@ impl<'a> BlockRef<'a> {
         elements(field(self.0, "content")).iter().map(BlockRef)
     }
 
+    pub(crate) fn is_error(self) -> bool {
+        *field(self.0, "is_error") == true
+    }
+
+    /// Whether this is the first result of a call that goes on in the background.
+    pub(crate) fn is_running(self) -> bool {
+        *field(self.0, "status") == "running"
+    }
+
+    pub(super) fn is_cited(self) -> bool {
+        field(self.0, "citations")["enabled"] == true
+    }
+
+    /// Whether the API refuses this in any assistant message.
+    pub(super) fn is_refused_from_assistant(self) -> bool {
+        let lacks = |key: &str| field(self.0, key).as_str().is_none_or(is_blank);
+        match type_of(self.0) {
+            "thinking" => lacks("signature"),
+            "redacted_thinking" => lacks("data"),
+            _ => matches!(self.kind(), Kind::Image | Kind::Document | Kind::SearchResult | Kind::BrowserState),
+        }
+    }
+
     pub(super) fn is_blank_text(self) -> bool {
         self.kind() == Kind::Text && self.text().is_none_or(is_blank)
     }
@@ -155,4 +191,9 @@ pub(crate) fn message(role: Role, content: impl Into<Value>) -> Value {
 /// The blocks of a message or of a result, unless its content is a string.
 pub(crate) fn blocks_mut(holder: &mut Value) -> Option<&mut Vec<Value>> {
     holder.get_mut("content")?.as_array_mut()
+}
+
+/// Whether `id` matches `^[a-zA-Z0-9_-]+$`.
+pub(super) fn is_valid_id(id: &str) -> bool {
+    !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
 }

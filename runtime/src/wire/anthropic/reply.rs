@@ -6,12 +6,11 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::blocks::text_block;
-use super::check::open_server_calls;
+use super::check::track_server_call;
 use super::errors::{ErrorBody, is_error};
 use super::message::{BlockRef, Kind, Role, message};
 use crate::content::{Caller, ToolCall};
-use crate::schema::{Checker, Leniency};
-use crate::util::json::{excerpt, field, is_blank, quoted, type_of};
+use crate::util::json::{excerpt, field, quoted};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum StopReason {
@@ -30,11 +29,10 @@ pub(crate) enum StopReason {
 pub(crate) struct Reply<'a> {
     wire: &'a Value,
     content: &'a [Value],
-    pub(crate) calls: Vec<ToolCall<'a>>,
 }
 
 impl<'a> Reply<'a> {
-    /// `Err` says why this is no reply that can be answered.
+    /// `Err` says why this is no reply.
     pub(crate) fn read(wire: &'a Value) -> Result<Self, String> {
         if is_error(wire) {
             let message = ErrorBody::read(wire).message.unwrap_or_default();
@@ -46,9 +44,18 @@ impl<'a> Reply<'a> {
             return Err(format!("its `role` is {}, not \"assistant\"", quoted(role)));
         }
         let content = wire["content"].as_array().ok_or("it is not an object with a `content` array")?;
+        Ok(Self { wire, content })
+    }
+
+    pub(crate) fn wire(&self) -> &'a Value {
+        self.wire
+    }
+
+    /// The calls as they stand, for a program that keeps the history itself. `Err` says why they cannot be answered.
+    pub(crate) fn calls(&self) -> Result<Vec<ToolCall<'a>>, String> {
         let mut calls: Vec<ToolCall<'a>> = Vec::new();
-        let mut ids: HashSet<Cow<'a, str>> = HashSet::with_capacity(content.len());
-        for (index, block) in content.iter().map(BlockRef).enumerate() {
+        let mut ids: HashSet<Cow<'a, str>> = HashSet::with_capacity(self.content.len());
+        for (index, block) in self.standing_blocks() {
             match block.kind() {
                 Kind::Malformed => return Err(format!("`content[{index}]` is not a block with a `type`")),
                 Kind::Call => {
@@ -66,7 +73,23 @@ impl<'a> Reply<'a> {
                 _ => {}
             }
         }
-        Ok(Self { wire, content, calls })
+        Ok(calls)
+    }
+
+    /// The blocks with their places, less what a model had begun before another took over: its
+    /// thinking, and its calls that got no result.
+    pub(super) fn standing_blocks(&self) -> Vec<(usize, BlockRef<'a>)> {
+        let mut blocks: Vec<(usize, BlockRef<'a>)> = self.blocks().enumerate().collect();
+        let Some(fallback) = blocks.iter().rposition(|(_, block)| block.kind() == Kind::Fallback) else {
+            return blocks;
+        };
+        let answered: HashSet<&str> = self.blocks().filter_map(BlockRef::answers).collect();
+        blocks.retain(|(index, block)| match block.kind() {
+            Kind::Thinking | Kind::Call => *index > fallback,
+            Kind::ServerCall => *index > fallback || block.id().is_some_and(|id| answered.contains(id)),
+            _ => true,
+        });
+        blocks
     }
 
     pub(crate) fn blocks(&self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
@@ -112,33 +135,13 @@ impl<'a> Reply<'a> {
     }
 
     /// Whether a server tool waits for these calls. Its own call may stand in an earlier reply.
-    pub(crate) fn has_pending_server_call(&self) -> bool {
-        !open_server_calls(self.blocks()).is_empty()
-            || self.calls.iter().any(|call| call.caller == Caller::CodeExecution)
-    }
-
-    /// The reply as a message, without what the API refuses to take back. `None` if nothing is left.
-    pub(crate) fn to_message(&self, ends_turn: bool) -> Option<Value> {
-        let is_cut_off = ends_turn && self.stop_reason() != StopReason::EndTurn;
-        let mut content: Vec<Value> = Vec::new();
-        for block in self.blocks() {
-            let is_unsigned = type_of(block.0) == "thinking" && block.0["signature"].as_str().is_none_or(is_blank);
-            if !(block.is_blank_text() || is_cut_off && is_unsigned) {
-                content.push(with_object_input(block.0.clone()));
-            }
+    pub(crate) fn has_pending_server_call(&self, calls: &[ToolCall<'_>]) -> bool {
+        let mut open = HashSet::new();
+        for (_, block) in self.standing_blocks() {
+            track_server_call(&mut open, block);
         }
-        if content.is_empty() { None } else { Some(message(Role::Assistant, content)) }
+        !open.is_empty() || calls.iter().any(|call| call.caller == Caller::CodeExecution)
     }
-}
-
-/// The API takes back only an object as `input`, though eager streaming can send anything.
-fn with_object_input(mut block: Value) -> Value {
-    if BlockRef(&block).kind() == Kind::Call && !block["input"].is_object() {
-        let sent = block["input"].take();
-        let repaired = Checker::any_object().check(&sent, Leniency { repairs: true, unknown_keys: true });
-        block["input"] = repaired.map_or_else(|_| json!({ "INVALID_JSON": sent }), Cow::into_owned);
-    }
-    block
 }
 
 /// A final answer, for a script.

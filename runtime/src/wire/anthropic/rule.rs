@@ -38,8 +38,18 @@ pub enum Rule {
     InnerCacheControl,
     /// A result has both `status` and `is_error`.
     StatusWithError,
-    /// Search results differ in whether `citations` is enabled.
+    /// Search results, or documents, differ in whether `citations` is enabled.
     MixedCitations,
+    /// A call's id has a character that the API refuses.
+    InvalidId,
+    /// A server tool's result has no call before it.
+    OrphanServerResult,
+    /// An assistant message holds a file, or thinking without its signature.
+    AssistantContent,
+    /// A system message does not follow a user turn, or a user message follows it.
+    SystemPlacement,
+    /// A result is `running` for a call that cannot run in the background.
+    NotAsync,
 }
 
 impl fmt::Display for Rule {
@@ -70,11 +80,27 @@ impl fmt::Display for Rule {
             Self::CodeExecutionContent => "a result for code execution can hold only text",
             Self::ToolsetResult => {
                 "a toolset's result must echo `toolset_name` and hold only text and images; only the browser's may add \
-                 one `browser_state`"
+                 one valid `browser_state`, which its tab actions return alone"
             }
             Self::InnerCacheControl => "`cache_control` goes on the `tool_result`, not on a block inside it",
             Self::StatusWithError => "a result takes `status` or `is_error`, not both; use `status: \"failed\"` alone",
-            Self::MixedCitations => "`citations` must be the same on every search result of a request",
+            Self::MixedCitations => {
+                "`citations` must be the same on every search result of a request, and on every document"
+            }
+            Self::InvalidId => {
+                "a call's `id` may hold only ASCII letters, digits, `_` and `-`; change it, and its result's"
+            }
+            Self::OrphanServerResult => {
+                "a server tool's result needs its `server_tool_use` before it; remove the result"
+            }
+            Self::AssistantContent => {
+                "an assistant message cannot hold a file, or thinking without its signature; remove the block"
+            }
+            Self::SystemPlacement => {
+                "a system message must follow a user message, and be last or precede the assistant's; move it, or use \
+                 the request's `system`"
+            }
+            Self::NotAsync => "only a direct call of a custom tool can be `running`; give this one its final result",
         })
     }
 }

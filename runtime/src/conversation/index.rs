@@ -1,0 +1,49 @@
+//! What is known of the transcript, kept up as it grows, so that no step reads all of it again.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use crate::util::hash::Fnv;
+use crate::wire::anthropic::check::History;
+use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef};
+
+#[derive(Default)]
+pub(crate) struct Index {
+    history: History,
+    /// Hashed, so that each takes eight bytes. A collision only gives a call a new id.
+    call_ids: HashSet<u64>,
+}
+
+impl Index {
+    /// Takes in the messages that it has not seen. An earlier release may have stored some that break today's rules.
+    pub(super) fn catch_up(&mut self, messages: &[Value]) {
+        for message in &messages[self.history.len()..] {
+            self.history.push(message);
+            for block in MessageRef(message).blocks() {
+                self.note(block);
+            }
+        }
+    }
+
+    /// Takes in a result that has replaced its placeholder.
+    pub(super) fn note_result(&mut self, result: BlockRef<'_>) {
+        // The runner has made it agree already.
+        let _ = self.history.check_citations(result);
+        self.note(result);
+    }
+
+    pub(crate) fn history(&self) -> &History {
+        &self.history
+    }
+
+    pub(crate) fn has_call(&self, id: &str) -> bool {
+        self.call_ids.contains(&Fnv::of(id))
+    }
+
+    fn note(&mut self, block: BlockRef<'_>) {
+        if block.kind() == Kind::Call {
+            self.call_ids.extend(block.id().map(Fnv::of));
+        }
+    }
+}
