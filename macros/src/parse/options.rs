@@ -12,7 +12,7 @@ use crate::rules::names::CALLERS;
 
 pub const CRATE_KEY: Key = ("crate", "crate = my_toolwright");
 
-const KEYS: [Key; 14] = [
+const KEYS: [Key; 15] = [
     ("description", "description = \"What the tool does.\""),
     ("name", "name = \"get_weather\""),
     ("strict", "strict"),
@@ -24,6 +24,7 @@ const KEYS: [Key; 14] = [
     ("sequential", "sequential"),
     ("approval", "approval"),
     ("read_only", "read_only"),
+    ("keep_results", "keep_results"),
     ("unchecked_input", "unchecked_input"),
     ("allow", "allow(short_description, undocumented_arguments)"),
     CRATE_KEY,

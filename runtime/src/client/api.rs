@@ -81,6 +81,10 @@ impl Client {
 }
 
 impl Transport for Client {
+    fn caches_by_default(&self) -> bool {
+        true
+    }
+
     async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {
         let payload = request.body().to_string();
         let secrets: Vec<&str> = self.secrets.iter().map(String::as_str).chain(mcp_tokens(request.body())).collect();

@@ -56,6 +56,13 @@ impl Citations {
     pub(crate) fn all(enabled: bool) -> Self {
         Self { documents: Some(enabled), search_results: Some(enabled) }
     }
+
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            documents: self.documents.or(other.documents),
+            search_results: self.search_results.or(other.search_results),
+        }
+    }
 }
 
 impl Block {

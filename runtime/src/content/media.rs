@@ -216,3 +216,17 @@ pub(crate) fn image_size(base64: &str) -> Option<(usize, usize)> {
     }
     None
 }
+
+/// The pages of an encoded PDF, as far as they can be counted without inflating it.
+pub(crate) fn pdf_pages(base64: &str) -> u64 {
+    let file = STANDARD.decode(base64).unwrap_or_default();
+    let mut pages = 0;
+    let mut follows_type = false;
+    for name in file.split(|byte| *byte == b'/') {
+        let is_page =
+            name.strip_prefix(b"Page").is_some_and(|rest| !rest.first().is_some_and(u8::is_ascii_alphanumeric));
+        pages += u64::from(follows_type && is_page);
+        follows_type = name.trim_ascii_end() == b"Type";
+    }
+    pages
+}

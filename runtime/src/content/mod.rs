@@ -10,10 +10,11 @@ mod result;
 mod tool_call;
 
 pub(crate) use self::block::{Block, Citations, DocumentBlock, SearchResultBlock, Source};
+pub(crate) use self::cap::truncate;
 pub use self::definition::{CacheTtl, ToolSearch};
 pub(crate) use self::definition::{Definition, DefinitionKind, Options};
 pub use self::media::{Document, Image, SearchResult};
-pub(crate) use self::media::{MAX_RESULT_FILE_BYTES, image_size};
+pub(crate) use self::media::{MAX_RESULT_FILE_BYTES, image_size, pdf_pages};
 pub use self::output::Output;
 pub(crate) use self::record::{CallRecord, CallState};
 pub use self::result::{Failure, ToolResult};

@@ -18,13 +18,22 @@ pub(crate) struct StrictCost {
     pub(crate) unions: usize,
 }
 
+impl StrictCost {
+    /// Of a schema as it is sent.
+    pub(crate) fn of(strict: &Value) -> Self {
+        let mut cost = Self::default();
+        for_each_schema(strict, "", &mut |schema, _| {
+            cost.optional_parameters +=
+                members(&schema["properties"]).filter(|(key, _)| !is_required(schema, key)).count();
+            cost.unions += usize::from(schema.get("anyOf").is_some() || schema["type"].is_array());
+        });
+        cost
+    }
+}
+
 pub(super) fn rewrite(full: &Value, faults: &mut Vec<Fault>) -> (Value, StrictCost) {
     let strict = rewrite_at(full, "", faults);
-    let mut cost = StrictCost::default();
-    for_each_schema(&strict, "", &mut |schema, _| {
-        cost.optional_parameters += members(&schema["properties"]).filter(|(key, _)| !is_required(schema, key)).count();
-        cost.unions += usize::from(schema.get("anyOf").is_some() || schema["type"].is_array());
-    });
+    let cost = StrictCost::of(&strict);
     (strict, cost)
 }
 

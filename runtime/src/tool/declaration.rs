@@ -192,6 +192,13 @@ impl Tool {
         self
     }
 
+    /// Keeps the tool's results in the request when a [`Runner`](crate::Runner) clears old ones. They
+    /// outlast a summary too, the newest first, as long as they fit in a quarter of the window.
+    pub fn keep_results(mut self) -> Self {
+        self.flags.keep_results = true;
+        self
+    }
+
     /// Skips checks and repairs, for a schema that toolwright cannot enforce. The input is still
     /// an object within the size limits.
     pub fn unchecked_input(mut self) -> Self {

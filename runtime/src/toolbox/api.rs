@@ -12,6 +12,7 @@ use super::dispatch::{Dispatcher, Scope};
 use super::entry::{Entry, ToolInfo};
 use super::settings::Decision;
 use crate::content::{CacheTtl, CallState, Citations, ToolCall, ToolResult, ToolSearch};
+use crate::schema::StrictCost;
 use crate::tool::{Call, Tools};
 use crate::wire::anthropic::definitions::tool_search_entry;
 use crate::wire::anthropic::mcp_server::McpServer;
@@ -122,6 +123,15 @@ impl Toolbox {
     #[inline]
     pub(crate) fn dispatcher(&self) -> &Dispatcher {
         &self.0.dispatcher
+    }
+
+    pub(crate) fn strict_room(&self) -> StrictCost {
+        self.0.strict_room
+    }
+
+    /// The tools and toolsets whose results are never cleared.
+    pub(crate) fn tools_that_keep_results(&self) -> Vec<&str> {
+        self.0.dispatcher.tools.iter().filter(|entry| entry.tool.flags.keep_results).map(Entry::name).collect()
     }
 }
 

@@ -154,8 +154,8 @@ pub enum ToolChoiceError {
 
 impl fmt::Display for ToolChoiceError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const INSTEAD: &str = "use `auto` with `strict` tools and ask for the tool in the prompt, or call \
-                               `skip_model_check()` to send it anyway";
+        const INSTEAD: &str = "use `auto` with `strict` tools and ask for the tool in the prompt, or send \
+                               it anyway with a `ToolChoice` that has `.skip_model_check()`";
         match self {
             Self::Model { model } => {
                 write!(formatter, "`{model}` refuses a `tool_choice` of `any` or `tool`; {INSTEAD}")

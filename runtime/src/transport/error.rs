@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::util::error::BoxError;
 use crate::util::json::{excerpt, is_blank};
 use crate::wire::anthropic::errors::ErrorBody;
+use crate::wire::anthropic::refusal::{Cause, Refusal};
 
 /// What kind of [`TransportError`] it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -139,6 +140,30 @@ impl TransportError {
     /// The id to quote to Anthropic's support.
     pub fn request_id(&self) -> Option<&str> {
         self.0.request_id.as_deref()
+    }
+
+    /// Whether the request was refused for its length, in tokens or in bytes.
+    ///
+    /// A [`Runner`](crate::Runner) trims the history and sends again. From a run, it means that the
+    /// system prompt, the tools and the latest user message are too long by themselves.
+    pub fn is_too_long(&self) -> bool {
+        self.refusal().is_some_and(|refusal| matches!(refusal.cause(), Cause::TooLong { .. } | Cause::TooManyBytes))
+    }
+
+    pub(crate) fn refusal(&self) -> Option<Refusal<'_>> {
+        // An `error` event in a stream has the status of the stream.
+        let status = match (self.status()?, self.error_type()) {
+            (200, Some("invalid_request_error")) => 400,
+            (200, Some("request_too_large")) => 413,
+            (status, _) => status,
+        };
+        Some(Refusal::new(status, self.message(), self.error_type(), self.details()))
+    }
+
+    /// Adds the repair to the server's message.
+    pub(crate) fn with_hint(mut self, hint: &str) -> Self {
+        self.0.message = format!("{}; {hint}", self.0.message.trim_end_matches('.'));
+        self
     }
 }
 

@@ -31,6 +31,12 @@ pub trait Transport: Send + Sync {
     ///
     /// If there is no complete reply. The runner does not retry; a transport may.
     fn send(&self, request: Request<'_>) -> impl Future<Output = Result<Value, TransportError>> + Send;
+
+    /// Whether a runner asks for prompt caching when [`cache`](crate::Runner::cache) is not set. Only
+    /// `Client` says so by itself. A transport that wraps another should pass the answer on.
+    fn caches_by_default(&self) -> bool {
+        false
+    }
 }
 
 /// One request, for a [`Transport`] to send.

@@ -4,11 +4,12 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
-use super::array_rules::{check_breakpoints, check_deferral, check_mcp_servers, check_strict_limits};
+use super::array_rules::{check_breakpoints, check_deferral, check_mcp_servers, check_strict_limits, strict_room};
 use super::config::Config;
 use super::error::{BuildError, Problem, ProblemKind};
 use super::prepare::{Prepared, prepare};
 use crate::content::{CacheTtl, Definition};
+use crate::schema::StrictCost;
 use crate::toolbox::dispatch::Dispatcher;
 use crate::toolbox::index::ToolIndex;
 use crate::util::json::excerpt;
@@ -25,6 +26,8 @@ pub(crate) struct ToolboxInner {
     pub(crate) definitions: Vec<Value>,
     pub(crate) mcp_servers: Vec<Value>,
     pub(crate) betas: Vec<String>,
+    /// What the strict tools leave of the limits that they share with an output format.
+    pub(crate) strict_room: StrictCost,
 }
 
 pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
@@ -38,6 +41,7 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
 
     let names = index_names(&prepared, &config.server_tools, &mut problems);
     check_strict_limits(&prepared, &config, &mut problems);
+    let strict_room = strict_room(&prepared, &config);
     check_mcp_servers(&config.mcp_servers, &mut problems);
 
     let mut definitions: Vec<Definition> = Vec::new();
@@ -68,6 +72,7 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
         definitions: definitions.into_iter().map(write_definition).collect(),
         betas: if config.mcp_servers.is_empty() { Vec::new() } else { vec![MCP_BETA.to_owned()] },
         mcp_servers: config.mcp_servers.into_iter().map(|server| server.server).collect(),
+        strict_room,
     })
 }
 

@@ -7,11 +7,11 @@ use crate::content::{CacheTtl, Definition};
 use crate::rules::names::{TOOL_NAME_RULE, is_tool_name};
 use crate::schema::StrictCost;
 use crate::util::json::{listed, quoted};
+use crate::wire::anthropic::body::MAX_BREAKPOINTS;
 use crate::wire::anthropic::definitions::EntryRef;
 use crate::wire::anthropic::mcp_server::McpServer;
 
 const MAX_DEFERRED_TOOLS: usize = 10_000;
-const MAX_CACHE_BREAKPOINTS: usize = 4;
 
 pub(super) fn check_strict_limits(prepared: &[Prepared], config: &Config, problems: &mut Vec<Problem>) {
     let mut check = |what: &str, limit: usize, setting: &str, repair: &str, share: &dyn Fn(StrictCost) -> usize| {
@@ -47,6 +47,16 @@ pub(super) fn check_strict_limits(prepared: &[Prepared], config: &Config, proble
         "use fewer enums with data, ",
         &|cost| cost.unions,
     );
+}
+
+pub(super) fn strict_room(prepared: &[Prepared], config: &Config) -> StrictCost {
+    let mut room =
+        StrictCost { optional_parameters: config.max_optional_parameters, unions: config.max_union_parameters };
+    for cost in prepared.iter().filter_map(|tool| tool.strict_cost) {
+        room.optional_parameters = room.optional_parameters.saturating_sub(cost.optional_parameters);
+        room.unions = room.unions.saturating_sub(cost.unions);
+    }
+    room
 }
 
 pub(super) fn check_mcp_servers(servers: &[McpServer], problems: &mut Vec<Problem>) {
@@ -103,10 +113,10 @@ pub(super) fn check_breakpoints(definitions: &[Definition], problems: &mut Vec<P
             marked.push((&definition.name, ttl));
         }
     }
-    if marked.len() > MAX_CACHE_BREAKPOINTS || !marked.is_sorted_by_key(|(_, ttl)| *ttl != CacheTtl::OneHour) {
+    if marked.len() > MAX_BREAKPOINTS || !marked.is_sorted_by_key(|(_, ttl)| *ttl != CacheTtl::OneHour) {
         let names = listed(marked.iter().map(|(name, _)| format!("`{name}`")), 10);
         let message = format!(
-            "the API allows {MAX_CACHE_BREAKPOINTS} cache breakpoints, with 1h before 5m, which {names} break; remove \
+            "the API allows {MAX_BREAKPOINTS} cache breakpoints, with 1h before 5m, which {names} break; remove \
              theirs, and use `.cache_control(..)` on the builder"
         );
         problems.push(Problem::new(ProblemKind::Options, message));

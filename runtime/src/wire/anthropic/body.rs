@@ -2,13 +2,24 @@
 
 use serde_json::{Value, json};
 
+use super::definitions::{EntryRef, cache_control};
+use super::rewrite::remove_key;
+use super::size::Size;
 use super::tool_choice::RawChoice;
+use crate::content::CacheTtl;
 use crate::util::json::{elements, field, object_at, type_of};
 
 const THINKING_BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
+const CLEARING_BETA: &str = "context-management-2025-06-27";
+const COMPACTION_BETA: &str = "compact-2026-01-12";
+const SIGNED_COMPACTION_BETA: &str = "compact-2026-09-04";
+
+pub(crate) const MAX_BREAKPOINTS: usize = 4;
+/// The lowest trigger that compaction takes.
+pub(crate) const MIN_COMPACTION_TOKENS: u64 = 50_000;
 
 /// The fields that the runner fills, and that a program cannot set.
-const RESERVED_FIELDS: [&str; 2] = ["messages", "tools"];
+const RESERVED_FIELDS: [&str; 3] = ["messages", "tools", "compaction"];
 pub(crate) const TOOL_CHOICE: &str = "tool_choice";
 
 #[derive(Clone)]
@@ -55,6 +66,47 @@ impl Body {
         type_of(self.thinking()) == "disabled"
     }
 
+    /// Whether the API would refuse to [drop stale thinking](Self::ask_to_drop_stale_thinking) in this mode.
+    pub(crate) fn is_thinking_between_tools(&self) -> bool {
+        type_of(self.thinking()) == "between_tools"
+    }
+
+    /// The schema that the final answer must follow.
+    pub(crate) fn output_schema(&self) -> Option<&Value> {
+        let format = &field(&self.json, "output_config")["format"];
+        if format.is_null() { None } else { Some(&format["schema"]) }
+    }
+
+    /// Whether the program has set `container` to `null`, to send none.
+    pub(crate) fn refuses_container(&self) -> bool {
+        self.json.get("container").is_some_and(Value::is_null)
+    }
+
+    pub(crate) fn has_context_management(&self) -> bool {
+        self.json.get("context_management").is_some()
+    }
+
+    /// Whether the program has set the request's own `cache_control`, even to `null`.
+    pub(crate) fn has_cache_control(&self) -> bool {
+        self.json.get("cache_control").is_some()
+    }
+
+    /// The cache breakpoints outside `messages`, in the order that the API reads them.
+    pub(crate) fn breakpoints(&self, tools: &[Value]) -> Vec<CacheTtl> {
+        let holders = tools.iter().chain(elements(self.system())).chain([&self.json]);
+        holders.filter_map(|holder| EntryRef(holder).breakpoint()).collect()
+    }
+
+    /// Of all but `messages`. The model reads neither the settings nor a tool that is deferred.
+    pub(crate) fn size(&self, tools: &[Value]) -> Size {
+        let mut size = Size { tokens: Size::of_json(self.system()).tokens, ..Size::of_json(&self.json) };
+        for tool in tools {
+            let own = Size::of_json(tool);
+            size += if EntryRef(tool).is_deferred() { Size { tokens: 0, ..own } } else { own };
+        }
+        size
+    }
+
     pub(crate) fn set(&mut self, key: &str, value: Value) {
         self.json[key] = value;
     }
@@ -81,6 +133,60 @@ impl Body {
 
     pub(crate) fn set_messages(&mut self, messages: Vec<Value>) {
         self.set("messages", messages.into());
+    }
+
+    pub(crate) fn take_messages(&mut self) -> Vec<Value> {
+        let messages = self.json["messages"].take();
+        remove_key(&mut self.json, "messages");
+        match messages {
+            Value::Array(messages) => messages,
+            _ => Vec::new(),
+        }
+    }
+
+    /// Caches all of the request.
+    pub(crate) fn set_cache_control(&mut self) {
+        self.set("cache_control", cache_control(CacheTtl::FiveMinutes));
+    }
+
+    /// Has the API clear every result but those of the last `keep` calls and of these tools.
+    pub(crate) fn ask_to_clear(&mut self, keep: usize, excluded_tools: &[&str]) {
+        let mut edit = json!({
+            "type": "clear_tool_uses_20250919",
+            "trigger": { "type": "input_tokens", "value": 1 },
+            "keep": { "type": "tool_uses", "value": keep },
+        });
+        if !excluded_tools.is_empty() {
+            edit["exclude_tools"] = excluded_tools.into();
+        }
+        self.add_context_edit(edit, CLEARING_BETA);
+    }
+
+    /// Has the API summarize a request above `trigger` tokens, and then pause.
+    pub(crate) fn ask_to_compact(&mut self, trigger: u64) {
+        let edit = json!({
+            "type": "compact_20260112",
+            "trigger": { "type": "input_tokens", "value": trigger.max(MIN_COMPACTION_TOKENS) },
+            "pause_after_compaction": true,
+        });
+        self.add_context_edit(edit, COMPACTION_BETA);
+    }
+
+    pub(crate) fn allow_signed_summary(&mut self) {
+        self.add_beta(SIGNED_COMPACTION_BETA);
+    }
+
+    /// Takes out the settings that would shape or cut short a reply that is not for the user.
+    pub(crate) fn ask_for_plain_text(&mut self) {
+        for key in ["stop_sequences", "cache_control"] {
+            remove_key(&mut self.json, key);
+        }
+        if let Some(config) = self.json.get_mut("output_config") {
+            remove_key(config, "format");
+        }
+        if self.json.get("tools").is_some() {
+            self.set_tool_choice(RawChoice::none());
+        }
     }
 
     pub(crate) fn add_mcp_servers(&mut self, servers: &[Value]) {
@@ -110,6 +216,12 @@ impl Body {
         if !self.betas.iter().any(|other| other == beta) {
             self.betas.push(beta.to_owned());
         }
+    }
+
+    fn add_context_edit(&mut self, edit: Value, beta: &str) {
+        let management = object_at(&mut self.json, "context_management");
+        management["edits"] = elements(&management["edits"]).iter().cloned().chain([edit]).collect();
+        self.add_beta(beta);
     }
 }
 

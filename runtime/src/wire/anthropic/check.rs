@@ -85,9 +85,9 @@ impl History {
         self.citations
     }
 
-    /// Whether the messages end in an assistant turn that the API goes on with when it is sent back.
-    pub(crate) fn is_paused(&self) -> bool {
-        self.last_turn == LastTurn::Paused
+    /// Whether the messages end in an assistant turn that the API would not go on with.
+    pub(crate) fn is_answered(&self) -> bool {
+        self.last_turn == LastTurn::Assistant
     }
 
     pub(crate) fn push_checked(&mut self, message: &Value) -> Result<(), MessageError> {

@@ -154,7 +154,7 @@ impl<'a> EntryRef<'a> {
     }
 
     pub(crate) fn breakpoint(self) -> Option<CacheTtl> {
-        let control = self.0.get("cache_control")?;
+        let control = self.0.get("cache_control").filter(|control| !control.is_null())?;
         Some(if control["ttl"] == "1h" { CacheTtl::OneHour } else { CacheTtl::FiveMinutes })
     }
 

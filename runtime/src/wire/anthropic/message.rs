@@ -59,6 +59,12 @@ impl<'a> MessageRef<'a> {
         elements(self.content()).iter().map(BlockRef)
     }
 
+    /// The blocks or, where the content is a string, that string as the only one.
+    pub(crate) fn blocks_or_text(self) -> impl Iterator<Item = BlockRef<'a>> + use<'a> {
+        let text = Some(self.content()).filter(|content| content.is_string());
+        self.blocks().chain(text.map(BlockRef))
+    }
+
     pub(crate) fn has(self, kind: Kind) -> bool {
         self.blocks().any(|block| block.kind() == kind)
     }
@@ -70,6 +76,17 @@ impl<'a> MessageRef<'a> {
     /// Whether it says something. Only then may an assistant's message also have text that is all spaces.
     pub(super) fn has_words(self) -> bool {
         self.blocks().any(|block| block.text().is_some_and(|text| !is_blank(text)))
+    }
+
+    /// The content, where that is a string.
+    pub(crate) fn text(self) -> Option<&'a str> {
+        self.content().as_str()
+    }
+
+    /// Whether the user wrote in it, so that it is more than results.
+    pub(crate) fn is_from_user(self) -> bool {
+        self.role() == Some(Role::User)
+            && (self.text().is_some() || self.blocks().any(|block| block.kind() != Kind::Result))
     }
 
     pub(super) fn content(self) -> &'a Value {
@@ -134,6 +151,68 @@ impl<'a> BlockRef<'a> {
         elements(field(self.0, "content")).iter().map(BlockRef)
     }
 
+    /// The blocks of a document that is made of blocks.
+    pub(super) fn source_blocks(self) -> impl Iterator<Item = BlockRef<'a>> + use<'a> {
+        BlockRef(field(self.0, "source")).inner()
+    }
+
+    /// Whether this is a result with blocks of one kind alone.
+    pub(crate) fn holds_only(self, kind: Kind) -> bool {
+        self.inner().next().is_some() && self.inner().all(|inner| inner.kind() == kind)
+    }
+
+    /// Whether this is an image or a PDF.
+    pub(crate) fn is_file(self) -> bool {
+        matches!(self.kind(), Kind::Image | Kind::Document)
+            && !matches!(type_of(field(self.0, "source")), "text" | "content")
+    }
+
+    pub(super) fn base64(self) -> Option<&'a str> {
+        field(field(self.0, "source"), "data").as_str()
+    }
+
+    /// The URL or the id of a file that the API must fetch.
+    pub(crate) fn address(self) -> Option<&'a str> {
+        let source = field(self.0, "source");
+        field(source, "url").as_str().or(field(source, "file_id").as_str())
+    }
+
+    /// The name of the tool in a call.
+    pub(crate) fn name(self) -> Option<&'a str> {
+        field(self.0, "name").as_str()
+    }
+
+    /// The deferred tools that this result loads.
+    pub(crate) fn references(self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let content = field(self.0, "content");
+        let found = elements(content).iter().chain(elements(field(content, "tool_references")));
+        found.filter_map(|reference| field(reference, "tool_name").as_str())
+    }
+
+    /// The summary in a compaction block. One that failed has none.
+    pub(crate) fn summary(self) -> Option<&'a str> {
+        if self.kind() == Kind::Compaction { field(self.0, "content").as_str() } else { None }
+    }
+
+    /// Whether this is a compaction block that was made on demand, and so must come first.
+    pub(crate) fn is_signed_summary(self) -> bool {
+        self.kind() == Kind::Compaction && field(self.0, "signature").is_string()
+    }
+
+    /// The text of a result that holds nothing else.
+    pub(crate) fn result_text(self) -> Option<&'a str> {
+        field(self.0, "content").as_str()
+    }
+
+    pub(crate) fn has_breakpoint(self) -> bool {
+        !field(self.0, "cache_control").is_null()
+    }
+
+    /// Whether this text cites a document or a search result of the request.
+    pub(crate) fn cites_documents(self) -> bool {
+        elements(field(self.0, "citations")).iter().any(|citation| !type_of(citation).starts_with("web_"))
+    }
+
     pub(crate) fn is_error(self) -> bool {
         *field(self.0, "is_error") == true
     }
@@ -186,6 +265,12 @@ pub(crate) fn message(role: Role, content: impl Into<Value>) -> Value {
     let mut message = json!({ "role": role });
     message["content"] = content.into();
     message
+}
+
+/// Where the messages begin that follow the model's last one, and that it has so not seen.
+pub(crate) fn last_turn_start(messages: &[Value]) -> usize {
+    let last = messages.iter().rposition(|message| MessageRef(message).role() == Some(Role::Assistant));
+    last.map_or(0, |index| index + 1)
 }
 
 /// The blocks of a message or of a result, unless its content is a string.

@@ -13,8 +13,11 @@ pub(crate) mod mend;
 pub(crate) mod message;
 pub(crate) mod message_error;
 pub(crate) mod models;
+pub(crate) mod prefix;
+pub(crate) mod refusal;
 pub(crate) mod reply;
 pub(crate) mod results;
+pub(crate) mod rewrite;
 pub(crate) mod rule;
 pub(crate) mod size;
 #[cfg(feature = "client")]

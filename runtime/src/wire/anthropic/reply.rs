@@ -9,8 +9,9 @@ use super::blocks::text_block;
 use super::check::track_server_call;
 use super::errors::{ErrorBody, is_error};
 use super::message::{BlockRef, Kind, Role, message};
+use super::usage::context_tokens;
 use crate::content::{Caller, ToolCall};
-use crate::util::json::{excerpt, field, quoted};
+use crate::util::json::{elements, excerpt, field, quoted, type_of};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum StopReason {
@@ -96,8 +97,16 @@ impl<'a> Reply<'a> {
         self.content.iter().map(BlockRef)
     }
 
-    pub(crate) fn texts(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub(crate) fn texts(&self) -> impl DoubleEndedIterator<Item = &'a str> + use<'a> {
         self.blocks().filter_map(BlockRef::text)
+    }
+
+    /// The text blocks that nothing else follows, joined.
+    pub(crate) fn final_text(&self) -> String {
+        let blocks: Vec<BlockRef<'a>> = self.blocks().collect();
+        let end = blocks.iter().rposition(|block| block.kind() == Kind::Text).map_or(0, |last| last + 1);
+        let start = blocks[..end].iter().rposition(|block| block.kind() != Kind::Text).map_or(0, |other| other + 1);
+        blocks[start..end].iter().filter_map(|block| block.text()).collect()
     }
 
     pub(crate) fn stop_reason(&self) -> StopReason {
@@ -111,6 +120,11 @@ impl<'a> Reply<'a> {
             Some("schema_enforcement_failed") => StopReason::SchemaEnforcementFailed,
             _ => StopReason::Other,
         }
+    }
+
+    /// A stop sequence can fall inside a call.
+    pub(crate) fn hit_stop_sequence(&self) -> bool {
+        *field(self.wire, "stop_reason") == "stop_sequence"
     }
 
     /// The stop reason in the API's own word.
@@ -128,6 +142,17 @@ impl<'a> Reply<'a> {
 
     pub(crate) fn usage(&self) -> &'a Value {
         field(self.wire, "usage")
+    }
+
+    /// The tokens of the request and of this reply together.
+    pub(crate) fn context_tokens(&self) -> Option<u64> {
+        context_tokens(self.usage(), self.blocks().any(|block| block.kind() == Kind::ServerResult))
+    }
+
+    /// Whether the server says that it cleared results.
+    pub(crate) fn reports_clearing(&self) -> bool {
+        let edits = elements(&field(self.wire, "context_management")["applied_edits"]);
+        edits.iter().any(|edit| type_of(edit).starts_with("clear_tool_uses"))
     }
 
     pub(crate) fn container(&self) -> Option<&'a str> {

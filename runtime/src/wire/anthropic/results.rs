@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::blocks::{read_block, text_block, write_block};
+use super::message::{Role, message};
 use super::rule::{Shape, check_result_content};
 use super::toolsets::{check_browser_state, check_screenshot, returns_only_state};
 use crate::content::{Block, Failure, MAX_RESULT_FILE_BYTES, Output, Source, ToolCall, ToolResult, image_size};
@@ -40,6 +41,13 @@ pub(crate) fn write_result(result: &ToolResult) -> Value {
         block["toolset_name"] = toolset.into();
     }
     block
+}
+
+/// The user message for these calls, with an empty result in the place of each.
+pub(crate) fn unanswered(calls: &[ToolCall<'_>]) -> Value {
+    let results: Vec<Value> =
+        calls.iter().map(|call| json!({ "type": "tool_result", "tool_use_id": call.id })).collect();
+    message(Role::User, results)
 }
 
 /// The result for `call` that `write_result` wrote.

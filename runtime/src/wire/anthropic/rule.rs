@@ -63,8 +63,8 @@ impl fmt::Display for Rule {
                 "every `tool_use` needs a `tool_result` in the very next message; add one, or remove the call"
             }
             Self::OrphanResult => {
-                "each `tool_result` must answer, once, a `tool_use` of the message just before; append the assistant's \
-                 reply first, or remove the result"
+                "each `tool_result` must answer a `tool_use` of the message just before, and only once; a runner \
+                 answers every call itself, waiting ones too, so remove the result, or append the reply with its call"
             }
             Self::ResultsFirst => "`tool_result` blocks must come before all other content; move the text after them",
             Self::ServerCallPending => {

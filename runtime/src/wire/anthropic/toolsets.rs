@@ -4,14 +4,13 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::size::image_tokens;
+use super::size::{MAX_IMAGE_TOKENS, image_tokens};
 use crate::content::ToolCall;
 use crate::util::json::type_of;
 
 const MAX_TABS: usize = 100;
 const MAX_STATE_CHANGES: usize = 200;
 const MAX_SCREENSHOT_PIXELS: usize = 2576;
-const MAX_SCREENSHOT_TOKENS: u64 = 4784;
 
 /// The exact text for a step that does not run because an earlier one failed.
 pub(crate) fn halted_text(toolset: &str) -> &'static str {
@@ -30,10 +29,10 @@ pub(super) fn returns_only_state(call: &ToolCall<'_>) -> bool {
 
 /// The API scales other images down, but refuses these.
 pub(super) fn check_screenshot(width: usize, height: usize) -> Result<(), String> {
-    if width.max(height) > MAX_SCREENSHOT_PIXELS || image_tokens(width, height) > MAX_SCREENSHOT_TOKENS {
+    if width.max(height) > MAX_SCREENSHOT_PIXELS || image_tokens(width, height) > MAX_IMAGE_TOKENS {
         return Err(format!(
             "the screenshot is {width}x{height} pixels, and a toolset's limits are {MAX_SCREENSHOT_PIXELS} pixels a \
-             side and {MAX_SCREENSHOT_TOKENS} patches of 28x28; the program must scale it down"
+             side and {MAX_IMAGE_TOKENS} patches of 28x28; the program must scale it down"
         ));
     }
     Ok(())

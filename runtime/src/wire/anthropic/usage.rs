@@ -119,6 +119,17 @@ impl<'a> Sum<&'a Self> for Usage {
     }
 }
 
+/// How much of the window one reply leaves filled, if its usage tells.
+pub(super) fn context_tokens(usage: &Value, has_server_calls: bool) -> Option<u64> {
+    let last = match elements(field(usage, "iterations")).iter().rfind(|iteration| is_message(iteration)) {
+        Some(last) => last,
+        // The top level adds up the rounds of server tools.
+        None if has_server_calls => return None,
+        None => usage,
+    };
+    if input_tokens(last) == 0 { None } else { Some(all_tokens(last)) }
+}
+
 /// One reply's counts. The top level leaves out compaction, advisors and declined attempts, so
 /// where there are `iterations`, their sums take its place.
 fn billed(usage: &Value) -> Value {
