@@ -38,6 +38,7 @@ mod toolbox;
 mod transport;
 mod turn;
 mod util;
+mod window;
 mod wire;
 
 #[cfg(feature = "client")]
@@ -73,6 +74,7 @@ pub use crate::toolbox::{
 pub use crate::transport::{Request, ScriptedTransport, Transport, TransportError, TransportErrorKind};
 pub use crate::turn::{NotPending, PausedTurn, PendingCall, RespondError, Turn, TurnOutcome, UserMessage};
 pub use crate::util::error::BoxError;
+pub use crate::window::{Trim, TrimKind};
 pub use crate::wire::anthropic::check::check_messages;
 pub use crate::wire::anthropic::mcp_server::McpServer;
 pub use crate::wire::anthropic::message_error::MessageError;

@@ -126,3 +126,18 @@ async fn a_key_is_struck_however_it_is_escaped() {
         assert_eq!((error.message(), error.details()), ("bad key [redacted]", Some(&json!({ "key": "[redacted]" }))));
     }
 }
+
+#[tokio::test]
+async fn the_client_caches_by_default_and_goes_on_without_where_that_is_refused() {
+    let done = || Response::new(200, reply("end_turn", [text("Done.")]));
+    let refused = Response::new(400, json!({ "message": "extraneous key [cache_control] is not permitted" }));
+    let server = Server::start([refused, done(), done()]).await;
+    let runner = toolwright::Runner::new(server.client().build().unwrap(), toolbox(toolwright::tools![]), "m");
+    for _ in 0..2 {
+        let mut conversation = toolwright::Conversation::new();
+        conversation.push_user("Go.").unwrap();
+        runner.run(&mut conversation).await.unwrap();
+    }
+    let fields: Vec<_> = server.requests().iter().map(|request| request["body"]["cache_control"].clone()).collect();
+    assert_eq!(json!(fields), json!([{ "type": "ephemeral" }, null, null]));
+}

@@ -47,3 +47,28 @@ async fn a_call_its_result_and_the_next_request() {
         assert!(matches!(outcome.stop(), Stop::Finished | Stop::IterationLimit) && outcome.usage().output_tokens() > 0);
     }
 }
+
+/// The server's window is 4,096 tokens. The runner is not told so, and the refusal is in llama.cpp's own words.
+#[tokio::test]
+#[ignore = "needs a local model"]
+async fn a_chat_goes_on_past_the_real_window() {
+    let url = std::env::var("TOOLWRIGHT_LOCAL_MODEL").expect("set TOOLWRIGHT_LOCAL_MODEL to the server's URL");
+    let log = Log::default();
+    let seen = log.clone();
+    let client = Client::builder().api_key("unused").base_url(&url).build().unwrap();
+    let runner =
+        Runner::new(client, toolbox(tools![]), "local").max_tokens(30).field("temperature", 0).on_event(move |event| {
+            if let Event::Trimmed(trim) = event {
+                seen.push(trim.to_string());
+            }
+        });
+    let mut conversation = Conversation::new();
+    for turn in 0..14 {
+        let notes: String = (0..40).map(|line| format!("Parcel {turn}-{line} left the depot on time. ")).collect();
+        conversation.push_user(format!("{notes}Say OK.")).unwrap();
+        let outcome = runner.run(&mut conversation).await.unwrap();
+        assert!(matches!(outcome.stop(), Stop::Finished | Stop::MaxTokens), "{outcome:?}");
+    }
+    assert_eq!(json!(conversation)["context"]["window"]["tokens"], 4096);
+    assert!(log.events().iter().filter(|trim| trim.starts_with("summarized")).count() >= 2, "{:?}", log.events());
+}

@@ -174,7 +174,7 @@ async fn every_bare_stream_replays_whole_and_byte_by_byte() {
                 let delta = body.lines().find(|line| line.contains("signature_delta")).unwrap();
                 let recorded: Value = serde_json::from_str(delta.trim_start_matches("data:")).unwrap();
                 assert!(matches!(stop, Stop::Refusal { .. }) && recorded["delta"]["signature"].is_string());
-                assert_eq!(kept[0]["content"][0]["signature"], recorded["delta"]["signature"]);
+                assert_eq!((&whole["content"][0]["signature"], kept), (&recorded["delta"]["signature"], json!([])));
             }
             _ => assert_eq!(kept[0]["content"], whole["content"]),
         }

@@ -9,16 +9,24 @@ mod definitions;
 mod requests;
 mod saves;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+
+fn path_of(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/released/{name}.json"))
+}
+
+fn fixture(name: &str) -> Value {
+    serde_json::from_str(&std::fs::read_to_string(path_of(name)).unwrap()).unwrap()
+}
 
 /// Compares `actual` with its fixture, key order included, and gives the fixture's text.
 ///
 /// With `TOOLWRIGHT_PIN=1` a missing fixture is written. One that exists never is.
 #[track_caller]
 fn pinned(name: &str, actual: &Value) -> String {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/released/{name}.json"));
+    let path = path_of(name);
     let actual = format!("{actual:#}\n");
     if !path.exists() && std::env::var_os("TOOLWRIGHT_PIN").is_some() {
         std::fs::write(&path, &actual).unwrap();

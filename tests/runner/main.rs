@@ -6,6 +6,7 @@ mod common;
 mod events;
 mod exits;
 mod mending;
+mod repeats;
 mod requests;
 mod saved;
 mod stop_reasons;

@@ -47,8 +47,8 @@ fn format_1_opens_whole_and_goes_on() {
 #[test]
 fn a_later_format_is_refused_with_the_repair() {
     let error =
-        serde_json::from_str::<Conversation>(&FORMAT_1.replacen("\"version\": 1", "\"version\": 2", 1)).unwrap_err();
-    assert_has(error, &["format 2", "upgrade toolwright"]);
+        serde_json::from_str::<Conversation>(&FORMAT_1.replacen("\"version\": 1", "\"version\": 99", 1)).unwrap_err();
+    assert_has(error, &["format 99", "upgrade toolwright"]);
 }
 
 #[test]

@@ -50,3 +50,19 @@ fn usage_adds_and_serializes() {
     let huge = usage_of(&json!({ "input_tokens": u64::MAX, "output_tokens": 1 }));
     assert_eq!((huge.clone() + huge).total_tokens(), u64::MAX);
 }
+
+#[test]
+fn a_budget_ends_the_run_before_the_next_request_and_usage_outlasts_an_error() {
+    let mut call = calling(&["a"]);
+    call["usage"] = json!({ "input_tokens": 100, "cache_read_input_tokens": 390, "output_tokens": 10 });
+    let script = (0..3).fold(ScriptedTransport::new(), |script, _| script.reply(call.clone()));
+    let (runner, mut conversation) = (runner(&script, returning("a", ())).token_budget(1000), asked("Go."));
+    let outcome = run(&runner, &mut conversation);
+    assert_eq!(
+        (outcome.stop(), outcome.usage().total_tokens(), conversation.messages().len()),
+        (&toolwright::Stop::BudgetReached, 1000, 5)
+    );
+
+    assert!(pollster::block_on(runner.run(&mut conversation)).is_err());
+    assert_eq!(conversation.last_run_usage().total_tokens(), 500);
+}

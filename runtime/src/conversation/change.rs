@@ -1,7 +1,11 @@
 //! Every way in which a conversation can change.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
+use super::measure::Measure;
+use super::trims::Trims;
 use crate::turn::PausedTurn;
 
 pub(crate) enum Change {
@@ -9,13 +13,21 @@ pub(crate) enum Change {
         message: Value,
         ends_turn: bool,
     },
-    /// Replaces a result in the last message, which has not been sent yet.
+    /// Replaces the result with this block's id in the last user turn.
     SetResult {
+        /// Where in its message the result stood when it was first written.
         index: usize,
         block: Value,
+    },
+    /// The program's own edit.
+    SetMessages {
+        messages: Vec<Value>,
+        ends_turn: bool,
     },
     SetPaused(Option<PausedTurn>),
     SetContainer(Option<String>),
     SetPrefixHash(String),
     SetDropStaleThinking(bool),
+    SetTrims(Arc<Trims>),
+    SetMeasure(Option<Measure>),
 }

@@ -1,6 +1,6 @@
 //! What is known of the transcript, kept up as it grows, so that no step reads all of it again.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
@@ -13,6 +13,9 @@ pub(crate) struct Index {
     history: History,
     /// Hashed, so that each takes eight bytes. A collision only gives a call a new id.
     call_ids: HashSet<u64>,
+    /// Each deferred tool that a result loads, with the first message that does.
+    references: BTreeMap<String, usize>,
+    has_thinking: bool,
 }
 
 impl Index {
@@ -41,9 +44,24 @@ impl Index {
         self.call_ids.contains(&Fnv::of(id))
     }
 
+    pub(crate) fn has_thinking(&self) -> bool {
+        self.has_thinking
+    }
+
+    /// The deferred tools that the messages before `end` load.
+    pub(crate) fn references_before(&self, end: usize) -> impl Iterator<Item = &str> {
+        self.references.iter().filter(move |(_, message)| **message < end).map(|(name, _)| name.as_str())
+    }
+
+    /// For a block of the last message that was taken in.
     fn note(&mut self, block: BlockRef<'_>) {
-        if block.kind() == Kind::Call {
-            self.call_ids.extend(block.id().map(Fnv::of));
+        match block.kind() {
+            Kind::Call => self.call_ids.extend(block.id().map(Fnv::of)),
+            Kind::Thinking => self.has_thinking = true,
+            _ => {}
+        }
+        for name in block.references() {
+            self.references.entry(name.to_owned()).or_insert(self.history.len().saturating_sub(1));
         }
     }
 }

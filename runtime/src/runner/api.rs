@@ -53,43 +53,38 @@ impl<T: Transport> Runner<T> {
         for beta in toolbox.betas() {
             body.add_beta(beta);
         }
-        let settings = Settings {
-            turn: toolbox.turn(),
-            body,
-            tool_choice: None,
-            max_iterations: 20,
-            retry_max_tokens: None,
-            on_event: None,
-            checkpoint: None,
-        };
+        let settings = Settings::new(toolbox.turn(), body, transport.caches_by_default());
         Self { transport: Arc::new(transport), settings }.max_tokens(8192)
     }
 
-    /// Sets any field of the request, such as `thinking` or `output_config`. Only `messages` and
-    /// `tools` cannot be set.
+    /// Sets any field of the request, such as `thinking` or `output_config`. Only `messages`,
+    /// `tools` and `compaction` cannot be set.
+    ///
+    /// With `context_management` set here, the runner asks for none of the API's own trimming. With
+    /// `container` set to `null`, it sends a container's id only while a call waits in it.
     pub fn field(mut self, key: &str, value: impl Into<Value>) -> Self {
         if key == TOOL_CHOICE {
             self.settings.tool_choice = Some(ToolChoice::from_raw(RawChoice(value.into())));
         } else {
-            self.settings.body.set(key, value.into());
+            self.settings.body_mut().set(key, value.into());
         }
         self
     }
 
     /// Sets `system`: a string, or an array of blocks.
     pub fn system(mut self, system: impl Into<Value>) -> Self {
-        self.settings.body.set_system(system.into());
+        self.settings.body_mut().set_system(system.into());
         self
     }
 
     /// Sets `max_tokens`, the limit on each reply.
     pub fn max_tokens(mut self, tokens: u32) -> Self {
-        self.settings.body.set_max_tokens(tokens.into());
+        self.settings.body_mut().set_max_tokens(tokens.into());
         self
     }
 
     /// Sets the `max_tokens` for asking once more when a reply is cut off inside a call: twice the
-    /// usual by default. With a value that is not above the usual, the run stops instead.
+    /// usual by default, up to the model's limit. With a value that is not above the usual, the run stops instead.
     pub fn retry_max_tokens(mut self, tokens: u32) -> Self {
         self.settings.retry_max_tokens = Some(tokens);
         self
@@ -97,7 +92,7 @@ impl<T: Transport> Runner<T> {
 
     /// Whether to ask for streamed replies, so that [`Event::Text`] comes in pieces. Off by default.
     pub fn stream(mut self, stream: bool) -> Self {
-        self.settings.body.set_stream(stream);
+        self.settings.body_mut().set_stream(stream);
         self
     }
 
@@ -110,13 +105,58 @@ impl<T: Transport> Runner<T> {
 
     /// Adds a value to the `anthropic-beta` header. Those that the toolbox needs are there already.
     pub fn beta(mut self, beta: impl Into<String>) -> Self {
-        self.settings.body.add_beta(&beta.into());
+        self.settings.body_mut().add_beta(&beta.into());
         self
     }
 
-    /// Sets how many requests one run may make, resent ones included.
+    /// Sets how many replies one run may ask for, discarded ones included. A summary of a long chat
+    /// does not count, nor does sending a refused request again.
     pub fn max_iterations(mut self, requests: usize) -> Self {
         self.settings.max_iterations = requests;
+        self
+    }
+
+    /// Ends a run with [`Stop::BudgetReached`](crate::Stop::BudgetReached) once its
+    /// [`total_tokens`](crate::Usage::total_tokens) reach this. There is no budget by default.
+    ///
+    /// It is checked before each request, so a run can pass it by one request.
+    pub fn token_budget(mut self, tokens: u64) -> Self {
+        self.settings.token_budget = Some(tokens);
+        self
+    }
+
+    /// Ends a run with [`Stop::NoProgress`](crate::Stop::NoProgress) once a call has failed this many
+    /// times in a row, with the same input and the same error. There is no limit by default. From the
+    /// second time on, the result tells the model so in any case.
+    pub fn max_repeated_failures(mut self, failures: usize) -> Self {
+        self.settings.max_repeated_failures = Some(failures.max(1));
+        self
+    }
+
+    /// Sets the model's context window, in tokens. Near it, old results are cleared and then the
+    /// oldest turns are summarized. A smaller value makes each request of a long chat cheaper.
+    ///
+    /// By default it follows from the model's name, and is 200,000 for a name that is not Claude's.
+    /// If the server refuses a request as too long, the runner learns the real window from that.
+    pub fn context_window(mut self, tokens: u64) -> Self {
+        self.settings.context_window = Some(tokens);
+        self
+    }
+
+    /// Whether to ask the API to cache the conversation, so that each request pays the full price
+    /// only for what is new.
+    ///
+    /// It is on by default over `Client`, unless the program has set cache breakpoints of its own. Over
+    /// other transports it is off by default. If a server refuses the field, the runner goes on without it.
+    pub fn cache(mut self, cache: bool) -> Self {
+        self.settings.cache = Some(cache);
+        self
+    }
+
+    /// Whether to run the calls of a reply that stopped for `end_turn`, as some gateways label them.
+    /// Off by default: such a reply is then discarded, and the run ends with [`Stop::Other`](crate::Stop::Other).
+    pub fn run_calls_on_end_turn(mut self, run: bool) -> Self {
+        self.settings.runs_calls_on_end_turn = run;
         self
     }
 
@@ -184,7 +224,7 @@ impl<T> fmt::Debug for Runner<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Runner")
-            .field("model", &self.settings.body.model())
+            .field("model", &self.settings.body().model())
             .field("turn", &self.settings.turn)
             .finish_non_exhaustive()
     }

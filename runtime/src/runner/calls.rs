@@ -1,10 +1,12 @@
 //! Answers a reply's calls inside a conversation, which stays valid at every `.await`.
 
+use std::borrow::Cow;
 use std::future::poll_fn;
 use std::task::{Context, Poll};
 
 use super::event::Event;
 use super::outcome::{RunError, Stop};
+use super::repeats::{add_note, count_failures};
 use super::settings::Settings;
 use crate::content::{Failure, ToolResult};
 use crate::conversation::{Change, Conversation};
@@ -42,6 +44,7 @@ pub(super) async fn answer_calls(
 
     let mut save = Save::Idle;
     let mut saves_due: usize = 1;
+    let mut most_failures: usize = 0;
     loop {
         if let Save::Idle = save {
             match &settings.checkpoint {
@@ -62,8 +65,17 @@ pub(super) async fn answer_calls(
             Progress::Call(Update::Finished(index)) => {
                 let record = &driver.records()[index];
                 if let Some(result) = record.result() {
-                    conversation.apply(Change::SetResult { index, block: write_result(result) });
-                    settings.emit(Event::Result { name: &record.call.name, result });
+                    let mut result = Cow::Borrowed(result);
+                    // A toolset's errors have texts that the API fixes.
+                    if result.is_error() && record.call.toolset.is_none() {
+                        let failures = count_failures(conversation.messages(), &result);
+                        most_failures = most_failures.max(failures);
+                        if failures > 1 {
+                            add_note(result.to_mut(), failures);
+                        }
+                    }
+                    conversation.apply(Change::SetResult { index, block: write_result(&result) });
+                    settings.emit(Event::Result { name: &record.call.name, result: &result });
                     saves_due += 1;
                 }
             }
@@ -80,7 +92,8 @@ pub(super) async fn answer_calls(
         return Err(RunError::Checkpoint(error));
     }
     if conversation.paused().is_none() {
-        return Ok(None);
+        let is_stuck = settings.max_repeated_failures.is_some_and(|limit| most_failures >= limit);
+        return Ok(if is_stuck { Some(Stop::NoProgress) } else { None });
     }
     settings.save(conversation).await?;
     Ok(Some(Stop::AwaitingApproval))

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::content::ToolResult;
+use crate::window::Trim;
 
 /// Something that happens during a run; see [`Runner::on_event`](crate::Runner::on_event).
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +33,9 @@ pub enum Event<'a> {
         /// What the model will get.
         result: &'a ToolResult,
     },
-    /// `tools` or `system` is not what the conversation last ran with. From here on the API is
-    /// told to drop the thinking blocks that were bound to the old ones.
+    /// `tools` or `system` is not what the conversation last ran with, or the API has said that
+    /// its thinking is bound to something else. From here on, that thinking is dropped.
     ToolsOrSystemChanged,
+    /// Something is left out of the requests from now on, to fit the window or because it was refused.
+    Trimmed(&'a Trim),
 }

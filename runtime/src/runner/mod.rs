@@ -1,10 +1,15 @@
 //! The tool loop, over any transport.
 
 mod api;
+mod attempt;
 mod calls;
 mod event;
+mod exchange;
+mod memory;
 mod outcome;
-mod prefix;
+mod preamble;
+mod recovery;
+mod repeats;
 mod request;
 mod run;
 mod settings;

@@ -19,11 +19,11 @@ pub enum Stop {
     IterationLimit,
     /// Calls wait for a decision in [`Conversation::paused_mut`](crate::Conversation::paused_mut).
     AwaitingApproval,
-    /// The reply reached `max_tokens`.
+    /// The reply reached `max_tokens`. Another run asks the model to go on.
     MaxTokens,
-    /// The reply filled the model's context window.
+    /// The reply filled the model's context window. Another run trims the chat, and asks the model to go on.
     ContextWindowExceeded,
-    /// The model declined to go on.
+    /// The model declined to go on. What it had written is discarded.
     #[non_exhaustive]
     Refusal {
         /// The API's category, if it gave one.
@@ -32,7 +32,16 @@ pub enum Stop {
         explanation: Option<String>,
     },
     /// Any other `stop_reason`, or one that does not fit the reply, such as `end_turn` with calls.
+    /// For a gateway that sends that, see [`Runner::run_calls_on_end_turn`](crate::Runner::run_calls_on_end_turn).
     Other(Option<String>),
+    /// The run has used its [`token_budget`](crate::Runner::token_budget). Every call has its result, and
+    /// another run goes on from there.
+    BudgetReached,
+    /// A call has failed [too often](crate::Runner::max_repeated_failures) in the same way.
+    NoProgress,
+    /// The model failed twice in a row to follow a strict schema or the output format. Check that the
+    /// prompt asks for something that the schema can hold.
+    SchemaFailed,
 }
 
 /// The end of a run.
@@ -40,6 +49,7 @@ pub enum Stop {
 pub struct Outcome {
     pub(super) stop: Stop,
     pub(super) text: String,
+    pub(super) final_text: String,
     pub(super) usage: Usage,
 }
 
@@ -50,8 +60,15 @@ impl Outcome {
     }
 
     /// The text of the last reply. It is the final answer only after [`Stop::Finished`].
+    ///
+    /// With `output_config.format` set, it is only the last text block, which holds the JSON.
     pub fn text(&self) -> &str {
         &self.text
+    }
+
+    /// The text that ends the last reply, without what the model wrote before it used a server tool.
+    pub fn final_text(&self) -> &str {
+        &self.final_text
     }
 
     /// The usage of the whole run.
@@ -61,6 +78,8 @@ impl Outcome {
 }
 
 /// Why a run failed. The conversation can still go on, and no tool will run twice.
+///
+/// [`Conversation::last_run_usage`](crate::Conversation::last_run_usage) has what the run cost.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum RunError {
@@ -74,8 +93,10 @@ pub enum RunError {
     Checkpoint(BoxError),
     /// The conversation is empty, or ends in the model's answer.
     NothingToAnswer,
-    /// [`Runner::field`](crate::Runner::field) was given `messages` or `tools`.
+    /// [`Runner::field`](crate::Runner::field) was given `messages`, `tools` or `compaction`.
     ReservedField(String),
+    /// The runner's fields and its tools together pass a limit of the API. This says which.
+    InvalidSettings(String),
 }
 
 impl fmt::Display for RunError {
@@ -90,8 +111,10 @@ impl fmt::Display for RunError {
                 .write_str("the conversation is empty or ends in the model's answer; add a message with `push_user`"),
             Self::ReservedField(key) => write!(
                 formatter,
-                "`field` cannot set `{key}`; messages come from the conversation, and tools from the toolbox"
+                "`field` cannot set `{key}`; messages come from the conversation, tools from the toolbox, and \
+                 `context_window` sets when a chat is summarized"
             ),
+            Self::InvalidSettings(fault) => formatter.write_str(fault),
         }
     }
 }

@@ -1,23 +1,41 @@
-//! Builds the next request, one step for each field that the runner fills.
+//! Builds a request without its messages, one step for each field that the runner fills.
 
-use serde_json::Value;
-
-use super::settings::Settings;
-use crate::conversation::Conversation;
+use super::attempt::Attempt;
 use crate::toolbox::Toolbox;
-use crate::wire::anthropic::body::Body;
-use crate::wire::anthropic::message::{BlockRef, Kind, blocks_mut};
+use crate::wire::anthropic::body::{Body, MIN_COMPACTION_TOKENS, is_manual_thinking};
+use crate::wire::anthropic::refusal::Feature;
 
-pub(super) fn build(settings: &Settings, conversation: &Conversation, raised_max_tokens: Option<u64>) -> Body {
-    let mut body = settings.body.clone();
-    let mut messages = conversation.messages().to_vec();
-    tools(&mut body, &settings.turn.toolbox);
-    tool_choice(&mut body, settings, conversation);
-    mcp_servers(&mut body, &settings.turn.toolbox);
-    container(&mut body, conversation);
-    stale_thinking(&mut body, &mut messages, conversation);
-    max_tokens(&mut body, raised_max_tokens);
-    body.set_messages(messages);
+/// A summary gets at least this, however short the program keeps its replies.
+const SUMMARY_TOKENS: u64 = 4096;
+
+pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Body {
+    let toolbox = &attempt.settings.turn.toolbox;
+    let mut body = attempt.settings.body().clone();
+    tools(&mut body, toolbox);
+    tool_choice(&mut body, attempt);
+    mcp_servers(&mut body, toolbox);
+    container(&mut body, attempt);
+    if attempt.uses(Feature::ThinkingEscape) {
+        body.ask_to_drop_stale_thinking();
+    }
+    if let Some(tokens) = raised_max_tokens {
+        body.set_max_tokens(tokens);
+    }
+    if attempt.uses(Feature::Cache) {
+        body.set_cache_control();
+    }
+    context_management(&mut body, attempt);
+    body
+}
+
+/// It has the same tools and system prompt, since the history's calls and thinking need them.
+pub(super) fn build_for_summary(attempt: &Attempt<'_>) -> Body {
+    let mut body = build(attempt, None);
+    body.ask_for_plain_text();
+    // Manual thinking has a budget that must stay below `max_tokens`.
+    if !is_manual_thinking(body.thinking()) {
+        body.set_max_tokens(body.max_tokens().max(SUMMARY_TOKENS).min(attempt.window() / 8).max(1));
+    }
     body
 }
 
@@ -27,13 +45,13 @@ fn tools(body: &mut Body, toolbox: &Toolbox) {
     }
 }
 
-fn tool_choice(body: &mut Body, settings: &Settings, conversation: &Conversation) {
-    if let Some(choice) = &settings.tool_choice
-        && !settings.turn.toolbox.definitions().is_empty()
+fn tool_choice(body: &mut Body, attempt: &Attempt<'_>) {
+    if let Some(choice) = &attempt.settings.tool_choice
+        && !attempt.settings.turn.toolbox.definitions().is_empty()
     {
         let mut choice = choice.to_raw();
         // Once the first call is made, a forced choice would never let the model finish.
-        if !conversation.is_at_start_of_turn() {
+        if !attempt.is_at_start_of_turn {
             choice.relax();
         }
         body.set_tool_choice(choice);
@@ -46,32 +64,26 @@ fn mcp_servers(body: &mut Body, toolbox: &Toolbox) {
     }
 }
 
-fn container(body: &mut Body, conversation: &Conversation) {
-    if let Some(id) = conversation.container() {
+fn container(body: &mut Body, attempt: &Attempt<'_>) {
+    if let Some(id) = &attempt.container
+        && (attempt.has_open_server_call || !body.refuses_container())
+    {
         body.set_container(id);
     }
 }
 
-fn stale_thinking(body: &mut Body, messages: &mut Vec<Value>, conversation: &Conversation) {
-    if !conversation.drops_stale_thinking() {
-        return;
+fn context_management(body: &mut Body, attempt: &Attempt<'_>) {
+    let view = &attempt.draft.view;
+    if attempt.uses(Feature::Clearing)
+        && let Some(keep) = view.calls_since_clearing()
+    {
+        body.ask_to_clear(keep, &attempt.settings.turn.toolbox.tools_that_keep_results());
     }
-    if !body.is_thinking_off() {
-        body.ask_to_drop_stale_thinking();
-        return;
+    if attempt.uses(Feature::Compaction) {
+        // The edit must go with a block that it made. We choose the moment for the next, so its trigger is out of reach.
+        body.ask_to_compact(if attempt.asks_to_compact { MIN_COMPACTION_TOKENS } else { attempt.window() });
     }
-    // With thinking turned off there is no escape to ask for, so the blocks are not sent.
-    messages.retain_mut(|message| match blocks_mut(message) {
-        Some(blocks) => {
-            blocks.retain(|block| BlockRef(block).kind() != Kind::Thinking);
-            !blocks.is_empty()
-        }
-        None => true,
-    });
-}
-
-fn max_tokens(body: &mut Body, raised: Option<u64>) {
-    if let Some(tokens) = raised {
-        body.set_max_tokens(tokens);
+    if view.last_compaction().is_some_and(|block| block.is_signed) {
+        body.allow_signed_summary();
     }
 }

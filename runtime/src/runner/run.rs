@@ -1,21 +1,18 @@
 //! One run of the loop: what to do after each reply.
 
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
-
-use serde_json::Value;
+use std::sync::Arc;
 
 use super::calls::answer_calls;
 use super::event::Event;
+use super::exchange::{Exchange, Halt, Received, is_bad_request};
 use super::outcome::{Outcome, RunError, Stop};
-use super::prefix::track_prefix;
-use super::request;
 use super::settings::Settings;
-use crate::conversation::{Change, Conversation};
-use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
+use crate::conversation::{Change, Conversation, Trims};
+use crate::transport::{Transport, TransportError, TransportErrorKind};
 use crate::wire::anthropic::mend::{Mended, mend};
-use crate::wire::anthropic::message::{Role, message};
 use crate::wire::anthropic::reply::{Reply, StopReason};
+use crate::wire::anthropic::results::unanswered;
 use crate::wire::anthropic::usage::Usage;
 
 /// A run in progress, from [`Runner::start`](crate::Runner::start).
@@ -26,9 +23,20 @@ pub struct Run<'a, T> {
     conversation: &'a mut Conversation,
     requests: usize,
     usage: Usage,
-    last_text: String,
-    /// The higher `max_tokens`, while asking again for a reply that was cut off inside a call.
-    raised_max_tokens: Option<u64>,
+    text: String,
+    final_text: String,
+    /// Why the last reply was discarded, while it is being asked for again.
+    retry: Option<Retry>,
+}
+
+/// Each is tried once in a row.
+#[derive(Clone, Copy, PartialEq)]
+enum Retry {
+    /// It was cut off inside a call, so this is the `max_tokens`.
+    WithLimit(u64),
+    SchemaFailed,
+    /// It could not be mended.
+    Unusable,
 }
 
 /// What a reply calls for.
@@ -36,24 +44,24 @@ enum Action {
     RunCalls,
     /// Keep the reply, and send again with no new user message.
     Continue,
-    /// Discard the reply, and send the same request again.
-    Resend,
-    /// The same, with this higher `max_tokens`.
-    ResendWithLimit(u64),
+    /// Discard the reply, and ask for it again.
+    Retry(Retry),
     Stop(Stop),
     DiscardAndStop(Stop),
 }
 
 impl<'a, T: Transport> Run<'a, T> {
     pub(super) fn new(transport: &'a T, settings: &'a Settings, conversation: &'a mut Conversation) -> Self {
+        *conversation.usage_mut() = Usage::default();
         Self {
             transport,
             settings,
             conversation,
             requests: 0,
             usage: Usage::default(),
-            last_text: String::new(),
-            raised_max_tokens: None,
+            text: String::new(),
+            final_text: String::new(),
+            retry: None,
         }
     }
 
@@ -65,7 +73,12 @@ impl<'a, T: Transport> Run<'a, T> {
     /// See [`RunError`]. After one from the transport, another step sends the request again.
     pub async fn step(&mut self) -> Result<Option<Outcome>, RunError> {
         let stop = self.advance().await?;
-        Ok(stop.map(|stop| Outcome { stop, text: self.last_text.clone(), usage: self.usage.clone() }))
+        Ok(stop.map(|stop| Outcome {
+            stop,
+            text: self.text.clone(),
+            final_text: self.final_text.clone(),
+            usage: self.usage.clone(),
+        }))
     }
 
     /// The conversation so far.
@@ -96,12 +109,35 @@ impl<'a, T: Transport> Run<'a, T> {
         if self.requests >= settings.max_iterations {
             return Ok(Some(Stop::IterationLimit));
         }
-        let (wire, has_streamed) = self.send().await.map_err(RunError::Transport)?;
+        let raised_max_tokens = match self.retry {
+            Some(Retry::WithLimit(tokens)) => Some(tokens),
+            _ => None,
+        };
+        let exchange = Exchange {
+            transport: self.transport,
+            settings,
+            conversation: self.conversation,
+            usage: &mut self.usage,
+            raised_max_tokens,
+        };
+        self.requests += 1;
+        match exchange.receive().await {
+            Ok(received) => self.act_on(received).await,
+            Err(Halt::BudgetReached) => Ok(Some(Stop::BudgetReached)),
+            // The model cannot write that much.
+            Err(Halt::Transport(error)) if raised_max_tokens.is_some() && is_bad_request(&error) => {
+                self.retry = None;
+                Ok(Some(Stop::MaxTokens))
+            }
+            Err(Halt::Transport(error)) => Err(RunError::Transport(error)),
+            Err(Halt::Other(error)) => Err(error),
+        }
+    }
+
+    async fn act_on(&mut self, Received { wire, has_streamed }: Received) -> Result<Option<Stop>, RunError> {
+        let settings = self.settings;
         let reply = Reply::read(&wire).map_err(unusable)?;
-        let index = self.conversation.index();
-        let mended = mend(&reply, index.history().open_server_calls(), &|id| index.has_call(id)).map_err(unusable)?;
-        self.usage.add_reply(reply.usage());
-        self.last_text = reply.texts().collect();
+        self.note_text(&reply);
         if let Some(id) = reply.container() {
             self.conversation.apply(Change::SetContainer(Some(id.to_owned())));
         }
@@ -112,80 +148,88 @@ impl<'a, T: Transport> Run<'a, T> {
         }
         settings.emit(Event::Reply(&wire));
 
-        let action = self.action(&reply, &mended);
-        match &action {
-            Action::Resend | Action::DiscardAndStop(_) => settings.emit(Event::Discarded),
-            Action::ResendWithLimit(limit) => {
-                self.raised_max_tokens = Some(*limit);
+        let index = self.conversation.index();
+        let mended = match mend(&reply, index.history().open_server_calls(), &|id| index.has_call(id)) {
+            Ok(mended) => mended,
+            Err(reason) => {
                 settings.emit(Event::Discarded);
+                let was_retried = self.retry.replace(Retry::Unusable) == Some(Retry::Unusable);
+                return if was_retried { Err(unusable(reason)) } else { Ok(None) };
             }
-            Action::RunCalls | Action::Continue | Action::Stop(_) => {
-                let ends_turn = matches!(action, Action::Stop(_));
-                if let Some(message) = mended.message {
-                    self.conversation.apply(Change::Append { message, ends_turn });
-                }
-                self.raised_max_tokens = None;
-            }
-        }
+        };
+        let action = self.action(&reply, &mended);
+        self.retry = None;
         let stop = match action {
             Action::RunCalls => {
-                let message = message(Role::User, vec![Value::Null; mended.calls.len()]);
-                self.conversation.apply(Change::Append { message, ends_turn: false });
+                self.keep(mended.message, None);
+                self.conversation.apply(Change::Append { message: unanswered(&mended.calls), ends_turn: false });
                 let has_pending_server_call = reply.has_pending_server_call(&mended.calls);
-                return answer_calls(
-                    settings,
-                    self.conversation,
-                    settings.turn.clone().drive(mended.calls, has_pending_server_call),
-                )
-                .await;
+                let driver = settings.turn.clone().drive(mended.calls, has_pending_server_call);
+                return answer_calls(settings, self.conversation, driver).await;
             }
-            Action::Continue | Action::Resend | Action::ResendWithLimit(_) => None,
-            Action::Stop(stop) | Action::DiscardAndStop(stop) => Some(stop),
+            Action::Continue => {
+                self.keep(mended.message, None);
+                None
+            }
+            Action::Stop(stop) => {
+                self.keep(mended.message, Some(&stop));
+                Some(stop)
+            }
+            Action::Retry(retry) => {
+                self.retry = Some(retry);
+                settings.emit(Event::Discarded);
+                None
+            }
+            Action::DiscardAndStop(stop) => {
+                settings.emit(Event::Discarded);
+                Some(stop)
+            }
         };
         settings.save(self.conversation).await?;
         Ok(stop)
     }
 
-    /// The reply, and whether the transport has passed its text on already.
-    async fn send(&mut self) -> Result<(Value, bool), TransportError> {
-        let settings = self.settings;
-        if self.requests == 0 {
-            track_prefix(settings, self.conversation);
+    fn note_text(&mut self, reply: &Reply<'_>) {
+        if self.settings.body().output_schema().is_some() {
+            self.text = reply.texts().next_back().unwrap_or_default().to_owned();
+            self.final_text.clone_from(&self.text);
+        } else {
+            self.text = reply.texts().collect();
+            self.final_text = reply.final_text();
         }
-        self.requests += 1;
-        let body = request::build(settings, self.conversation, self.raised_max_tokens);
-        let has_streamed = AtomicBool::new(false);
-        let on_text = |text: &str| {
-            has_streamed.store(true, Ordering::Relaxed);
-            settings.emit(Event::Text(text));
-        };
-        let lost = std::sync::Mutex::new(Vec::new());
-        let on_usage =
-            |usage: &Value| lost.lock().unwrap_or_else(std::sync::PoisonError::into_inner).push(usage.clone());
-        let reply =
-            self.transport.send(Request::new(body.json(), body.betas()).on_text(&on_text).on_usage(&on_usage)).await;
-        for usage in lost.into_inner().unwrap_or_default() {
-            self.usage.add_reply(&usage);
+    }
+
+    fn keep(&mut self, message: Option<serde_json::Value>, stop: Option<&Stop>) {
+        let Some(message) = message else { return };
+        let is_cut_off = matches!(stop, Some(Stop::MaxTokens | Stop::ContextWindowExceeded));
+        self.conversation.apply(Change::Append { message, ends_turn: stop.is_some() && !is_cut_off });
+        self.settings.note_prefix(self.conversation);
+        if is_cut_off {
+            let mut trims = Trims::clone(self.conversation.trims());
+            trims.continued.insert(self.conversation.messages().len() - 1);
+            self.conversation.apply(Change::SetTrims(Arc::new(trims)));
         }
-        let has_streamed = has_streamed.load(Ordering::Relaxed);
-        if reply.is_err() && has_streamed {
-            settings.emit(Event::Discarded);
-        }
-        Ok((reply?, has_streamed))
     }
 
     fn action(&self, reply: &Reply<'_>, mended: &Mended) -> Action {
         let has_calls = !mended.calls.is_empty();
         let stop = match reply.stop_reason() {
             StopReason::ToolUse if has_calls => return Action::RunCalls,
+            StopReason::EndTurn if has_calls && self.settings.runs_calls_on_end_turn && !reply.hit_stop_sequence() => {
+                return Action::RunCalls;
+            }
             StopReason::Paused if !has_calls => return Action::Continue,
-            StopReason::SchemaEnforcementFailed => return Action::Resend,
+            StopReason::SchemaEnforcementFailed if self.retry == Some(Retry::SchemaFailed) => {
+                return Action::DiscardAndStop(Stop::SchemaFailed);
+            }
+            StopReason::SchemaEnforcementFailed => return Action::Retry(Retry::SchemaFailed),
+            StopReason::Refusal => {
+                let (category, explanation) = (reply.refusal_category(), reply.refusal_explanation());
+                return Action::DiscardAndStop(Stop::Refusal { category, explanation });
+            }
             StopReason::EndTurn => Stop::Finished,
             StopReason::MaxTokens => Stop::MaxTokens,
             StopReason::ContextWindowExceeded => Stop::ContextWindowExceeded,
-            StopReason::Refusal => {
-                Stop::Refusal { category: reply.refusal_category(), explanation: reply.refusal_explanation() }
-            }
             _ => Stop::Other(reply.stop_word()),
         };
         if !has_calls && !mended.leaves_server_call_open {
@@ -193,7 +237,7 @@ impl<'a, T: Transport> Run<'a, T> {
         }
         // A call that will get no result would make the API refuse every later request.
         match (stop, self.higher_limit()) {
-            (Stop::MaxTokens, Some(limit)) => Action::ResendWithLimit(limit),
+            (Stop::MaxTokens, Some(limit)) => Action::Retry(Retry::WithLimit(limit)),
             (Stop::Finished, _) => Action::DiscardAndStop(Stop::Other(reply.stop_word())),
             (stop, _) => Action::DiscardAndStop(stop),
         }
@@ -201,11 +245,12 @@ impl<'a, T: Transport> Run<'a, T> {
 
     /// The higher `max_tokens`, if it is still to be tried.
     fn higher_limit(&self) -> Option<u64> {
-        if self.raised_max_tokens.is_some() || self.requests >= self.settings.max_iterations {
+        if matches!(self.retry, Some(Retry::WithLimit(_))) || self.requests >= self.settings.max_iterations {
             return None;
         }
-        let usual = self.settings.body.max_tokens();
-        let higher = self.settings.retry_max_tokens.map_or(usual.saturating_mul(2), u64::from);
+        let usual = self.settings.body().max_tokens();
+        let twice = usual.saturating_mul(2).min(self.settings.preamble().model.max_output_tokens());
+        let higher = self.settings.retry_max_tokens.map_or(twice, u64::from);
         if higher > usual { Some(higher) } else { None }
     }
 }

@@ -1,10 +1,12 @@
 //! What a runner has been told, apart from its transport.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::event::Event;
+use super::memory::Memory;
 use super::outcome::RunError;
-use crate::conversation::Conversation;
+use super::preamble::Preamble;
+use crate::conversation::{Change, Conversation};
 use crate::toolbox::ToolChoice;
 use crate::turn::Turn;
 use crate::util::error::BoxError;
@@ -18,19 +20,71 @@ type CheckpointHook = Arc<dyn Fn(Conversation) -> BoxFuture<'static, Result<(), 
 pub(super) struct Settings {
     pub(super) turn: Turn,
     /// What every request starts from.
-    pub(super) body: Body,
+    body: Body,
+    preamble: Arc<OnceLock<Preamble>>,
+    pub(super) memory: Memory,
     pub(super) tool_choice: Option<ToolChoice>,
     pub(super) max_iterations: usize,
+    pub(super) max_repeated_failures: Option<usize>,
     pub(super) retry_max_tokens: Option<u32>,
+    pub(super) context_window: Option<u64>,
+    pub(super) token_budget: Option<u64>,
+    pub(super) cache: Option<bool>,
+    pub(super) caches_by_default: bool,
+    pub(super) runs_calls_on_end_turn: bool,
     pub(super) on_event: Option<EventHook>,
     pub(super) checkpoint: Option<CheckpointHook>,
 }
 
 impl Settings {
+    pub(super) fn new(turn: Turn, body: Body, caches_by_default: bool) -> Self {
+        Self {
+            turn,
+            body,
+            preamble: Arc::default(),
+            memory: Memory::default(),
+            tool_choice: None,
+            max_iterations: 20,
+            max_repeated_failures: None,
+            retry_max_tokens: None,
+            context_window: None,
+            token_budget: None,
+            cache: None,
+            caches_by_default,
+            runs_calls_on_end_turn: false,
+            on_event: None,
+            checkpoint: None,
+        }
+    }
+
+    pub(super) fn body(&self) -> &Body {
+        &self.body
+    }
+
+    pub(super) fn body_mut(&mut self) -> &mut Body {
+        self.preamble = Arc::default();
+        &mut self.body
+    }
+
+    pub(super) fn preamble(&self) -> &Preamble {
+        self.preamble.get_or_init(|| Preamble::new(&self.body, &self.turn.toolbox))
+    }
+
+    /// Records what the conversation's thinking is now bound to.
+    pub(super) fn note_prefix(&self, conversation: &mut Conversation) {
+        let hash = self.preamble().prefix_hash(&self.turn.toolbox, conversation);
+        if conversation.prefix_hash() != Some(&hash) {
+            conversation.apply(Change::SetPrefixHash(hash));
+        }
+    }
+
     /// Refuses settings that the API would, before anything is sent or run.
     pub(super) fn check(&self) -> Result<(), RunError> {
         if let Some(key) = self.body.reserved_field() {
             return Err(RunError::ReservedField(key.into()));
+        }
+        if let Some(fault) = &self.preamble().fault {
+            return Err(RunError::InvalidSettings(fault.clone()));
         }
         if let Some(choice) = &self.tool_choice {
             choice

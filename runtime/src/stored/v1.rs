@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 pub(crate) struct Conversation<'a> {
     pub(crate) version: Version,
     pub(crate) messages: Cow<'a, [Value]>,
@@ -21,6 +21,12 @@ pub(crate) struct PausedTurn {
     pub(crate) version: Version,
     pub(crate) calls: Vec<SavedCall>,
     pub(crate) server_call_pending: bool,
+}
+
+impl PausedTurn {
+    pub(super) fn has_allowed_call(&self) -> bool {
+        self.calls.iter().any(|call| call.state == State::Allowed)
+    }
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::content::{CallRecord, CallState, Caller, Failure, ToolCall};
 use crate::stored::v1;
+use crate::wire::anthropic::message::BlockRef;
 use crate::wire::anthropic::results::{read_result, write_result};
 
 pub(super) fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
@@ -34,6 +35,19 @@ pub(super) fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
         // A finished call's input is no longer needed, and may be one that was refused for its size.
         input: if record.result().is_some() { Value::Null } else { (*call.input).clone() },
         state,
+    }
+}
+
+/// Refuses a call whose parts contradict each other.
+pub(super) fn check_call(saved: &v1::SavedCall) -> Result<(), &'static str> {
+    match &saved.state {
+        v1::State::Done { result, .. } if BlockRef(result).answers() != Some(&saved.id) => {
+            Err("state.done.result: it is not this call's `tool_result`")
+        }
+        v1::State::Done { result, failure } if BlockRef(result).is_error() && failure.is_none() => {
+            Err("state.done: the result is an error, but has no `failure`")
+        }
+        _ => Ok(()),
     }
 }
 

@@ -6,11 +6,13 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::format::{load_call, save_call};
-use crate::content::{CallRecord, CallState, ToolCall};
+use super::format::{check_call, load_call, save_call};
+use crate::content::{CallRecord, CallState, Failure, ToolCall};
 use crate::stored::v1;
 use crate::toolbox::Decision;
 use crate::util::json::quoted;
+use crate::wire::anthropic::message::BlockRef;
+use crate::wire::anthropic::results::read_result;
 
 /// A turn that waits for approval: its finished results, and its calls that have not run.
 ///
@@ -90,8 +92,32 @@ impl PausedTurn {
         }
     }
 
-    pub(crate) fn from_stored(stored: v1::PausedTurn) -> Self {
-        Self::new(stored.calls.into_iter().map(load_call).collect(), stored.server_call_pending)
+    /// `Err` gives the place and the cause of the damage.
+    pub(crate) fn from_stored(stored: v1::PausedTurn) -> Result<Self, String> {
+        let mut records = Vec::with_capacity(stored.calls.len());
+        for (index, call) in stored.calls.into_iter().enumerate() {
+            check_call(&call).map_err(|fault| format!("calls[{index}].{fault}"))?;
+            records.push(load_call(call));
+        }
+        Ok(Self::new(records, stored.server_call_pending))
+    }
+
+    /// Takes over what the program has changed in the calls and their results, so that no old copy stays here.
+    pub(crate) fn follow_edit(&mut self, old_calls: &[BlockRef<'_>], calls: &[BlockRef<'_>], results: &[BlockRef<'_>]) {
+        for record in &mut self.records {
+            let id = Some(&*record.call.id);
+            if let CallState::Done(done) = &mut record.state {
+                if let Some(result) = results.iter().find(|result| result.answers() == id) {
+                    let failure = if result.is_error() { done.failure().or(Some(Failure::Error)) } else { None };
+                    *done = read_result(&record.call, result.0, failure);
+                }
+            } else if let Some(block) = calls.iter().find(|call| call.id() == id)
+                && !old_calls.iter().any(|old| old.0 == block.0)
+                && let Some(call) = block.as_call()
+            {
+                *record = CallRecord::queued(call.to_static());
+            }
+        }
     }
 }
 
@@ -110,7 +136,8 @@ impl Serialize for PausedTurn {
 
 impl<'de> Deserialize<'de> for PausedTurn {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        v1::PausedTurn::deserialize(deserializer).map(Self::from_stored)
+        let loaded = Self::from_stored(v1::PausedTurn::deserialize(deserializer)?);
+        loaded.map_err(|fault| serde::de::Error::custom(format!("the saved turn is damaged: {fault}")))
     }
 }
 

@@ -1,0 +1,97 @@
+//! How the request differs from the transcript. This is kept beside the transcript, which stays whole.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use serde_json::Value;
+
+use crate::wire::anthropic::message::{Kind, MessageRef};
+
+/// A block of the transcript, or a block inside a result. A message that is a string has one block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub(crate) message: usize,
+    pub(crate) block: usize,
+    pub(crate) inner: Option<usize>,
+}
+
+impl Place {
+    pub(crate) fn of_block(message: usize, block: usize) -> Self {
+        Self { message, block, inner: None }
+    }
+
+    pub(crate) fn inside(self, inner: usize) -> Self {
+        Self { inner: Some(inner), ..self }
+    }
+}
+
+/// A note is kept as its text, so that new wording in a later release does not change an old request.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Edit {
+    /// A result holds this text in place of its content.
+    Note(String),
+    /// This text stands in place of the block.
+    Replace(String),
+    /// The block's text is cut to this many bytes.
+    Cut(usize),
+    Omit,
+    /// The result is sent whole, and the API is asked to clear it.
+    ClearedByServer,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Summary {
+    /// It stands for the messages before this one.
+    pub(crate) end: usize,
+    /// The messages that hold it. There are none if it is a compaction block in the message at `end`.
+    pub(crate) head: Vec<Value>,
+    /// Blocks from before `end` that are still sent, in the order that they are sent.
+    pub(crate) kept: Vec<Place>,
+}
+
+/// A window that a refusal has shown to be smaller than we thought.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Window {
+    pub(crate) model: String,
+    pub(crate) tokens: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Trims {
+    pub(crate) summary: Option<Summary>,
+    pub(crate) edits: BTreeMap<Place, Edit>,
+    /// Messages that were written before an edit to an earlier one. Their thinking is bound to what was there.
+    pub(crate) stale: Vec<Range<usize>>,
+    /// Replies that were cut off. A note after each asks the model to go on.
+    pub(crate) continued: BTreeSet<usize>,
+    pub(crate) window: Option<Window>,
+}
+
+impl Trims {
+    pub(crate) fn is_stale(&self, message: usize) -> bool {
+        let next = self.stale.partition_point(|range| range.end <= message);
+        self.stale.get(next).is_some_and(|range| range.contains(&message))
+    }
+
+    /// Records that what the model saw has changed, from this message on.
+    pub(crate) fn spoil_from(&mut self, message: usize, transcript: &[Value]) {
+        let mut blocks = transcript.iter().skip(message).flat_map(|message| MessageRef(message).blocks());
+        if !blocks.any(|block| block.kind() == Kind::Thinking || block.cites_documents()) {
+            return;
+        }
+        let mut start = message;
+        while let Some(last) = self.stale.pop_if(|last| last.end >= start) {
+            start = start.min(last.start);
+        }
+        self.stale.push(start..transcript.len());
+    }
+
+    /// Forgets what the summary makes needless, so that this does not grow with the transcript.
+    pub(crate) fn set_summary(&mut self, summary: Summary) {
+        let kept: BTreeSet<Place> = summary.kept.iter().copied().collect();
+        self.edits.retain(|place, _| place.message >= summary.end || kept.contains(&Place { inner: None, ..*place }));
+        self.stale.retain(|range| range.end > summary.end);
+        self.continued.retain(|message| *message >= summary.end);
+        self.summary = Some(summary);
+    }
+}

@@ -1,0 +1,200 @@
+//! The next request, and all that has been decided on the way to it. It changes nothing until it is committed.
+
+use super::event::Event;
+use super::memory::{Known, lowest};
+use super::preamble::write_hash;
+use super::settings::Settings;
+use crate::content::Citations;
+use crate::conversation::{Change, Conversation, Measure, Options, Thinking, Window};
+use crate::window::{Draft, Limits, Means, Trim, TrimKind};
+use crate::wire::anthropic::body::MAX_BREAKPOINTS;
+use crate::wire::anthropic::prefix::first_release_hashes;
+use crate::wire::anthropic::refusal::Feature;
+use crate::wire::anthropic::size::MAX_REQUEST_BYTES;
+
+#[derive(Clone)]
+pub(super) struct Attempt<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) draft: Draft,
+    pub(super) known: Known,
+    pub(super) measure: Option<Measure>,
+    pub(super) container: Option<String>,
+    /// Whether some thinking is bound to other tools or another system prompt, and we do not know which.
+    pub(super) drops_stale_thinking: bool,
+    /// Whether the program is still to be told of that.
+    pub(super) has_prefix_changed: bool,
+    /// Not after a refusal for length, which the server's own trimming has not prevented.
+    pub(super) trusts_server: bool,
+    pub(super) asks_to_compact: bool,
+    pub(super) has_compacted: bool,
+    pub(super) may_cut: bool,
+    pub(super) is_at_start_of_turn: bool,
+    pub(super) has_open_server_call: bool,
+    citations: Citations,
+}
+
+impl<'a> Attempt<'a> {
+    pub(super) fn new(settings: &'a Settings, conversation: &mut Conversation) -> Self {
+        let has_prefix_changed = has_prefix_changed(settings, conversation);
+        let index = conversation.index();
+        // A model that never thought may refuse the `thinking` field that the escape needs.
+        let spoils_thinking = has_prefix_changed && index.has_thinking();
+        let has_open_server_call = !index.history().open_server_calls().is_empty();
+        let citations = settings.preamble().citations.or(index.history().citations());
+        let drops_stale_thinking = conversation.drops_stale_thinking() || spoils_thinking;
+        let known = settings.memory.recall(settings.body().model());
+        let view = conversation.take_view(options(settings, &known, citations, drops_stale_thinking));
+        let mut attempt = Self {
+            settings,
+            draft: Draft::new(conversation.transcript(), view, settings.preamble().size, settings.turn.toolbox.clone()),
+            known,
+            measure: conversation.measure(),
+            container: conversation.container().map(str::to_owned),
+            drops_stale_thinking,
+            has_prefix_changed,
+            trusts_server: true,
+            asks_to_compact: false,
+            has_compacted: false,
+            may_cut: true,
+            is_at_start_of_turn: conversation.is_at_start_of_turn(),
+            has_open_server_call,
+            citations,
+        };
+        attempt.refresh();
+        attempt
+    }
+
+    /// Brings the draft in line with what is known now.
+    pub(super) fn refresh(&mut self) {
+        let has_no_escape =
+            self.settings.body().is_thinking_between_tools() || self.known.lacks(Feature::ThinkingEscape);
+        if self.drops_stale_thinking && has_no_escape {
+            self.draft.retrim(|trims, transcript| trims.spoil_from(0, transcript));
+            self.drops_stale_thinking = false;
+        }
+        // A compaction block is about to become text.
+        if self.known.lacks(Feature::Compaction) && self.draft.view.last_compaction().is_some() {
+            self.draft.retrim(|trims, transcript| trims.spoil_from(0, transcript));
+        }
+        self.draft.set_options(options(self.settings, &self.known, self.citations, self.drops_stale_thinking));
+    }
+
+    pub(super) fn window(&self) -> u64 {
+        let (body, model) = (self.settings.body(), self.settings.preamble().model);
+        let assumed = match (self.settings.context_window, self.measure) {
+            (Some(window), _) => window,
+            // A model that we do not know holds at least what it has taken.
+            (None, Some(measure)) if !model.is_claude() => model.window(body.betas()).max(measure.tokens),
+            (None, _) => model.window(body.betas()),
+        };
+        let saved = self.draft.view.trims().window.as_ref().filter(|window| window.model == body.model());
+        lowest([Some(assumed), self.known.window, saved.map(|window| window.tokens)]).unwrap_or(assumed)
+    }
+
+    /// Records a smaller window with the conversation, so that it holds in another process too.
+    pub(super) fn narrow_window(&mut self, tokens: u64) {
+        if tokens < self.window() {
+            let model = self.settings.body().model().to_owned();
+            self.draft.retrim(|trims, _| trims.window = Some(Window { model, tokens }));
+        }
+    }
+
+    pub(super) fn limits(&self) -> Limits {
+        let (body, window) = (self.settings.body(), self.window());
+        Limits {
+            tokens: window - body.max_tokens().min(window / 4),
+            bytes: self.known.max_bytes.unwrap_or(MAX_REQUEST_BYTES),
+            files: self.known.max_files.unwrap_or(self.settings.preamble().model.max_files(body.betas())),
+            measure: self.measure,
+        }
+    }
+
+    pub(super) fn means(&self) -> Means {
+        Means {
+            server_clears: self.trusts_server && self.may_use(Feature::Clearing),
+            is_clearing_proven: self.known.is_proven(Feature::Clearing) || self.uses(Feature::Clearing),
+            server_compacts: self.trusts_server
+                && !self.has_compacted
+                && !self.known.ignores_compaction
+                && self.may_use(Feature::Compaction),
+            may_cut: self.may_cut,
+        }
+    }
+
+    /// Whether the request as it stands has this.
+    pub(super) fn uses(&self, feature: Feature) -> bool {
+        let view = &self.draft.view;
+        let is_needed = match feature {
+            Feature::Cache => true,
+            Feature::Clearing => view.calls_since_clearing().is_some(),
+            Feature::Compaction => self.asks_to_compact || view.last_compaction().is_some_and(|block| !block.is_signed),
+            Feature::ThinkingEscape => self.drops_stale_thinking,
+        };
+        is_needed && self.may_use(feature)
+    }
+
+    pub(super) fn may_use(&self, feature: Feature) -> bool {
+        let (body, preamble, view) = (self.settings.body(), self.settings.preamble(), &self.draft.view);
+        let is_allowed = match feature {
+            Feature::Cache if body.has_cache_control() => false,
+            Feature::Cache => {
+                let breakpoints = preamble.breakpoints + view.breakpoints();
+                match self.settings.cache {
+                    Some(is_on) => is_on && breakpoints < MAX_BREAKPOINTS,
+                    None => self.settings.caches_by_default && breakpoints == 0,
+                }
+            }
+            Feature::Clearing | Feature::Compaction if body.has_context_management() => false,
+            Feature::Clearing => preamble.model.is_claude(),
+            Feature::Compaction => {
+                preamble.model.has_compaction() && !view.last_compaction().is_some_and(|block| block.is_signed)
+            }
+            Feature::ThinkingEscape => {
+                !body.is_thinking_off() && !body.is_thinking_between_tools() && !preamble.model.is_legacy()
+            }
+        };
+        is_allowed && !self.known.lacks(feature)
+    }
+
+    /// Makes all this the conversation's, and tells the program.
+    pub(super) fn commit(&mut self, conversation: &mut Conversation) {
+        let settings = self.settings;
+        settings.memory.learn(settings.body().model(), &self.known);
+        if self.container.is_none() && conversation.container().is_some() {
+            conversation.apply(Change::SetContainer(None));
+            self.draft.report.push(Trim::new(TrimKind::ContainerDropped, 1));
+        }
+        conversation.apply(Change::SetTrims(self.draft.view.trims().clone()));
+        conversation.apply(Change::SetMeasure(self.measure));
+        conversation.apply(Change::SetDropStaleThinking(self.drops_stale_thinking));
+        settings.note_prefix(conversation);
+        if std::mem::take(&mut self.has_prefix_changed) {
+            settings.emit(Event::ToolsOrSystemChanged);
+        }
+        for trim in self.draft.report.drain(..) {
+            settings.emit(Event::Trimmed(&trim));
+        }
+    }
+}
+
+fn options(settings: &Settings, known: &Known, citations: Citations, drops_stale_thinking: bool) -> Options {
+    let model = settings.preamble().model;
+    let thinking = if drops_stale_thinking && settings.body().is_thinking_off() {
+        // With thinking turned off there is no escape to ask for, and no new thinking to keep.
+        Thinking::DropAll
+    } else if model.may_bind_thinking() || known.binds_thinking {
+        Thinking::DropStale
+    } else {
+        Thinking::Keep
+    };
+    Options { thinking, citations, sends_compaction: !known.lacks(Feature::Compaction) }
+}
+
+fn has_prefix_changed(settings: &Settings, conversation: &mut Conversation) -> bool {
+    let toolbox = &settings.turn.toolbox;
+    let hash = settings.preamble().prefix_hash(toolbox, conversation);
+    let Some(earlier) = conversation.prefix_hash().filter(|earlier| *earlier != hash) else { return false };
+    !first_release_hashes(toolbox.definitions(), settings.body().system())
+        .into_iter()
+        .any(|hash| write_hash(hash) == earlier)
+}

@@ -1,0 +1,92 @@
+//! What follows from a runner's tools and fields. It is the same for every request, so it is worked out once.
+
+use crate::content::{CacheTtl, Citations};
+use crate::conversation::Conversation;
+use crate::schema::StrictCost;
+use crate::toolbox::Toolbox;
+use crate::util::hash::Fnv;
+use crate::wire::anthropic::body::{Body, MAX_BREAKPOINTS};
+use crate::wire::anthropic::definitions::EntryRef;
+use crate::wire::anthropic::message::last_turn_start;
+use crate::wire::anthropic::models::Model;
+use crate::wire::anthropic::prefix::{add_entry, prefix_hash};
+use crate::wire::anthropic::size::Size;
+
+pub(super) struct Preamble {
+    pub(super) model: Model,
+    pub(super) size: Size,
+    /// The cache breakpoints that the program has set outside the messages.
+    pub(super) breakpoints: usize,
+    /// What the request demands, whatever the history has.
+    pub(super) citations: Citations,
+    /// Why the API would refuse every request.
+    pub(super) fault: Option<String>,
+    hash: Fnv,
+}
+
+impl Preamble {
+    pub(super) fn new(body: &Body, toolbox: &Toolbox) -> Self {
+        let tools = toolbox.definitions();
+        let breakpoints = body.breakpoints(tools);
+        let mut citations = Citations::default();
+        if body.output_schema().is_some() {
+            citations = Citations::all(false);
+        } else if tools.iter().any(|tool| EntryRef(tool).is_web_search()) {
+            citations.search_results = Some(true);
+        }
+        Self {
+            model: Model::from_id(body.model()),
+            size: body.size(tools),
+            breakpoints: breakpoints.len(),
+            citations,
+            fault: check_breakpoints(&breakpoints).and_then(|()| check_output_format(body, toolbox)).err(),
+            hash: prefix_hash(tools, body.system()),
+        }
+    }
+
+    /// Of what the conversation's thinking is bound to. A deferred tool counts once the model has seen it.
+    pub(super) fn prefix_hash(&self, toolbox: &Toolbox, conversation: &mut Conversation) -> String {
+        let seen = last_turn_start(conversation.messages());
+        let mut hash = self.hash;
+        for name in conversation.index().references_before(seen) {
+            if let Some(tool) = toolbox.definitions().iter().find(|tool| EntryRef(tool).name() == Some(name)) {
+                add_entry(&mut hash, tool);
+            }
+        }
+        write_hash(hash.finish())
+    }
+}
+
+pub(super) fn write_hash(hash: u64) -> String {
+    format!("{hash:016x}")
+}
+
+fn check_breakpoints(breakpoints: &[CacheTtl]) -> Result<(), String> {
+    if breakpoints.len() > MAX_BREAKPOINTS {
+        return Err(format!(
+            "the tools, `system` and the request's own `cache_control` set {} cache breakpoints, and the API allows \
+             {MAX_BREAKPOINTS}; remove some",
+            breakpoints.len()
+        ));
+    }
+    if !breakpoints.is_sorted_by_key(|ttl| *ttl != CacheTtl::OneHour) {
+        return Err("a cache breakpoint of 1h follows one of 5m, in the order tools, `system`, the request's own \
+                    `cache_control`; give the earlier one 1h too"
+            .into());
+    }
+    Ok(())
+}
+
+fn check_output_format(body: &Body, toolbox: &Toolbox) -> Result<(), String> {
+    let Some(cost) = body.output_schema().map(StrictCost::of) else { return Ok(()) };
+    let room = toolbox.strict_room();
+    let limits =
+        [("optional", cost.optional_parameters, room.optional_parameters), ("union", cost.unions, room.unions)];
+    match limits.into_iter().find(|(_, count, room)| count > room) {
+        Some((kind, count, room)) => Err(format!(
+            "`output_config.format` has {count} {kind} parameters, and the limit that it shares with strict tools \
+             leaves {room}; use fewer or, if the limit has moved, set `max_{kind}_parameters` on the toolbox"
+        )),
+        None => Ok(()),
+    }
+}

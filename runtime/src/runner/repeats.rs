@@ -1,0 +1,47 @@
+//! Notices a call that fails just as it did before.
+
+use serde_json::Value;
+
+use crate::content::ToolResult;
+use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
+
+const NOTE_START: &str = "\n[This same call has now failed ";
+/// How many replies back a failure still counts as recent.
+const RECENT_REPLIES: usize = 8;
+
+/// How often in a row this call has failed with this text, now included. The result's place is in `messages` already.
+pub(super) fn count_failures(messages: &[Value], result: &ToolResult) -> usize {
+    let mut exchanges = messages.rchunks_exact(2).map(|pair| (MessageRef(&pair[0]), MessageRef(&pair[1])));
+    let this = exchanges.next().and_then(|(reply, _)| reply.blocks().find(|block| block.id() == Some(result.id())));
+    let Some(this) = this.and_then(BlockRef::as_call) else { return 1 };
+    for (reply, results) in exchanges.take(RECENT_REPLIES) {
+        if reply.role() != Some(Role::Assistant) || results.is_from_user() {
+            break;
+        }
+        let mut calls = reply.blocks().filter(|block| block.kind() == Kind::Call).filter_map(BlockRef::as_call);
+        if let Some(same) = calls.find(|call| call.name == this.name && call.input == this.input) {
+            let earlier = results.blocks().find(|block| block.answers() == Some(&same.id) && block.is_error());
+            let (text, count) = split_note(earlier.and_then(BlockRef::result_text).unwrap_or_default());
+            return if text == result.text() { count.saturating_add(1) } else { 1 };
+        }
+        // Another call has worked in between, and may have removed the cause.
+        if !results.blocks().all(BlockRef::is_error) {
+            break;
+        }
+    }
+    1
+}
+
+pub(super) fn add_note(result: &mut ToolResult, count: usize) {
+    let text = result.text();
+    result.set_content(format!(
+        "{text}{NOTE_START}{count} times in a row, in the same way. Change the input, try another way, or tell the user.]"
+    ));
+}
+
+/// A result's own text, and the count in our note.
+fn split_note(text: &str) -> (&str, usize) {
+    let parts =
+        text.rsplit_once(NOTE_START).and_then(|(text, note)| Some((text, note.split(' ').next()?.parse().ok()?)));
+    parts.unwrap_or((text, 1))
+}

@@ -1,0 +1,73 @@
+//! The report of one trim.
+
+use std::fmt;
+
+/// Something that requests leave out from now on. The conversation's messages still hold it.
+///
+/// `Display` gives a line for a log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trim {
+    kind: TrimKind,
+    count: usize,
+    is_by_server: bool,
+}
+
+/// What a [`Trim`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TrimKind {
+    /// Old tool results gave way to notes.
+    Cleared,
+    /// The oldest messages gave way to a summary.
+    Summarized,
+    /// Blocks that were too large for the window were shortened.
+    Cut,
+    /// Images or PDFs gave way to notes, since a request holds only so many.
+    FilesDropped,
+    /// Blocks that the server refused gave way to notes.
+    SetAside,
+    /// The server refused the container's id, so the conversation goes on without it.
+    ContainerDropped,
+}
+
+impl Trim {
+    /// What it did.
+    pub fn kind(&self) -> TrimKind {
+        self.kind
+    }
+
+    /// How many blocks it changed. For a summary, how many messages that stands for.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Whether the API's own clearing or compaction did it.
+    pub fn is_by_server(&self) -> bool {
+        self.is_by_server
+    }
+
+    pub(crate) fn new(kind: TrimKind, count: usize) -> Self {
+        Self { kind, count, is_by_server: false }
+    }
+
+    pub(super) fn by_server(kind: TrimKind, count: usize) -> Self {
+        Self { kind, count, is_by_server: true }
+    }
+}
+
+impl fmt::Display for Trim {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (verb, noun, reason) = match self.kind {
+            TrimKind::Cleared => ("cleared", "old result", ""),
+            TrimKind::Summarized => ("summarized", "message", ""),
+            TrimKind::Cut => ("cut", "block", " to fit the window"),
+            TrimKind::FilesDropped => ("left out", "file", " to fit the request"),
+            TrimKind::SetAside => ("left out", "block", " that the server would not take"),
+            TrimKind::ContainerDropped => {
+                return formatter.write_str("dropped the container, whose id the server refused");
+            }
+        };
+        let (who, plural) = (if self.is_by_server { "the API " } else { "" }, if self.count == 1 { "" } else { "s" });
+        write!(formatter, "{who}{verb} {} {noun}{plural}{reason}", self.count)
+    }
+}
