@@ -1,0 +1,152 @@
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Waker};
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+use toolwright::{Decision, Document, Image, Output, Runner, SearchResult, Stop, Tool, TransportError, check_messages};
+
+use crate::api::{ALL_EDITS, Api, bad_request};
+use crate::common::*;
+use crate::files::files;
+use crate::{Chat, MODEL};
+
+const DEAD: &str = "https://example.com/dead.png";
+const TOOLS: [&str; 5] = ["any", "kept", "ask", "hang", "nobody"];
+
+fn random_reply(rng: &mut Rng) -> Value {
+    let mut content = Vec::new();
+    for _ in 0..rng.usize(..4) {
+        content.push(match rng.u8(..12) {
+            0..=5 => {
+                let id = rng.choice(["toolu_1", "bad id", "", "call_77"]).unwrap();
+                tool_use(id, TOOLS[rng.usize(..TOOLS.len()).min(rng.usize(..8))], json!({ "n": rng.u64(..) }))
+            }
+            6 | 7 => text(&"y".repeat(rng.usize(..3000))),
+            8 => json!({ "type": "web_search_tool_result", "tool_use_id": "nobody" }),
+            9 => json!({ "type": "from_the_future", "data": rng.choice(["fine", "POISON"]) }),
+            10 => json!({ "type": "fallback" }),
+            _ => json!(null),
+        });
+    }
+    let stops = [
+        "end_turn",
+        "max_tokens",
+        "refusal",
+        "pause_turn",
+        "schema_enforcement_failed",
+        "model_context_window_exceeded",
+    ];
+    reply(if rng.u8(..3) > 0 { "tool_use" } else { rng.choice(stops).unwrap() }, content)
+}
+
+fn random_output(rng: &mut Rng) -> Output {
+    match rng.u8(..10) {
+        0 => "é\"\n".repeat(rng.usize(..15_000)).into(),
+        1 => Output::from("Chart:").and(Image::url(DEAD)),
+        2 => vec![Image::bytes(gif(2400, 16)); rng.usize(..12)].into(),
+        3 => vec![SearchResult::new("a", "b", "z".repeat(rng.usize(..4000))); rng.usize(..20)].into(),
+        4 => Document::text("t".repeat(rng.usize(..9000))).into(),
+        5 => "POISON".into(),
+        _ => "x".repeat(rng.usize(..5000)).into(),
+    }
+}
+
+/// Content that this server never takes, in wording of the seed's choice.
+fn refuse_content(body: &Value, seed: u64) -> Option<TransportError> {
+    if let Some((path, _)) = files(&body["messages"]).into_iter().find(|(_, file)| file["source"]["url"] == DEAD) {
+        return Some(bad_request(
+            &[format!("{path}: no"), "Could not process image".into(), "Hm.".into()][seed as usize % 3],
+        ));
+    }
+    let index = body["messages"].as_array()?.iter().position(|message| message.to_string().contains("POISON"))?;
+    Some(bad_request(&if seed % 2 == 0 { format!("messages.{index}: no") } else { "Blocked.".into() }))
+}
+
+fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api) {
+    let rng = Arc::new(Mutex::new(Rng::with_seed(seed)));
+    let (for_rule, for_model, wild_rule, wild_model) = (rng.clone(), rng.clone(), is_wild.clone(), is_wild.clone());
+    let mut api = Api::new(8000, ALL_EDITS[seed as usize / 6 % 3])
+        .refusing(move |body| {
+            let mut rng = for_rule.lock().unwrap();
+            let path = format!("messages.{}.content.{}: no", rng.usize(..9), rng.usize(..3));
+            let errors =
+                [bad_request(&path), bad_request("Hm."), TransportError::api(529, "Busy"), bad_request("model: no")];
+            let by_chance = wild_rule.load(Ordering::Relaxed) && rng.u8(..10) == 0;
+            if by_chance { rng.choice(errors) } else { refuse_content(body, seed) }
+        })
+        .answering(move |_, _| match wild_model.load(Ordering::Relaxed) {
+            true => random_reply(&mut for_model.lock().unwrap()),
+            false => reply("end_turn", [text("Done.")]),
+        });
+    api.thinks = true;
+
+    let ran = Arc::new(Mutex::new(HashSet::new()));
+    let tool = |name: &str| -> Tool {
+        let (rng, ran) = (rng.clone(), ran.clone());
+        tool_of(name, move |input| {
+            let is_first = ran.lock().unwrap().insert(input["n"].as_u64());
+            let output = if is_first { random_output(&mut rng.lock().unwrap()) } else { "RAN TWICE".into() };
+            async { Ok(output) }
+        })
+    };
+    let tools = [tool("any"), tool("kept").keep_results(), tool("ask").approval(), hanging("hang")];
+    let toolbox = builder(tools).approval(|_, _| async { Decision::Later }).build().unwrap();
+    let runner = Runner::new(api.clone(), toolbox, MODEL).max_iterations(4).max_tokens(500);
+    (Chat { runner, ..Chat::new(&api, MODEL, toolwright::tools![]) }, api)
+}
+
+fn act(chat: &mut Chat, rng: &mut Rng) {
+    let conversation = &mut chat.conversation;
+    let index = rng.usize(..=conversation.messages().len());
+    match rng.u8(..12) {
+        0..=2 => conversation.push_user("q".repeat(rng.usize(1..2000))).unwrap(),
+        3 if rng.bool() => drop(conversation.truncate(index)),
+        3 => drop(conversation.push(json!({ "role": "system", "content": "Be brief." }))),
+        4 => drop(conversation.edit(|messages| match (messages.get_mut(index), rng.u8(..3)) {
+            (Some(message), 0) if message["content"].is_string() => message["content"] = json!("Edited."),
+            (Some(_), 1) => drop(messages.drain(index..messages.len().min(index + 2))),
+            _ => messages.insert(index, json!({ "role": "user", "content": "Added." })),
+        })),
+        5 => chat.reload(),
+        _ => {
+            if let Some(paused) = conversation.paused_mut() {
+                for id in paused.pending().map(|call| call.id().to_owned()).collect::<Vec<_>>() {
+                    paused.decide(&id, Decision::Allow).unwrap();
+                }
+            }
+            // A run that reaches the hanging tool is dropped there.
+            let mut run = std::pin::pin!(chat.runner.run(conversation));
+            (0..20).any(|_| run.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready());
+        }
+    }
+}
+
+#[test]
+fn nothing_leaves_a_conversation_that_cannot_go_on() {
+    let seeds = std::env::var("TOOLWRIGHT_SEEDS").map_or(36, |count| count.parse().unwrap());
+    let mut formats = HashSet::new();
+    for seed in (0..seeds).chain([694]) {
+        let is_wild = Arc::new(AtomicBool::new(true));
+        let ((mut chat, api), mut rng) = (chat(seed, &is_wild), Rng::with_seed(seed));
+        for step in 0..40 {
+            is_wild.store(true, Ordering::Relaxed);
+            act(&mut chat, &mut rng);
+            check_messages(chat.conversation.messages()).unwrap();
+            if step % 8 == 7 {
+                is_wild.store(false, Ordering::Relaxed);
+                chat.reload();
+                chat.conversation.push_user("Are you there?").unwrap();
+                // A run that runs out of tries keeps what it has mended.
+                let ended = chat.run().or_else(|_| chat.run()).map(|outcome| outcome.stop().clone());
+                let refusals: Vec<String> = api.stats().refusals.iter().rev().take(12).cloned().collect();
+                assert!(matches!(ended, Ok(Stop::Finished)), "seed {seed}, step {step}: {ended:?} {refusals:#?}");
+                assert_has(api.seen(), &["Are you there?"]);
+            }
+        }
+        assert!(!json!(chat.conversation).to_string().contains("RAN TWICE"), "seed {seed}");
+        formats.insert(json!(chat.conversation)["version"].as_u64());
+    }
+    assert!(formats.contains(&Some(2)));
+}
