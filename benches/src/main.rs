@@ -1,6 +1,6 @@
 //! Measures toolwright against hand-written code and rmcp's macros, on the same tools.
 //!
-//! Name parts to run only those: `builds`, `dispatch`, `schemas`, `growth`.
+//! Name parts to run only those: `builds`, `dispatch`, `schemas`, `growth`, `chats`.
 
 mod builds;
 mod dispatch;
@@ -34,10 +34,10 @@ fn main() {
     let comparisons: [(&str, fn()); 3] =
         [("builds", builds::run), ("dispatch", dispatch::run), ("schemas", schemas::run)];
     comparisons.iter().filter(|(part, _)| wants(part)).for_each(|(_, run)| run());
-    if wants("growth") {
-        // A program of its own, because counting memory slows every allocation.
-        let mut growth = Command::new(env!("CARGO"));
-        growth.args(["run", "--quiet", "--release", "--bin", "growth"]).current_dir(env!("CARGO_MANIFEST_DIR"));
-        assert!(growth.status().expect("cargo runs").success());
+    // Programs of their own, because counting memory slows every allocation.
+    for part in ["growth", "chats"].into_iter().filter(|part| wants(part)) {
+        let mut program = Command::new(env!("CARGO"));
+        program.args(["run", "--quiet", "--release", "--bin", part]).current_dir(env!("CARGO_MANIFEST_DIR"));
+        assert!(program.status().expect("cargo runs").success());
     }
 }

@@ -10,6 +10,7 @@
 //! | Add state, approval, timeouts, hooks or server tools | [`ToolboxBuilder`] |
 //! | Return images, documents or search results | [`Output`] |
 //! | Run the whole loop, and save and resume it | [`Runner`], [`Conversation`] |
+//! | Bound a long chat, and see what is trimmed | [`Runner::context_window`], [`Runner::token_budget`], [`Trim`] |
 //! | Test an agent offline | [`ScriptedTransport`] |
 //! | Serve the tools over MCP | The crate `toolwright-mcp` |
 //!

@@ -61,7 +61,7 @@ fn refuse_content(body: &Value, seed: u64) -> Option<TransportError> {
         ));
     }
     let index = body["messages"].as_array()?.iter().position(|message| message.to_string().contains("POISON"))?;
-    Some(bad_request(&if seed % 2 == 0 { format!("messages.{index}: no") } else { "Blocked.".into() }))
+    Some(bad_request(&if seed.is_multiple_of(2) { format!("messages.{index}: no") } else { "Blocked.".into() }))
 }
 
 fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api) {

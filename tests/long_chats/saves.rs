@@ -63,7 +63,8 @@ fn a_missing_key_is_refused_with_its_place() {
 
 #[test]
 fn parts_that_do_not_agree_are_refused() {
-    let cases: [(&str, fn(&mut Value), &str); 7] = [
+    type Damage = fn(&mut Value);
+    let cases: [(&str, Damage, &str); 7] = [
         (FORMAT_1, |saved| saved["paused"]["calls"][3]["id"] = json!("9"), "paused.calls[3]: the call \"9\""),
         (FORMAT_1, |saved| saved["paused"]["calls"][4]["name"] = json!("read"), "is not a call of the last reply"),
         (FORMAT_1, |saved| saved["paused"]["calls"][4] = saved["paused"]["calls"][3].clone(), "listed twice"),

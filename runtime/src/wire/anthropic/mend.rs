@@ -38,7 +38,7 @@ pub(crate) fn mend(
     let allows_spaces = MessageRef(reply.wire()).has_words();
     let mut open = open_server_calls.clone();
     let mut ids: HashSet<String> = HashSet::new();
-    let (mut content, mut calls) = (Vec::new(), Vec::new());
+    let (mut content, mut calls) = (Vec::with_capacity(reply.blocks().count()), Vec::new());
     for (index, block) in reply.standing_blocks() {
         let is_kept = match block.kind() {
             Kind::Malformed | Kind::Result => false,
