@@ -11,6 +11,9 @@ mod schemas {}
 #[doc = include_str!("../../docs/turns.md")]
 mod turns {}
 
+#[doc = include_str!("../../docs/long-chats.md")]
+mod long_chats {}
+
 // Its snippet uses the HTTP client.
 #[cfg(feature = "client")]
 #[doc = include_str!("../../docs/runner.md")]
