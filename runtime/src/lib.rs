@@ -11,6 +11,7 @@
 //! | Return images, documents or search results | [`Output`] |
 //! | Run the whole loop, and save and resume it | [`Runner`], [`Conversation`] |
 //! | Bound a long chat, and see what is trimmed | [`Runner::context_window`], [`Runner::token_budget`], [`Trim`] |
+//! | Keep conversations across crashes and workers | [`Store`], and the crate `toolwright-sql` |
 //! | Test an agent offline | [`ScriptedTransport`] |
 //! | Serve the tools over MCP | The crate `toolwright-mcp` |
 //!
@@ -22,6 +23,7 @@
 //! |---|---|
 //! | `preserve_order` (default) | Sends properties in their order, required ones first, which strict mode relies on in some models |
 //! | `client` | `Client`, a [`Transport`] over HTTP. It needs tokio |
+//! | `store-tests` | `store::test_store`, for the author of a [`Store`] |
 //! | `tracing` | A `tool_call` span for each call, without its input or output unless you ask |
 //!
 //! `preserve_order` turns on the `serde_json` feature of that name, so **every JSON object in the
@@ -33,6 +35,7 @@ mod content;
 mod conversation;
 mod runner;
 mod schema;
+pub mod store;
 mod stored;
 mod tool;
 mod toolbox;
@@ -63,6 +66,8 @@ pub use crate::client::{Client, ClientBuilder, ClientError};
 pub use crate::content::{CacheTtl, Document, Failure, Image, Output, SearchResult, ToolResult, ToolSearch};
 pub use crate::conversation::Conversation;
 pub use crate::runner::{Event, Outcome, Run, RunError, Runner, Stop};
+#[doc(inline)]
+pub use crate::store::{Chat, MemoryStore, Store, StoreError};
 #[cfg(not(target_family = "wasm"))]
 pub use crate::tool::registered;
 #[doc(hidden)]

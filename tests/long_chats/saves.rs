@@ -38,6 +38,11 @@ fn format_2_opens_whole_and_gives_the_same_request() {
     let mut chat = Chat::new(&spy, MODEL, lookup(10));
     chat.conversation = serde_json::from_str(FORMAT_2).unwrap();
     assert_eq!(json!(chat.conversation), serde_json::from_str::<Value>(FORMAT_2).unwrap());
+    assert_eq!((chat.conversation.queued().len(), &chat.conversation.metadata()["owner"]), (1, &json!("ada")));
+    // The queued message would take the place of the note that asks the model to go on.
+    let mut saved = json!(chat.conversation);
+    saved["queued"] = json!([]);
+    chat.conversation = serde_json::from_value(saved).unwrap();
     chat.run().unwrap();
     let mut sent = spy.sent().remove(0);
     sent["body"]["tools"] = Value::Null;

@@ -25,7 +25,7 @@ fn results(conversation: &Conversation) -> Vec<String> {
     blocks.iter().map(|block| block["content"].as_str().unwrap_or("-").chars().take(25).collect()).collect()
 }
 
-/// Which of the results in the last message are errors. The wording for a call that never started is left open.
+/// Which of the results in the last message are errors.
 fn errors(conversation: &Conversation) -> Vec<bool> {
     let blocks = conversation.messages().last().unwrap()["content"].as_array().unwrap();
     blocks.iter().map(|block| block["is_error"] == true).collect()
@@ -71,7 +71,9 @@ fn a_run_dropped_during_its_second_tool_keeps_the_first_result() {
     assert_eq!(results(&saves[0])[0], INTERRUPTED);
     assert_eq!(results(&saves[1])[..2], ["a ran", INTERRUPTED]);
     assert_eq!(saves[1], conversation);
-    assert_eq!((run(&runner, &mut reloaded(&conversation)).text(), log.events()), ("Done.", vec!["a".to_owned()]));
+    // The third call had not started, so it runs now.
+    assert_eq!(run(&runner, &mut reloaded(&conversation)).text(), "Done.");
+    assert_eq!(log.events(), ["a", "b"]);
 }
 
 #[test]

@@ -7,7 +7,7 @@ use super::tool_call::ToolCall;
 
 #[derive(Clone, Debug)]
 pub(crate) struct CallRecord<'a> {
-    /// Shared with the call's future. Its input is the checked one once it has awaited a decision.
+    /// Shared with the call's future. Its input is the checked one once it has been put to the approval hook.
     pub(crate) call: Arc<ToolCall<'a>>,
     pub(crate) state: CallState,
 }
@@ -19,8 +19,8 @@ pub(crate) enum CallState {
     Approved,
     /// Someone refused it, for this reason.
     Denied(String),
-    /// The turn does not let it run. The model reads this text.
-    Blocked(String),
+    /// It may not run. The hooks have still to see this result.
+    Refused(ToolResult),
     Running,
     Done(ToolResult),
 }
@@ -32,6 +32,11 @@ impl<'a> CallRecord<'a> {
 
     pub(crate) fn into_static(self) -> CallRecord<'static> {
         CallRecord { call: Arc::new(self.call.to_static()), state: self.state }
+    }
+
+    /// Whether its function may have had an effect, or it has its result.
+    pub(crate) fn has_started(&self) -> bool {
+        matches!(self.state, CallState::Running | CallState::Done(_))
     }
 
     pub(crate) fn result(&self) -> Option<&ToolResult> {

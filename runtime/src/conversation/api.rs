@@ -1,23 +1,21 @@
 //! [`Conversation`]: the public face of this folder.
 
-use std::borrow::Cow;
-use std::fmt;
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
-use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::change::Change;
 use super::edit::Rewrite;
-use super::format::{load_context, save_context};
 use super::index::Index;
 use super::measure::Measure;
 use super::trims::Trims;
-use super::validate::{check_paused, check_saved_messages, check_trims, last_exchange};
+use super::validate::{check_paused, last_exchange};
 use super::view::{Options, View};
-use crate::stored::{read, v1, v2};
+use super::working::Working;
 use crate::turn::PausedTurn;
+use crate::util::file::{about_file, write_atomically};
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, blocks_mut, last_turn_start, message};
 use crate::wire::anthropic::message_error::MessageError;
 use crate::wire::anthropic::rewrite::set_citations;
@@ -36,45 +34,20 @@ use crate::wire::anthropic::usage::Usage;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Conversation {
     /// Shared, so that a checkpoint copies nothing.
-    messages: Arc<Vec<Value>>,
-    container: Option<String>,
-    paused: Option<PausedTurn>,
+    pub(super) messages: Arc<Vec<Value>>,
+    pub(super) container: Option<String>,
+    pub(super) paused: Option<PausedTurn>,
     /// Of the `tools` and `system` that the last request had.
-    prefix_hash: Option<String>,
+    pub(super) prefix_hash: Option<String>,
     /// Set once `tools` or `system` has changed. Every later request must then send `drop_block`.
-    drop_stale_thinking: bool,
+    pub(super) drop_stale_thinking: bool,
     /// Whether the last message is a reply that ended the model's turn.
-    answered: bool,
-    trims: Arc<Trims>,
-    working: Working,
-}
-
-/// What helps the next step along, and does not make one conversation differ from another.
-#[derive(Default)]
-struct Working {
-    measure: Option<Measure>,
-    usage: Arc<Usage>,
-    index: Index,
-    view: Option<View>,
-}
-
-/// The index and the view can be worked out again.
-impl Clone for Working {
-    fn clone(&self) -> Self {
-        Self { measure: self.measure, usage: self.usage.clone(), ..Self::default() }
-    }
-}
-
-impl PartialEq for Working {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
-}
-
-impl fmt::Debug for Working {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("..")
-    }
+    pub(super) answered: bool,
+    pub(super) trims: Arc<Trims>,
+    /// User messages that wait for the turn to end.
+    pub(super) queued: Vec<Value>,
+    pub(super) metadata: Map<String, Value>,
+    pub(super) working: Working,
 }
 
 impl Conversation {
@@ -106,8 +79,11 @@ impl Conversation {
         self.push(message(Role::User, text.into()))
     }
 
-    /// Adds any message in the API's form, such as one with an image. It abandons a paused turn,
-    /// whose waiting calls stay answered as not run.
+    /// Adds any message in the API's form, such as one with an image.
+    ///
+    /// It abandons the calls that wait for a decision, which stay answered as not run. To keep them,
+    /// use [`queue`](Self::queue). A call that is already allowed is never abandoned: the message is
+    /// then queued, and the next run makes the call first.
     ///
     /// The API takes no user message after a system message, so there it goes before that one.
     ///
@@ -116,25 +92,106 @@ impl Conversation {
     /// If the API would refuse it: it is blank, say, or a server tool's call is pending and another
     /// run must finish that first. The conversation is then unchanged.
     pub fn push(&mut self, message: Value) -> Result<(), MessageError> {
-        let is_system = |earlier: &&Value| MessageRef(earlier).role() == Some(Role::System);
-        let mut systems = self.messages.iter().rev().take_while(is_system);
-        if MessageRef(&message).role() == Some(Role::User) && systems.clone().any(|one| !MessageRef(one).is_empty()) {
-            let place = self.messages.len() - systems.by_ref().count();
-            self.edit(|messages| messages.insert(place, message))?;
-        } else if self.ends_in_empty_reply() {
-            self.edit(|messages| {
-                messages.pop();
-                messages.push(message);
-            })?;
+        if let Some(mut paused) = self.paused.clone().filter(PausedTurn::has_allowed_call) {
+            self.queue(message)?;
+            paused.abandon_undecided();
+            self.apply(Change::SetPaused(Some(paused)));
+            return Ok(());
+        }
+        if !self.queued.is_empty() {
+            // They go first. A copy keeps this unchanged if one of them is refused.
+            let mut copy = self.clone();
+            for message in self.queued.iter().cloned().chain([message]) {
+                copy.append(message)?;
+            }
+            copy.apply(Change::SetQueued(Vec::new()));
+            *self = copy;
         } else {
-            let mut history = self.index().history().clone();
-            history.push_checked(&message)?;
-            history.require_answers()?;
-            self.stop_continuing();
-            self.apply(Change::Append { message, ends_turn: false });
+            self.append(message)?;
         }
         self.apply(Change::SetPaused(None));
         Ok(())
+    }
+
+    /// Adds the user's text once the turn in hand has its results.
+    ///
+    /// # Errors
+    ///
+    /// As [`queue`](Self::queue).
+    pub fn queue_user(&mut self, text: impl Into<String>) -> Result<(), MessageError> {
+        self.queue(message(Role::User, text.into()))
+    }
+
+    /// As [`push`](Self::push), but it abandons nothing. While calls wait, for a decision or for a server
+    /// tool, the message is kept in [`queued`](Self::queued). The run that ends their turn then sends it.
+    ///
+    /// # Errors
+    ///
+    /// If the API would refuse the message wherever it stood. The conversation is then unchanged.
+    pub fn queue(&mut self, message: Value) -> Result<(), MessageError> {
+        if !self.is_mid_turn() {
+            return self.push(message);
+        }
+        let mut history = self.index().history().after_turn();
+        for earlier in &self.queued {
+            history.push(earlier);
+        }
+        history.push_checked(&message)?;
+        history.require_answers()?;
+        self.apply(Change::SetQueued(self.queued.iter().cloned().chain([message]).collect()));
+        Ok(())
+    }
+
+    /// The messages that wait for the turn to end. They are not yet among the [`messages`](Self::messages).
+    pub fn queued(&self) -> &[Value] {
+        &self.queued
+    }
+
+    /// Gives up the paused turn, its allowed calls too. Those that have not run stay answered as not run.
+    pub fn abandon_paused(&mut self) {
+        self.apply(Change::SetPaused(None));
+    }
+
+    /// The application's own data, such as who owns the chat. It is saved, and never sent to the model.
+    pub fn metadata(&self) -> &Map<String, Value> {
+        &self.metadata
+    }
+
+    /// Sets one key of the [`metadata`](Self::metadata). `null` removes it.
+    pub fn set_metadata(&mut self, key: impl Into<String>, value: impl Into<Value>) {
+        self.apply(Change::SetMetadata(key.into(), value.into()));
+    }
+
+    /// Writes the conversation to a file, as JSON. After a crash the file holds the old or the new, whole.
+    ///
+    /// It blocks until the data is on disk. A new file can be read only by its owner.
+    ///
+    /// ```no_run
+    /// # use toolwright::{Conversation, Runner, ScriptedTransport};
+    /// # fn example(runner: Runner<ScriptedTransport>) -> std::io::Result<()> {
+    /// let runner = runner.checkpoint(|conversation| async move { Ok(conversation.save("chat.json")?) });
+    /// let conversation = Conversation::load("chat.json")?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be written. It is then as it was.
+    pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
+        let path = path.as_ref();
+        write_atomically(path, &serde_json::to_vec(self)?)
+            .map_err(|error| about_file("save the conversation to", path, error))
+    }
+
+    /// Reads a file that [`save`](Self::save) wrote.
+    ///
+    /// # Errors
+    ///
+    /// If the file is missing, which has the kind `NotFound`, or is damaged.
+    pub fn load(path: impl AsRef<Path>) -> io::Result<Self> {
+        let path = path.as_ref();
+        let loaded = std::fs::read(path).and_then(|json| Ok(serde_json::from_slice(&json)?));
+        loaded.map_err(|error| about_file("load a conversation from", path, error))
     }
 
     /// Keeps the first `message_count` messages. To regenerate an answer, cut just after the user's
@@ -158,7 +215,7 @@ impl Conversation {
     ///
     /// The container stays. Thinking that follows the first change is no longer sent, since the API
     /// would refuse it. A summary that covers a changed message is dropped, and made again when needed.
-    /// A paused turn stays if its calls do, and a call whose input has changed needs a new decision.
+    /// A waiting call stays if its `tool_use` does, and one whose input has changed needs a new decision.
     ///
     /// # Errors
     ///
@@ -206,18 +263,29 @@ impl Conversation {
             Change::Append { message, ends_turn } => {
                 if self.ends_in_empty_reply() {
                     Arc::make_mut(&mut self.messages).pop();
-                    self.forget_derived();
+                    self.working.note_change_at(self.messages.len());
+                    self.working.forget_derived();
                 }
                 Arc::make_mut(&mut self.messages).push(message);
                 self.answered = ends_turn;
             }
             Change::SetResult { index, block } => self.set_result(index, block),
             Change::SetMessages { messages, ends_turn } => {
+                self.working
+                    .note_change_at(self.messages.iter().zip(&messages).take_while(|(old, new)| old == new).count());
                 self.messages = Arc::new(messages);
                 self.answered = ends_turn;
-                self.forget_derived();
+                self.working.forget_derived();
             }
             Change::SetPaused(paused) => self.paused = paused,
+            Change::SetCall { index, record } => {
+                if let Some(slot) = self.paused.as_mut().and_then(|paused| paused.records.get_mut(index)) {
+                    *slot = record;
+                }
+            }
+            Change::SetQueued(queued) => self.queued = queued,
+            Change::SetMetadata(key, Value::Null) => self.metadata.retain(|other, _| *other != key),
+            Change::SetMetadata(key, value) => drop(self.metadata.insert(key, value)),
             Change::SetContainer(container) => self.container = container,
             Change::SetPrefixHash(hash) => self.prefix_hash = Some(hash),
             Change::SetDropStaleThinking(drops) => self.drop_stale_thinking = drops,
@@ -250,8 +318,38 @@ impl Conversation {
         self.drop_stale_thinking
     }
 
+    pub(crate) fn is_answered(&self) -> bool {
+        self.answered
+    }
+
     pub(crate) fn needs_reply(&self) -> bool {
         !self.messages.is_empty() && !self.answered
+    }
+
+    /// Adds the queued messages if the turn is over, and says whether there were any.
+    pub(crate) fn deliver_queued(&mut self) -> bool {
+        if self.queued.is_empty() || self.is_mid_turn() {
+            return false;
+        }
+        let mut refused = Vec::new();
+        let queued = self.queued.clone();
+        for mut message in queued.iter().cloned() {
+            // A result may have settled the citations since the message was checked.
+            for block in blocks_mut(&mut message).into_iter().flatten() {
+                set_citations(block, self.index().history().citations());
+            }
+            if self.append(message.clone()).is_err() {
+                refused.push(message);
+            }
+        }
+        let has_delivered = refused.len() < queued.len();
+        self.apply(Change::SetQueued(refused));
+        has_delivered
+    }
+
+    /// How many messages are as they were at the save with the number `last`. This save has the number `now`.
+    pub(crate) fn mark_saved(&mut self, last: u64, now: u64) -> usize {
+        self.working.mark_saved(last, now, self.messages.len())
     }
 
     /// Whether the model has done nothing since the user last wrote.
@@ -280,6 +378,31 @@ impl Conversation {
         self.working.view = Some(view);
     }
 
+    fn append(&mut self, message: Value) -> Result<(), MessageError> {
+        let is_system = |earlier: &&Value| MessageRef(earlier).role() == Some(Role::System);
+        let systems = self.messages.iter().rev().take_while(is_system);
+        if MessageRef(&message).role() == Some(Role::User) && systems.clone().any(|one| !MessageRef(one).is_empty()) {
+            let place = self.messages.len() - systems.count();
+            return self.edit(|messages| messages.insert(place, message));
+        }
+        if self.ends_in_empty_reply() {
+            return self.edit(|messages| {
+                messages.pop();
+                messages.push(message);
+            });
+        }
+        let mut history = self.index().history().clone();
+        history.push_checked(&message)?;
+        history.require_answers()?;
+        self.stop_continuing();
+        self.apply(Change::Append { message, ends_turn: false });
+        Ok(())
+    }
+
+    fn is_mid_turn(&mut self) -> bool {
+        self.paused.is_some() || !self.index().history().open_server_calls().is_empty()
+    }
+
     fn replace_messages(&mut self, messages: Vec<Value>) -> Result<(), MessageError> {
         let rewrite = Rewrite::new(&self.messages, &messages);
         if rewrite.changes_nothing() {
@@ -288,11 +411,12 @@ impl Conversation {
         let history = rewrite.check()?;
         let trims = rewrite.carry_over(&self.trims);
         let ends_turn = if rewrite.keeps_the_end() { self.answered } else { history.is_answered() };
-        let mut paused = self.paused.take().filter(|paused| check_paused(paused, &messages).is_ok());
+        let mut paused = self.paused.clone();
         if let Some(paused) = &mut paused {
             let ((old_calls, _), (calls, results)) = (last_exchange(&self.messages), last_exchange(&messages));
             paused.follow_edit(&old_calls, &calls, &results);
         }
+        paused.take_if(|paused| paused.is_over() || check_paused(paused, &messages).is_err());
         if messages.is_empty() {
             self.apply(Change::SetContainer(None));
             self.apply(Change::SetDropStaleThinking(false));
@@ -307,6 +431,7 @@ impl Conversation {
         set_citations(&mut block, self.index().history().citations());
         self.working.index.note_result(BlockRef(&block));
         let start = last_turn_start(&self.messages);
+        self.working.note_change_at(start);
         self.working.view.take_if(|view| view.has_taken_in(start));
         for blocks in Arc::make_mut(&mut self.messages)[start..].iter_mut().filter_map(blocks_mut) {
             let is_its_place = |slot: &Value| BlockRef(slot).answers() == BlockRef(&block).answers();
@@ -336,80 +461,5 @@ impl Conversation {
             trims.continued.remove(&last);
             self.apply(Change::SetTrims(Arc::new(trims)));
         }
-    }
-
-    fn forget_derived(&mut self) {
-        self.working.index = Index::default();
-        self.working.view = None;
-    }
-
-    fn from_stored(stored: read::Conversation) -> Result<Self, String> {
-        if let Some(key) = stored.missing_key() {
-            return Err(format!("missing field `{key}`"));
-        }
-        let messages = stored.messages;
-        check_saved_messages(&messages).map_err(|error| error.to_string())?;
-        let paused = stored
-            .paused
-            .flatten()
-            .map(PausedTurn::from_stored)
-            .transpose()
-            .map_err(|fault| format!("paused.{fault}"))?;
-        if let Some(paused) = &paused {
-            check_paused(paused, &messages)?;
-        }
-        let (trims, measure) = stored.context.map(load_context).unwrap_or_default();
-        check_trims(&trims, &messages)?;
-        Ok(Self {
-            messages: Arc::new(messages),
-            container: stored.container.flatten(),
-            paused,
-            prefix_hash: stored.prefix_hash.flatten(),
-            drop_stale_thinking: stored.drop_stale_thinking,
-            answered: stored.answered,
-            trims: Arc::new(trims),
-            working: Working { measure, ..Working::default() },
-        })
-    }
-}
-
-/// In format 1 whenever the state fits it, so that an earlier release can read it too.
-impl Serialize for Conversation {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let messages = Cow::Borrowed(self.messages());
-        let (container, prefix_hash) = (self.container.clone(), self.prefix_hash.clone());
-        let paused = self.paused.as_ref().map(PausedTurn::to_stored);
-        let (drop_stale_thinking, answered) = (self.drop_stale_thinking, self.answered);
-        match save_context(&self.trims, self.working.measure) {
-            None => {
-                let version = v1::Version;
-                v1::Conversation { version, messages, container, paused, prefix_hash, drop_stale_thinking, answered }
-                    .serialize(serializer)
-            }
-            Some(context) => {
-                let version = v2::VERSION;
-                v2::Conversation {
-                    version,
-                    messages,
-                    container,
-                    paused,
-                    prefix_hash,
-                    drop_stale_thinking,
-                    answered,
-                    context,
-                }
-                .serialize(serializer)
-            }
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Conversation {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let stored = serde_path_to_error::deserialize(deserializer).map_err(|error| {
-            if error.path().iter().next().is_none() { error.into_inner() } else { D::Error::custom(error) }
-        })?;
-        Self::from_stored(stored)
-            .map_err(|fault| D::Error::custom(format!("the saved conversation is damaged: {fault}")))
     }
 }

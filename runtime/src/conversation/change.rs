@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::measure::Measure;
 use super::trims::Trims;
+use crate::content::CallRecord;
 use crate::turn::PausedTurn;
 
 pub(crate) enum Change {
@@ -25,6 +26,13 @@ pub(crate) enum Change {
         ends_turn: bool,
     },
     SetPaused(Option<PausedTurn>),
+    /// Replaces one record of the paused turn, if there is one.
+    SetCall {
+        index: usize,
+        record: CallRecord<'static>,
+    },
+    SetQueued(Vec<Value>),
+    SetMetadata(String, Value),
     SetContainer(Option<String>),
     SetPrefixHash(String),
     SetDropStaleThinking(bool),

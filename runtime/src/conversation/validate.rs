@@ -109,3 +109,11 @@ pub(super) fn check_trims(trims: &Trims, messages: &[Value]) -> Result<(), Strin
     }
     Ok(())
 }
+
+pub(super) fn check_queued(queued: &[Value]) -> Result<(), String> {
+    let mut history = History::default().after_turn();
+    for message in queued {
+        history.push_checked(message).map_err(|error| error.to_string().replacen("messages", "queued", 1))?;
+    }
+    Ok(())
+}

@@ -10,6 +10,7 @@ use super::outcome::{Outcome, RunError};
 use super::run::Run;
 use super::settings::Settings;
 use crate::conversation::Conversation;
+use crate::store::Chat;
 use crate::toolbox::{ToolChoice, Toolbox};
 use crate::transport::Transport;
 use crate::util::error::BoxError;
@@ -160,6 +161,13 @@ impl<T: Transport> Runner<T> {
         self
     }
 
+    /// Whether each run puts the calls that still wait to the approval hook again. Off by default, so that
+    /// a hook that opens a ticket opens one. Turn it on for a hook that looks the decision up somewhere.
+    pub fn ask_again(mut self, ask: bool) -> Self {
+        self.settings.asks_again = ask;
+        self
+    }
+
     /// As [`Turn::context`](crate::Turn::context), for every turn of a run.
     pub fn context<C: Send + Sync + 'static>(mut self, value: C) -> Self {
         self.settings.turn = self.settings.turn.context(value);
@@ -181,7 +189,8 @@ impl<T: Transport> Runner<T> {
     /// Sets the hook that saves the conversation after each reply and each result, and when a turn
     /// pauses or resumes. No call starts until the save before it is done.
     ///
-    /// Save the whole of it each time: its last message changes as results come in.
+    /// Save the whole of it each time, as [`Conversation::save`] does: its last message changes as
+    /// results come in. A [`Store`](crate::Store) writes only the changes.
     pub fn checkpoint<F>(mut self, hook: impl Fn(Conversation) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<(), BoxError>> + Send + 'static,
@@ -193,23 +202,31 @@ impl<T: Transport> Runner<T> {
     /// Runs until the model stops, the limit is reached, or a call waits for approval.
     ///
     /// However it ends, and if the future is dropped, `conversation` can go on: finished results
-    /// are kept, unfinished calls stand answered with errors, and no tool runs twice.
+    /// are kept, calls that were running stand answered with errors, the others run next time or still
+    /// wait, and no tool runs twice.
     ///
     /// # Errors
     ///
     /// See [`RunError`].
     pub async fn run(&self, conversation: &mut Conversation) -> Result<Outcome, RunError> {
-        let mut run = self.start(conversation);
-        loop {
-            if let Some(outcome) = run.step().await? {
-                return Ok(outcome);
-            }
-        }
+        self.start(conversation).finish().await
+    }
+
+    /// As [`run`](Self::run), for a conversation in a [`Store`](crate::Store). It saves what you have
+    /// changed first, and then each step. A call is saved as started before it runs.
+    ///
+    /// # Errors
+    ///
+    /// See [`RunError`]. After [`RunError::Store`], running calls are finished and no others start.
+    pub async fn run_stored(&self, chat: &mut Chat) -> Result<Outcome, RunError> {
+        let (conversation, journal) = chat.split();
+        journal.save(conversation).await.map_err(RunError::Store)?;
+        Run::new(&*self.transport, &self.settings, conversation, Some(journal)).finish().await
     }
 
     /// Starts a run to [`step`](Run::step) through.
     pub fn start<'a>(&'a self, conversation: &'a mut Conversation) -> Run<'a, T> {
-        Run::new(&self.transport, &self.settings, conversation)
+        Run::new(&self.transport, &self.settings, conversation, None)
     }
 }
 

@@ -1,123 +1,178 @@
-//! Answers a reply's calls inside a conversation, which stays valid at every `.await`.
+//! Answers a reply's calls inside a conversation. At every `.await` the conversation is valid, and says of each call
+//! whether it has started.
 
-use std::borrow::Cow;
 use std::future::poll_fn;
 use std::task::{Context, Poll};
 
 use super::event::Event;
 use super::outcome::{RunError, Stop};
 use super::repeats::{add_note, count_failures};
+use super::saver::{Saver, Saving};
 use super::settings::Settings;
-use crate::content::{Failure, ToolResult};
+use crate::content::{CallRecord, CallState, Failure, ToolResult};
 use crate::conversation::{Change, Conversation};
-use crate::turn::{Driver, TurnOutcome, Update};
-use crate::util::error::BoxError;
-use crate::util::guard::BoxFuture;
+use crate::turn::{Driver, PausedTurn, not_run};
 use crate::wire::anthropic::results::write_result;
 
 const INTERRUPTED: &str =
     "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
-const NOT_RESUMED: &str = "This call did not run: the turn was paused before it, and not resumed.";
 
-/// Where the checkpoint hook stands. A call starts only while it is idle.
+/// A call starts only when a save that says so has ended.
 enum Save {
     Idle,
-    Running(BoxFuture<'static, Result<(), BoxError>>),
-    Failed(BoxError),
+    Running { saving: Saving, then_start: Vec<usize> },
+    Failed(RunError),
 }
 
 enum Progress {
-    Saved(Result<(), BoxError>),
-    Call(Update),
+    Saved(Result<(), RunError>),
+    Call(usize),
     /// No call and no save is running.
     Idle,
 }
 
-/// The last message of `conversation` has one place for each call.
-pub(super) async fn answer_calls(
-    settings: &Settings,
-    conversation: &mut Conversation,
-    mut driver: Driver<'static>,
-) -> Result<Option<Stop>, RunError> {
-    // This is what stands if the run is dropped or the process dies.
-    answer_unfinished(conversation, &driver, INTERRUPTED);
+pub(super) struct Calls<'a> {
+    pub(super) settings: &'a Settings,
+    pub(super) saver: Saver<'a>,
+    /// Its last turn has a result, or the place for one, for each call.
+    pub(super) conversation: &'a mut Conversation,
+    pub(super) driver: Driver<'static>,
+}
 
-    let mut save = Save::Idle;
-    let mut saves_due: usize = 1;
-    let mut most_failures: usize = 0;
-    loop {
-        if let Save::Idle = save {
-            match &settings.checkpoint {
-                Some(checkpoint) if saves_due > 0 => {
-                    saves_due -= 1;
-                    save = Save::Running(checkpoint(conversation.clone()));
+impl Calls<'_> {
+    pub(super) async fn answer(mut self) -> Result<Option<Stop>, RunError> {
+        let records = self.driver.records();
+        let open: Vec<usize> = (0..records.len()).filter(|index| records[*index].result().is_none()).collect();
+        self.note(&open, &[]);
+
+        let mut save = Save::Idle;
+        let mut is_saved = false;
+        let mut most_failures: usize = 0;
+        loop {
+            if let Save::Idle = save {
+                let batch: Vec<usize> = std::iter::from_fn(|| self.driver.line_up()).collect();
+                let mut starting: Vec<usize> =
+                    batch.iter().copied().filter(|index| self.driver.would_run(*index)).collect();
+                starting.sort_unstable();
+                if self.saver.is_active() && (!is_saved || !starting.is_empty()) {
+                    // The save says that they have started. Here they have not, in case the run is dropped meanwhile.
+                    self.note(&starting, &starting);
+                    save = Save::Running { saving: self.saver.begin(self.conversation), then_start: batch };
+                    self.note(&starting, &[]);
+                    is_saved = true;
+                } else {
+                    self.start(&batch);
                 }
-                _ => driver.start_ready(),
             }
-        }
-        match poll_fn(|context| poll_progress(&mut save, &mut driver, context)).await {
-            Progress::Saved(Ok(())) => save = Save::Idle,
-            Progress::Saved(Err(error)) => save = Save::Failed(error),
-            Progress::Call(Update::Started(index)) => {
-                let call = &driver.records()[index].call;
-                settings.emit(Event::Call { id: &call.id, name: &call.name, input: &call.input });
-            }
-            Progress::Call(Update::Finished(index)) => {
-                let record = &driver.records()[index];
-                if let Some(result) = record.result() {
-                    let mut result = Cow::Borrowed(result);
-                    // A toolset's errors have texts that the API fixes.
-                    if result.is_error() && record.call.toolset.is_none() {
-                        let failures = count_failures(conversation.messages(), &result);
-                        most_failures = most_failures.max(failures);
-                        if failures > 1 {
-                            add_note(result.to_mut(), failures);
-                        }
+            match poll_fn(|context| poll_progress(&mut save, &mut self.driver, context)).await {
+                Progress::Saved(Ok(())) => {
+                    if let Save::Running { then_start, .. } = std::mem::replace(&mut save, Save::Idle) {
+                        self.start(&then_start);
                     }
-                    conversation.apply(Change::SetResult { index, block: write_result(&result) });
-                    settings.emit(Event::Result { name: &record.call.name, result: &result });
-                    saves_due += 1;
                 }
+                Progress::Saved(Err(error)) => save = Save::Failed(error),
+                Progress::Call(index) => {
+                    most_failures = most_failures.max(self.note_repeat(index));
+                    self.note(&[index], &[]);
+                    self.report(index);
+                    // A decision of the hook's is saved with the step that follows it.
+                    is_saved &=
+                        !matches!(self.driver.records()[index].state, CallState::Done(_) | CallState::AwaitingDecision);
+                }
+                Progress::Idle => break,
             }
-            Progress::Call(Update::Paused) => {}
-            Progress::Idle => break,
+        }
+
+        if let Save::Failed(error) = save {
+            return Err(error);
+        }
+        if self.conversation.paused().is_some() {
+            return Ok(Some(Stop::AwaitingApproval));
+        }
+        let is_stuck = self.settings.max_repeated_failures.is_some_and(|limit| most_failures >= limit);
+        Ok(if is_stuck { Some(Stop::NoProgress) } else { None })
+    }
+
+    fn start(&mut self, batch: &[usize]) {
+        for index in batch.iter().copied() {
+            let record = &self.driver.records()[index];
+            // In any other state it has been reported before, by this run or an earlier one.
+            if matches!(record.state, CallState::Queued) {
+                self.settings.emit(Event::Call {
+                    id: &record.call.id,
+                    name: &record.call.name,
+                    input: &record.call.input,
+                });
+            }
+            self.driver.start(index);
+            self.note(&[index], &[]);
         }
     }
 
-    answer_unfinished(conversation, &driver, NOT_RESUMED);
-    if let TurnOutcome::Paused(paused) = driver.finish() {
-        conversation.apply(Change::SetPaused(Some(paused)));
+    fn report(&self, index: usize) {
+        let CallRecord { call, state } = &self.driver.records()[index];
+        match state {
+            CallState::Done(result) => self.settings.emit(Event::Result { name: &call.name, result }),
+            CallState::AwaitingDecision => {
+                self.settings.emit(Event::AwaitingApproval { id: &call.id, name: &call.name, input: &call.input });
+            }
+            _ => {}
+        }
     }
-    if let Save::Failed(error) = save {
-        return Err(RunError::Checkpoint(error));
+
+    /// How often in a row the call has failed like this.
+    fn note_repeat(&mut self, index: usize) -> usize {
+        // A toolset's errors have texts that the API fixes.
+        let is_toolset = self.driver.records()[index].call.toolset.is_some();
+        let Some(result) = self.driver.result_mut(index).filter(|result| result.is_error() && !is_toolset) else {
+            return 0;
+        };
+        let failures = count_failures(self.conversation.messages(), result);
+        if failures > 1 {
+            add_note(result, failures);
+        }
+        failures
     }
-    if conversation.paused().is_none() {
-        let is_stuck = settings.max_repeated_failures.is_some_and(|limit| most_failures >= limit);
-        return Ok(if is_stuck { Some(Stop::NoProgress) } else { None });
+
+    /// Writes what stands for these calls if the run ends here. Those in `starting`, which is sorted, count as started.
+    fn note(&mut self, changed: &[usize], starting: &[usize]) {
+        let records = self.driver.records();
+        let has_started = |index: usize| records[index].has_started() || starting.binary_search(&index).is_ok();
+        let standing = |index: usize| {
+            let record = &records[index];
+            if record.result().is_some() || !has_started(index) {
+                return record.clone();
+            }
+            let result = ToolResult::failed(&record.call, Failure::Unavailable, INTERRUPTED.into());
+            CallRecord { call: record.call.clone(), state: CallState::Done(result) }
+        };
+        let is_unfinished = !(0..records.len()).rev().all(has_started);
+        if !is_unfinished {
+            self.conversation.apply(Change::SetPaused(None));
+        } else if self.conversation.paused().is_none() {
+            let paused =
+                PausedTurn::new((0..records.len()).map(standing).collect(), self.driver.has_pending_server_call());
+            self.conversation.apply(Change::SetPaused(Some(paused)));
+        }
+        for index in changed.iter().copied() {
+            let record = standing(index);
+            let block = record.result().map_or_else(|| write_result(&not_run(&record.call)), write_result);
+            self.conversation.apply(Change::SetResult { index, block });
+            self.conversation.apply(Change::SetCall { index, record });
+        }
     }
-    settings.save(conversation).await?;
-    Ok(Some(Stop::AwaitingApproval))
 }
 
 /// Calls go on during a save, since one of them may hold the connection that it needs.
 fn poll_progress(save: &mut Save, driver: &mut Driver<'_>, context: &mut Context<'_>) -> Poll<Progress> {
-    if let Save::Running(future) = save
-        && let Poll::Ready(saved) = future.as_mut().poll(context)
+    if let Save::Running { saving, .. } = save
+        && let Poll::Ready(saved) = saving.as_mut().poll(context)
     {
         return Poll::Ready(Progress::Saved(saved));
     }
     match (driver.poll_next(context), save) {
-        (Poll::Ready(Some(update)), _) => Poll::Ready(Progress::Call(update)),
+        (Poll::Ready(Some(index)), _) => Poll::Ready(Progress::Call(index)),
         (Poll::Ready(None), Save::Idle | Save::Failed(_)) => Poll::Ready(Progress::Idle),
         _ => Poll::Pending,
-    }
-}
-
-fn answer_unfinished(conversation: &mut Conversation, driver: &Driver<'_>, text: &str) {
-    for (index, record) in driver.records().iter().enumerate() {
-        if record.result().is_none() {
-            let result = ToolResult::failed(&record.call, Failure::Unavailable, text.into());
-            conversation.apply(Change::SetResult { index, block: write_result(&result) });
-        }
     }
 }

@@ -15,7 +15,7 @@ pub enum Event<'a> {
     Reply(&'a Value),
     /// The last reply is left out of the conversation, so withdraw any of its text that you showed.
     Discarded,
-    /// A call is about to be checked and run.
+    /// A call is about to be checked and run. It comes once for each call, however often its turn is resumed.
     #[non_exhaustive]
     Call {
         /// The call's id.
@@ -23,6 +23,16 @@ pub enum Event<'a> {
         /// The tool's name.
         name: &'a str,
         /// The input as the model sent it.
+        input: &'a Value,
+    },
+    /// The approval hook has left a call for later.
+    #[non_exhaustive]
+    AwaitingApproval {
+        /// The id to give to [`PausedTurn::decide`](crate::PausedTurn::decide).
+        id: &'a str,
+        /// The tool's name.
+        name: &'a str,
+        /// The input that the tool will get.
         input: &'a Value,
     },
     /// A call has its result.

@@ -11,6 +11,7 @@ use super::event::Event;
 use super::outcome::RunError;
 use super::recovery::Recovery;
 use super::request;
+use super::saver::Saver;
 use super::settings::Settings;
 use crate::conversation::{Conversation, Edit, Measure, Place};
 use crate::transport::{Request, Transport, TransportError};
@@ -29,6 +30,7 @@ const MIN_FILLED_WINDOW: u64 = 1000;
 pub(super) struct Exchange<'a, T> {
     pub(super) transport: &'a T,
     pub(super) settings: &'a Settings,
+    pub(super) saver: Saver<'a>,
     pub(super) conversation: &'a mut Conversation,
     pub(super) usage: &'a mut Usage,
     pub(super) raised_max_tokens: Option<u64>,
@@ -98,7 +100,7 @@ impl<'a, T: Transport> Exchange<'a, T> {
             attempt.draft.view.messages = body.take_messages();
             match sent {
                 Ok(received) if self.accept(attempt, &received) => return Ok(received),
-                Ok(_) => self.settings.save(self.conversation).await.map_err(Halt::Other)?,
+                Ok(_) => self.saver.save(self.conversation).await.map_err(Halt::Other)?,
                 // The same history has just been accepted, so a refusal is about the higher limit.
                 Err(Halt::Transport(error)) if self.raised_max_tokens.is_none() => {
                     let fingerprint = Fingerprint::of(attempt, &body);
@@ -213,7 +215,7 @@ impl<'a, T: Transport> Exchange<'a, T> {
         plan.apply(&mut attempt.draft, summary);
         if is_paid_for && !recovery.is_guessing() {
             attempt.commit(self.conversation);
-            self.settings.save(self.conversation).await.map_err(Halt::Other)?;
+            self.saver.save(self.conversation).await.map_err(Halt::Other)?;
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ mod recovery;
 mod repeats;
 mod request;
 mod run;
+mod saver;
 mod settings;
 
 pub use self::api::Runner;

@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
+use crate::store::StoreError;
 use crate::toolbox::ToolChoiceError;
 use crate::transport::TransportError;
 use crate::turn::RespondError;
@@ -87,7 +88,7 @@ pub enum RunError {
     Transport(TransportError),
     /// The API would refuse the `tool_choice`.
     ToolChoice(ToolChoiceError),
-    /// A disabled name is no tool's.
+    /// A disabled name is no tool's, or an allowed call lacks its tool or its context. Nothing has changed.
     Turn(RespondError),
     /// The checkpoint hook failed. Running calls were finished, and no others started.
     Checkpoint(BoxError),
@@ -97,6 +98,8 @@ pub enum RunError {
     ReservedField(String),
     /// The runner's fields and its tools together pass a limit of the API. This says which.
     InvalidSettings(String),
+    /// The store could not save, or the lease is lost. Running calls were finished, and no others started.
+    Store(StoreError),
 }
 
 impl fmt::Display for RunError {
@@ -105,6 +108,7 @@ impl fmt::Display for RunError {
             Self::Transport(error) => error.fmt(formatter),
             Self::ToolChoice(error) => error.fmt(formatter),
             Self::Turn(error) => error.fmt(formatter),
+            Self::Store(error) => error.fmt(formatter),
             Self::Checkpoint(_) => formatter
                 .write_str("the checkpoint hook failed, so the run stopped; run the conversation again to go on"),
             Self::NothingToAnswer => formatter
@@ -123,6 +127,7 @@ impl Error for RunError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
         match self {
             Self::Transport(error) => error.source(),
+            Self::Store(error) => error.source(),
             Self::Checkpoint(error) => Some(&**error),
             _ => None,
         }

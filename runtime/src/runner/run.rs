@@ -3,13 +3,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::calls::answer_calls;
+use super::calls::Calls;
 use super::event::Event;
 use super::exchange::{Exchange, Halt, Received, is_bad_request};
 use super::outcome::{Outcome, RunError, Stop};
+use super::saver::Saver;
 use super::settings::Settings;
 use crate::conversation::{Change, Conversation, Trims};
+use crate::store::Journal;
 use crate::transport::{Transport, TransportError, TransportErrorKind};
+use crate::turn::Driver;
 use crate::wire::anthropic::mend::{Mended, mend};
 use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::results::unanswered;
@@ -20,6 +23,7 @@ use crate::wire::anthropic::usage::Usage;
 pub struct Run<'a, T> {
     transport: &'a T,
     settings: &'a Settings,
+    saver: Saver<'a>,
     conversation: &'a mut Conversation,
     requests: usize,
     usage: Usage,
@@ -51,11 +55,17 @@ enum Action {
 }
 
 impl<'a, T: Transport> Run<'a, T> {
-    pub(super) fn new(transport: &'a T, settings: &'a Settings, conversation: &'a mut Conversation) -> Self {
+    pub(super) fn new(
+        transport: &'a T,
+        settings: &'a Settings,
+        conversation: &'a mut Conversation,
+        journal: Option<&'a Journal>,
+    ) -> Self {
         *conversation.usage_mut() = Usage::default();
         Self {
             transport,
             settings,
+            saver: Saver { settings, journal },
             conversation,
             requests: 0,
             usage: Usage::default(),
@@ -99,10 +109,13 @@ impl<'a, T: Transport> Run<'a, T> {
     async fn advance(&mut self) -> Result<Option<Stop>, RunError> {
         let settings = self.settings;
         settings.check()?;
-        if let Some(paused) = self.conversation.paused().cloned() {
-            self.conversation.apply(Change::SetPaused(None));
-            return answer_calls(settings, self.conversation, settings.turn.clone().drive_paused(paused)).await;
+        if let Some(paused) = self.conversation.paused() {
+            settings.turn.check_allowed_calls(paused).map_err(RunError::Turn)?;
+            let driver = settings.turn.clone().drive_paused(paused.clone()).asking_again(settings.asks_again);
+            return self.answer_calls(driver).await;
         }
+        self.conversation.deliver_queued();
+        self.saver.save_to_store(self.conversation).await?;
         if !self.conversation.needs_reply() {
             return Err(RunError::NothingToAnswer);
         }
@@ -116,6 +129,7 @@ impl<'a, T: Transport> Run<'a, T> {
         let exchange = Exchange {
             transport: self.transport,
             settings,
+            saver: self.saver,
             conversation: self.conversation,
             usage: &mut self.usage,
             raised_max_tokens,
@@ -165,7 +179,7 @@ impl<'a, T: Transport> Run<'a, T> {
                 self.conversation.apply(Change::Append { message: unanswered(&mended.calls), ends_turn: false });
                 let has_pending_server_call = reply.has_pending_server_call(&mended.calls);
                 let driver = settings.turn.clone().drive(mended.calls, has_pending_server_call);
-                return answer_calls(settings, self.conversation, driver).await;
+                return self.answer_calls(driver).await;
             }
             Action::Continue => {
                 self.keep(mended.message, None);
@@ -173,7 +187,9 @@ impl<'a, T: Transport> Run<'a, T> {
             }
             Action::Stop(stop) => {
                 self.keep(mended.message, Some(&stop));
-                Some(stop)
+                // A message that had to wait for a server tool is answered in the same run.
+                let goes_on = stop == Stop::Finished && self.conversation.deliver_queued();
+                if goes_on { None } else { Some(stop) }
             }
             Action::Retry(retry) => {
                 self.retry = Some(retry);
@@ -185,8 +201,20 @@ impl<'a, T: Transport> Run<'a, T> {
                 Some(stop)
             }
         };
-        settings.save(self.conversation).await?;
+        self.saver.save(self.conversation).await?;
         Ok(stop)
+    }
+
+    async fn answer_calls(&mut self, driver: Driver<'static>) -> Result<Option<Stop>, RunError> {
+        Calls { settings: self.settings, saver: self.saver, conversation: self.conversation, driver }.answer().await
+    }
+
+    pub(super) async fn finish(mut self) -> Result<Outcome, RunError> {
+        loop {
+            if let Some(outcome) = self.step().await? {
+                return Ok(outcome);
+            }
+        }
     }
 
     fn note_text(&mut self, reply: &Reply<'_>) {

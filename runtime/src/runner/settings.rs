@@ -32,6 +32,7 @@ pub(super) struct Settings {
     pub(super) cache: Option<bool>,
     pub(super) caches_by_default: bool,
     pub(super) runs_calls_on_end_turn: bool,
+    pub(super) asks_again: bool,
     pub(super) on_event: Option<EventHook>,
     pub(super) checkpoint: Option<CheckpointHook>,
 }
@@ -52,6 +53,7 @@ impl Settings {
             cache: None,
             caches_by_default,
             runs_calls_on_end_turn: false,
+            asks_again: false,
             on_event: None,
             checkpoint: None,
         }
@@ -97,13 +99,6 @@ impl Settings {
     pub(super) fn emit(&self, event: Event<'_>) {
         if let Some(hook) = &self.on_event {
             hook(event);
-        }
-    }
-
-    pub(super) async fn save(&self, conversation: &Conversation) -> Result<(), RunError> {
-        match &self.checkpoint {
-            Some(hook) => hook(conversation.clone()).await.map_err(RunError::Checkpoint),
-            None => Ok(()),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{v1, v2};
 
@@ -22,14 +22,25 @@ pub(crate) struct Conversation {
     pub(crate) answered: bool,
     #[serde(default, deserialize_with = "present")]
     pub(crate) context: Option<v2::Context>,
+    #[serde(default, deserialize_with = "present")]
+    pub(crate) queued: Option<Vec<Value>>,
+    #[serde(default, deserialize_with = "present")]
+    pub(crate) metadata: Option<Map<String, Value>>,
 }
 
 impl Conversation {
     /// Some formats and stores leave out every `null`. So a key is missed only in a save that shows
     /// that it keeps them, or that could run a call.
     pub(crate) fn missing_key(&self) -> Option<&'static str> {
-        if self.version == v2::VERSION && self.context.is_none() {
-            return Some("context");
+        let added = [
+            ("context", self.context.is_some()),
+            ("queued", self.queued.is_some()),
+            ("metadata", self.metadata.is_some()),
+        ];
+        if self.version == v2::VERSION
+            && let Some((key, _)) = added.iter().find(|(_, is_there)| !is_there)
+        {
+            return Some(key);
         }
         let keys = [
             ("container", self.container.as_ref().map(Option::is_some)),

@@ -1,9 +1,9 @@
-//! Format 2 of a conversation: format 1, and `context`. It is frozen as well.
+//! Format 2 of a conversation: format 1, with `context`, `queued` and `metadata`. It is frozen as well.
 
 use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::v1::PausedTurn;
 
@@ -19,10 +19,12 @@ pub(crate) struct Conversation<'a> {
     pub(crate) drop_stale_thinking: bool,
     pub(crate) answered: bool,
     pub(crate) context: Context,
+    pub(crate) queued: &'a [Value],
+    pub(crate) metadata: &'a Map<String, Value>,
 }
 
 /// How the request differs from `messages`. Every number that names a message or a block counts from 0.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Context {
     pub(crate) summary: Option<Summary>,
     pub(crate) edits: Vec<Edit>,

@@ -114,10 +114,7 @@ impl Toolbox {
         static NO_SCOPE: Scope = Scope::EMPTY;
         static QUEUED: CallState = CallState::Queued;
         let call = ToolCall::from_program("", name, input);
-        match self.0.dispatcher.dispatch(&NO_SCOPE, &call, &QUEUED).await {
-            Ok(result) => result,
-            Err(undecided) => undecided.deny(&call),
-        }
+        self.0.dispatcher.dispatch(&NO_SCOPE, &call, &QUEUED).await
     }
 
     #[inline]
@@ -208,7 +205,7 @@ impl ToolboxBuilder {
     }
 
     /// Sets the hook that decides on each call of a tool marked `approval`. It gets the input
-    /// after checks and repairs, as the tool will. Its time does not count toward a timeout.
+    /// as the tool will: checked, repaired, and with the defaults that the schema shows. Its time does not count toward a timeout.
     pub fn approval<F>(mut self, hook: impl Fn(Call, Value) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Decision> + Send + 'static,

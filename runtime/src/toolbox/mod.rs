@@ -12,7 +12,7 @@ mod tool_choice;
 pub use self::advice::{Advice, AdviceKind};
 pub use self::api::{Toolbox, ToolboxBuilder};
 pub use self::build::{BuildError, Problem, ProblemKind};
-pub(crate) use self::dispatch::{NeedsDecision, Scope};
+pub(crate) use self::dispatch::Scope;
 pub use self::entry::ToolInfo;
 pub use self::settings::Decision;
 pub use self::tool_choice::{ToolChoice, ToolChoiceError};

@@ -1,38 +1,38 @@
 //! Runs the calls of one reply: decides which start when, and records how each ends.
 
-use std::collections::VecDeque;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
+use serde_json::Value;
+
 use super::message::UserMessage;
 use super::outcome::TurnOutcome;
 use super::paused::PausedTurn;
-use crate::content::{CallRecord, CallState, ToolResult};
-use crate::toolbox::{NeedsDecision, Scope, Toolbox};
+use crate::content::{CallRecord, CallState, Failure, ToolResult};
+use crate::toolbox::{Scope, Toolbox};
 use crate::util::future_set::FutureSet;
 use crate::wire::anthropic::toolsets::halted_text;
 
-/// What has happened to the call at this index.
-#[derive(Clone, Copy)]
-pub(crate) enum Update {
-    Started(usize),
-    Paused,
-    Finished(usize),
-}
-
 /// Owns the records and the futures. In a run it is `'static`, so a call can outlive its reply.
 /// `respond` lends the reply instead, which saves a copy of each input.
+///
+/// Each step of a call is first [lined up](Self::line_up) and then [started](Self::start), so that a
+/// run can save in between. A call that needs approval has two steps: its review, and its function.
 pub(crate) struct Driver<'a> {
     shared: Arc<Shared>,
     records: Vec<CallRecord<'a>>,
     has_pending_server_call: bool,
-    /// The first call that has not been started.
+    /// Whether a call that waits for a decision is put to the hook once more.
+    asks_again: bool,
+    /// The first call that has not been lined up.
     next: usize,
-    /// Calls whose start has not been reported yet.
-    starting: VecDeque<usize>,
-    running: FutureSet<'a, (usize, Result<ToolResult, NeedsDecision>)>,
-    /// Whether the call started last is `sequential`.
+    /// Calls whose review has ended, and that are to be lined up again.
+    reviewed: Vec<usize>,
+    /// The calls that have been lined up, and have neither a result nor been left to wait.
+    active: usize,
+    running: FutureSet<'a, (usize, CallState, Option<Value>)>,
+    /// Whether the call lined up last is `sequential`.
     last_runs_alone: bool,
     is_paused: bool,
     failed_toolsets: Vec<String>,
@@ -55,8 +55,10 @@ impl<'a> Driver<'a> {
             shared: Arc::new(Shared { toolbox, scope }),
             records,
             has_pending_server_call,
+            asks_again: true,
             next: 0,
-            starting: VecDeque::new(),
+            reviewed: Vec::new(),
+            active: 0,
             running: FutureSet::new(),
             last_runs_alone: false,
             is_paused: false,
@@ -64,64 +66,122 @@ impl<'a> Driver<'a> {
         }
     }
 
+    pub(crate) fn asking_again(self, asks_again: bool) -> Self {
+        Self { asks_again, ..self }
+    }
+
     pub(crate) fn records(&self) -> &[CallRecord<'a>] {
         &self.records
     }
 
+    pub(crate) fn result_mut(&mut self, index: usize) -> Option<&mut ToolResult> {
+        match &mut self.records[index].state {
+            CallState::Done(result) => Some(result),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn has_pending_server_call(&self) -> bool {
+        self.has_pending_server_call
+    }
+
     /// Runs every call that can run.
     pub(super) async fn run(mut self) -> TurnOutcome {
-        self.start_ready();
-        while poll_fn(|context| self.poll_next(context)).await.is_some() {
-            self.start_ready();
+        loop {
+            while let Some(index) = self.line_up() {
+                self.start(index);
+            }
+            if poll_fn(|context| self.poll_next(context)).await.is_none() {
+                return self.finish();
+            }
         }
-        self.finish()
     }
 
-    /// Starts each call that the order and the limit on concurrency allow now.
-    pub(crate) fn start_ready(&mut self) {
+    /// A call that the order and the limit on concurrency allow now.
+    pub(crate) fn line_up(&mut self) -> Option<usize> {
+        if let Some(index) = self.reviewed.pop() {
+            return Some(index);
+        }
         while let Some(record) = self.records.get(self.next) {
+            let index = self.next;
             if record.result().is_some() {
-                self.note_failure(self.next);
-            } else {
-                let dispatcher = self.shared.toolbox.dispatcher();
-                let runs_alone =
-                    dispatcher.tools.for_call(&record.call).is_some_and(|entry| entry.tool.flags.sequential);
-                // A call that waits for approval is not over, so nothing that needs an order may pass it.
-                let must_wait = (runs_alone || self.last_runs_alone) && (!self.running.is_empty() || self.is_paused);
-                if must_wait || self.running.len() >= dispatcher.settings.max_concurrency {
-                    return;
-                }
-                self.start(self.next);
-                self.last_runs_alone = runs_alone;
+                self.note_failure(index);
+                self.next += 1;
+                continue;
+            }
+            let dispatcher = self.shared.toolbox.dispatcher();
+            let runs_alone = dispatcher.tools.for_call(&record.call).is_some_and(|entry| entry.tool.flags.sequential);
+            // A call that waits for approval is not over, so nothing that needs an order may pass it.
+            let must_wait = (runs_alone || self.last_runs_alone) && (self.active > 0 || self.is_paused);
+            if must_wait || self.active >= dispatcher.settings.max_concurrency {
+                return None;
             }
             self.next += 1;
+            self.last_runs_alone = runs_alone;
+            if matches!(record.state, CallState::AwaitingDecision) && !self.asks_again {
+                self.is_paused = true;
+                continue;
+            }
+            self.active += 1;
+            return Some(index);
         }
+        None
     }
 
-    /// The next thing that happens, or `None` while no call is running.
-    pub(crate) fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<Update>> {
-        if let Some(index) = self.starting.pop_front() {
-            return Poll::Ready(Some(Update::Started(index)));
+    /// Whether starting this call would start its function.
+    pub(crate) fn would_run(&self, index: usize) -> bool {
+        let is_refused = matches!(self.records[index].state, CallState::Denied(_) | CallState::Refused(_));
+        !is_refused && !self.needs_review(index) && self.halted_toolset(index).is_none()
+    }
+
+    pub(crate) fn start(&mut self, index: usize) {
+        let (shared, call) = (self.shared.clone(), self.records[index].call.clone());
+        if let Some(toolset) = self.halted_toolset(index) {
+            let halted = ToolResult::failed(&call, Failure::Unavailable, halted_text(toolset).into());
+            self.records[index].state = CallState::Refused(halted);
         }
-        let Some((index, ended)) = ready!(self.running.poll_next(context)) else { return Poll::Ready(None) };
+        if self.needs_review(index) {
+            self.running.push(Box::pin(async move {
+                let (state, input) = shared.toolbox.dispatcher().review(&shared.scope, &call).await;
+                (index, state, input)
+            }));
+            return;
+        }
+        let state = if self.would_run(index) {
+            std::mem::replace(&mut self.records[index].state, CallState::Running)
+        } else {
+            self.records[index].state.clone()
+        };
+        self.running.push(Box::pin(async move {
+            let result = shared.toolbox.dispatcher().dispatch(&shared.scope, &call, &state).await;
+            (index, CallState::Done(result), None)
+        }));
+    }
+
+    /// The next call whose state has changed, or `None` while nothing is running.
+    pub(crate) fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<usize>> {
+        let Some((index, state, input)) = ready!(self.running.poll_next(context)) else { return Poll::Ready(None) };
         let record = &mut self.records[index];
-        match ended {
-            Ok(result) => {
-                record.state = CallState::Done(result);
-                self.note_failure(index);
-                Poll::Ready(Some(Update::Finished(index)))
-            }
-            Err(NeedsDecision { checked_input }) => {
-                record.call = Arc::new(record.call.with_input(*checked_input));
-                record.state = CallState::AwaitingDecision;
-                self.is_paused = true;
-                Poll::Ready(Some(Update::Paused))
-            }
+        if let Some(input) = input {
+            record.call = Arc::new(record.call.with_input(input));
         }
+        record.state = state;
+        match record.state {
+            CallState::Done(_) => {
+                self.active -= 1;
+                self.note_failure(index);
+            }
+            CallState::AwaitingDecision => {
+                self.active -= 1;
+                self.is_paused = true;
+            }
+            _ => self.reviewed.push(index),
+        }
+        Poll::Ready(Some(index))
     }
 
     /// To be called once no call is running.
-    pub(crate) fn finish(self) -> TurnOutcome {
+    fn finish(self) -> TurnOutcome {
         if self.records.iter().any(|record| record.result().is_none()) {
             let records = self.records.into_iter().map(CallRecord::into_static).collect();
             return TurnOutcome::Paused(PausedTurn::new(records, self.has_pending_server_call));
@@ -135,19 +195,21 @@ impl<'a> Driver<'a> {
         TurnOutcome::Answered(UserMessage::new(results, self.has_pending_server_call))
     }
 
-    fn start(&mut self, index: usize) {
-        let call = self.records[index].call.clone();
-        let mut state = std::mem::replace(&mut self.records[index].state, CallState::Running);
-        if let Some(toolset) = call.toolset()
-            && self.has_failed(toolset)
-        {
-            state = CallState::Blocked(halted_text(toolset).into());
-        }
-        let shared = self.shared.clone();
-        self.running.push(Box::pin(async move {
-            (index, shared.toolbox.dispatcher().dispatch(&shared.scope, &call, &state).await)
-        }));
-        self.starting.push_back(index);
+    fn needs_review(&self, index: usize) -> bool {
+        let record = &self.records[index];
+        matches!(record.state, CallState::Queued | CallState::AwaitingDecision)
+            && self
+                .shared
+                .toolbox
+                .dispatcher()
+                .tools
+                .for_call(&record.call)
+                .is_some_and(|entry| entry.tool.flags.approval)
+    }
+
+    /// The call's toolset, if an earlier step of it has failed.
+    fn halted_toolset(&self, index: usize) -> Option<&str> {
+        self.records[index].call.toolset().filter(|toolset| self.has_failed(toolset))
     }
 
     fn has_failed(&self, toolset: &str) -> bool {

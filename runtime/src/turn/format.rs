@@ -10,11 +10,11 @@ use crate::stored::v1;
 use crate::wire::anthropic::message::BlockRef;
 use crate::wire::anthropic::results::{read_result, write_result};
 
-pub(super) fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
+pub(crate) fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
     let call = &record.call;
     let state = match &record.state {
-        // A turn pauses only when no call is running, and a blocked call never waits.
-        CallState::Queued | CallState::Blocked(_) | CallState::Running => v1::State::Waiting,
+        // A call that runs is saved as done, with its effect unknown. One that was refused is judged again.
+        CallState::Queued | CallState::Refused(_) | CallState::Running => v1::State::Waiting,
         CallState::AwaitingDecision => v1::State::Pending,
         CallState::Approved => v1::State::Allowed,
         CallState::Denied(reason) => v1::State::Denied(reason.clone()),

@@ -7,8 +7,10 @@ mod outcome;
 mod paused;
 mod respond;
 
-pub(crate) use self::driver::{Driver, Update};
+pub(crate) use self::driver::Driver;
+pub(crate) use self::format::save_call;
 pub use self::message::UserMessage;
 pub use self::outcome::{RespondError, TurnOutcome};
+pub(crate) use self::paused::not_run;
 pub use self::paused::{NotPending, PausedTurn, PendingCall};
 pub use self::respond::Turn;

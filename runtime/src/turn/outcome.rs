@@ -44,6 +44,24 @@ pub enum RespondError {
         /// The closest name in the toolbox.
         nearest: Option<String>,
     },
+    /// A call has been allowed, but its tool is not in this toolbox.
+    #[non_exhaustive]
+    MissingTool {
+        /// The call's id.
+        id: String,
+        /// The tool's name.
+        tool: String,
+    },
+    /// A call has been allowed, but its tool takes a `#[context]` that was not given.
+    #[non_exhaustive]
+    MissingContext {
+        /// The call's id.
+        id: String,
+        /// The tool's name.
+        tool: String,
+        /// The name of the type.
+        context: &'static str,
+    },
 }
 
 impl fmt::Display for RespondError {
@@ -71,6 +89,19 @@ impl fmt::Display for RespondError {
                     .map_or("name a tool that runs in this program".into(), |name| format!("did you mean `{name}`?"));
                 write!(formatter, "`disable` names {}, which the toolbox does not run; {repair}", quoted(name))
             }
+            Self::MissingTool { id, tool } => write!(
+                formatter,
+                "the call {} of {} is allowed, but this toolbox has no such tool, so nothing has run; resume it where \
+                 the tool is, or deny it",
+                quoted(id),
+                quoted(tool)
+            ),
+            Self::MissingContext { id, tool, context } => write!(
+                formatter,
+                "the call {} of `{tool}` is allowed, but its `#[context]` of type `{context}` is missing, so nothing \
+                 has run; give it with `.context(..)` on the runner or the turn, and go on again",
+                quoted(id)
+            ),
         }
     }
 }

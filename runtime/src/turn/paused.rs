@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::format::{check_call, load_call, save_call};
-use crate::content::{CallRecord, CallState, Failure, ToolCall};
+use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::stored::v1;
 use crate::toolbox::Decision;
 use crate::util::json::quoted;
@@ -22,7 +22,7 @@ use crate::wire::anthropic::results::read_result;
 #[derive(Clone, Debug)]
 pub struct PausedTurn {
     pub(crate) records: Vec<CallRecord<'static>>,
-    pub(super) has_pending_server_call: bool,
+    pub(crate) has_pending_server_call: bool,
 }
 
 /// A call that waits for a decision.
@@ -45,7 +45,7 @@ impl<'a> PendingCall<'a> {
         self.0.toolset()
     }
 
-    /// The input that the tool will get, after checks and repairs.
+    /// The input that the tool will get: checked, repaired, and with the defaults that the schema shows.
     pub fn input(&self) -> &'a Value {
         &self.0.input
     }
@@ -80,7 +80,24 @@ impl PausedTurn {
         Ok(())
     }
 
-    pub(super) fn new(records: Vec<CallRecord<'static>>, has_pending_server_call: bool) -> Self {
+    pub(crate) fn is_over(&self) -> bool {
+        self.records.iter().all(|record| record.result().is_some())
+    }
+
+    pub(crate) fn has_allowed_call(&self) -> bool {
+        self.records.iter().any(|record| matches!(record.state, CallState::Approved))
+    }
+
+    /// Answers every call that nobody has decided on as not run.
+    pub(crate) fn abandon_undecided(&mut self) {
+        for record in &mut self.records {
+            if matches!(record.state, CallState::Queued | CallState::AwaitingDecision) {
+                record.state = CallState::Done(not_run(&record.call));
+            }
+        }
+    }
+
+    pub(crate) fn new(records: Vec<CallRecord<'static>>, has_pending_server_call: bool) -> Self {
         Self { records, has_pending_server_call }
     }
 
@@ -104,6 +121,7 @@ impl PausedTurn {
 
     /// Takes over what the program has changed in the calls and their results, so that no old copy stays here.
     pub(crate) fn follow_edit(&mut self, old_calls: &[BlockRef<'_>], calls: &[BlockRef<'_>], results: &[BlockRef<'_>]) {
+        self.records.retain(|record| calls.iter().any(|call| call.id() == Some(&record.call.id)));
         for record in &mut self.records {
             let id = Some(&*record.call.id);
             if let CallState::Done(done) = &mut record.state {
@@ -119,6 +137,12 @@ impl PausedTurn {
             }
         }
     }
+}
+
+/// What stands for a call until it starts, and for good if its turn is abandoned.
+pub(crate) fn not_run(call: &ToolCall<'_>) -> ToolResult {
+    let text = "This call did not run: the turn was paused before it, and not resumed.";
+    ToolResult::failed(call, Failure::Unavailable, text.into())
 }
 
 /// Two turns are equal if they would be saved alike.

@@ -6,7 +6,7 @@ use super::driver::Driver;
 use super::message::UserMessage;
 use super::outcome::{RespondError, TurnOutcome};
 use super::paused::PausedTurn;
-use crate::content::{CallRecord, CallState, ToolCall, ToolResult};
+use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::rules::names::nearest;
 use crate::toolbox::{Scope, Toolbox};
 use crate::util::json::excerpt;
@@ -103,27 +103,29 @@ impl Turn {
     ///
     /// # Errors
     ///
-    /// If a disabled name is no tool's.
+    /// If a disabled name is no tool's, or this turn lacks the tool or the context of an allowed
+    /// call. Nothing has run then, so the saved turn can be resumed again.
     pub async fn resume(self, paused: PausedTurn) -> Result<TurnOutcome, RespondError> {
         self.check_disabled()?;
+        self.check_allowed_calls(&paused)?;
         Ok(self.drive_paused(paused).run().await)
     }
 
     /// As [`Toolbox::call`], with this turn's context and an id for the call. It never pauses.
     /// If a disabled name is no tool's, nothing runs, and the result is an error that says so.
     pub async fn call(self, id: &str, name: &str, input: &Value) -> ToolResult {
+        let call = ToolCall::from_program(id, name, input);
         let state = match self.check_disabled() {
             Ok(()) => CallState::Queued,
-            Err(error) => CallState::Blocked(format!(
-                "Tool `{}` did not run, because the program has a mistake ({error}). Calling it again will not help.",
-                excerpt(name, 128)
-            )),
+            Err(error) => {
+                let text = format!(
+                    "Tool `{}` did not run, because the program has a mistake ({error}). Calling it again will not help.",
+                    excerpt(name, 128)
+                );
+                CallState::Refused(ToolResult::failed(&call, Failure::Unavailable, text))
+            }
         };
-        let (turn, call) = (self.without_pauses(), ToolCall::from_program(id, name, input));
-        match turn.toolbox.dispatcher().dispatch(&turn.scope, &call, &state).await {
-            Ok(result) => result,
-            Err(undecided) => undecided.deny(&call),
-        }
+        self.toolbox.dispatcher().dispatch(&self.scope, &call, &state).await
     }
 
     pub(crate) fn drive(self, calls: Vec<ToolCall<'_>>, has_pending_server_call: bool) -> Driver<'_> {
@@ -140,6 +142,20 @@ impl Turn {
         if let Some(name) = self.scope.disabled.iter().find(|name| tools.get(name).is_none()) {
             let nearest = nearest(name, tools.iter().map(|entry| entry.name())).first().map(|name| (*name).to_owned());
             return Err(RespondError::UnknownDisabledTool { name: name.clone(), nearest });
+        }
+        Ok(())
+    }
+
+    /// An approval must not be used up on a call that cannot run here.
+    pub(crate) fn check_allowed_calls(&self, paused: &PausedTurn) -> Result<(), RespondError> {
+        for record in paused.records.iter().filter(|record| matches!(record.state, CallState::Approved)) {
+            let (id, tool) = (record.call.id.to_string(), record.call.name.to_string());
+            let Some(entry) = self.toolbox.dispatcher().tools.for_call(&record.call) else {
+                return Err(RespondError::MissingTool { id, tool });
+            };
+            if let Some(context) = self.scope.missing_context(entry) {
+                return Err(RespondError::MissingContext { id, tool, context });
+            }
         }
         Ok(())
     }

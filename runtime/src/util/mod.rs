@@ -1,6 +1,7 @@
 //! Helpers that know nothing of tools or of the API.
 
 pub(crate) mod error;
+pub(crate) mod file;
 pub(crate) mod future_set;
 pub(crate) mod guard;
 pub(crate) mod hash;

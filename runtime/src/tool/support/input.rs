@@ -94,6 +94,11 @@ impl<'a> Input<'a> {
         }
     }
 
+    /// The closure then returns once it has read the arguments, as it does for input that is refused.
+    pub(crate) fn for_parsing_only(self) -> Self {
+        Self { is_refused: AtomicBool::new(true), ..self }
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.member(key).is_some()
     }

@@ -8,7 +8,6 @@ use super::failures::{denied, invalid_input, unavailable};
 use super::scope::Scope;
 use crate::content::{CallState, Caller, Failure, ToolCall, ToolResult};
 use crate::rules::names::nearest;
-use crate::tool::Call;
 use crate::toolbox::entry::Entry;
 use crate::toolbox::index::ToolIndex;
 use crate::toolbox::settings::Settings;
@@ -21,15 +20,12 @@ pub(super) fn admit<'a>(
     settings: &Settings,
     scope: &Scope,
     tool_call: &'a ToolCall<'_>,
-    call: &Call,
     state: &CallState,
 ) -> Result<Cow<'a, Value>, Box<ToolResult>> {
     let refuse = |reason: &str| Err(Box::new(unavailable(tool_call, reason)));
     match state {
         CallState::Denied(reason) => return Err(Box::new(denied(tool_call, reason))),
-        CallState::Blocked(text) => {
-            return Err(Box::new(ToolResult::failed(tool_call, Failure::Unavailable, text.clone())));
-        }
+        CallState::Refused(result) => return Err(Box::new(result.clone())),
         _ => {}
     }
     if scope.disables(entry.name()) || entry.is_toolset && entry.disables(&tool_call.name) {
@@ -39,7 +35,7 @@ pub(super) fn admit<'a>(
         let repair = if entry.allows(Caller::Direct) { "Call it directly" } else { "Call it from code execution" };
         return refuse(&format!("this caller may not use it. {repair}"));
     }
-    if let Some((_, missing)) = entry.context.iter().find(|(id, _)| call.find(*id).is_none()) {
+    if let Some(missing) = scope.missing_context(entry) {
         let detail = format!(" (`{missing}`, through `.context(..)` on the turn or the runner)");
         let detail = if settings.hides_errors { "" } else { &detail };
         return refuse(&format!(

@@ -1,6 +1,7 @@
 //! One call, from its input to its result. Every way out is a result that the API accepts.
 
 mod admit;
+mod approval;
 mod failures;
 mod finish;
 mod invoke;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use self::admit::admit;
+use self::approval::ask;
 use self::failures::{NOBODY_TO_ASK, denied, panicked};
 use self::finish::finish;
 use self::invoke::{CallEnd, input_of, now_if, start};
@@ -23,25 +25,12 @@ use super::index::ToolIndex;
 use super::settings::{Decision, Settings};
 use crate::content::{CallState, ToolCall, ToolResult};
 use crate::tool::Call;
-use crate::util::guard::{Caught, catch, within};
+use crate::util::guard::{catch, within};
 
 /// The tools that run here, and how to run them.
 pub(crate) struct Dispatcher {
     pub(crate) tools: ToolIndex,
     pub(crate) settings: Settings,
-}
-
-/// The approval hook left the call for later. Only a scope that can pause gets this.
-pub(crate) struct NeedsDecision {
-    pub(crate) checked_input: Box<Value>,
-}
-
-impl NeedsDecision {
-    /// The answer where nobody can decide.
-    #[cold]
-    pub(crate) fn deny(self, tool_call: &ToolCall<'_>) -> ToolResult {
-        denied(tool_call, NOBODY_TO_ASK)
-    }
 }
 
 impl Dispatcher {
@@ -51,7 +40,7 @@ impl Dispatcher {
         scope: &Scope,
         tool_call: &ToolCall<'_>,
         state: &CallState,
-    ) -> impl Future<Output = Result<ToolResult, NeedsDecision>> {
+    ) -> impl Future<Output = ToolResult> {
         let future = self.dispatch_untraced(scope, tool_call, state);
         #[cfg(feature = "tracing")]
         let future = trace::in_span(tool_call, self.settings.traces_payloads, future);
@@ -59,33 +48,23 @@ impl Dispatcher {
     }
 
     /// One `async fn`, with the rare waits boxed: each layer of future costs a copy of its result.
-    async fn dispatch_untraced(
-        &self,
-        scope: &Scope,
-        tool_call: &ToolCall<'_>,
-        state: &CallState,
-    ) -> Result<ToolResult, NeedsDecision> {
+    async fn dispatch_untraced(&self, scope: &Scope, tool_call: &ToolCall<'_>, state: &CallState) -> ToolResult {
         let settings = &self.settings;
         let entry = self.tools.for_call(tool_call);
         let call = call_of(entry, scope, tool_call);
         let mut duration = Duration::ZERO;
         let mut result = 'result: {
             let Some(entry) = entry else { break 'result admit::unknown_tool(&self.tools, scope, tool_call) };
-            let value = match admit(entry, settings, scope, tool_call, &call, state) {
+            let mut value = match admit(entry, settings, scope, tool_call, state) {
                 Ok(value) => value,
                 Err(refusal) => break 'result *refusal,
             };
             if entry.tool.flags.approval && !matches!(state, CallState::Approved) {
-                match self.ask(&call, &value).await {
-                    Ok(Decision::Allow) => {}
-                    Ok(Decision::Later) if scope.can_pause => {
-                        return Err(NeedsDecision { checked_input: Box::new(value.into_owned()) });
-                    }
-                    Ok(Decision::Later) => break 'result denied(tool_call, NOBODY_TO_ASK),
-                    Ok(Decision::Deny(reason)) => break 'result denied(tool_call, &reason),
-                    Err(panic) => {
-                        break 'result panicked(tool_call, "did not run, because its approval hook panicked", panic);
-                    }
+                match Box::pin(ask(entry, settings, tool_call, &call, &value)).await {
+                    Ok((Decision::Allow, input)) => value = Cow::Owned(input),
+                    Ok((Decision::Later, _)) => break 'result denied(tool_call, NOBODY_TO_ASK),
+                    Ok((Decision::Deny(reason), _)) => break 'result denied(tool_call, &reason),
+                    Err(refusal) => break 'result *refusal,
                 }
             }
             if let Err(panic) = catch(|| settings.before.iter().for_each(|hook| hook(&call, &value))) {
@@ -102,14 +81,24 @@ impl Dispatcher {
             end.into_result(tool_call, &input)
         };
         finish(&self.tools, settings, tool_call, &call, &mut result, duration);
-        Ok(result)
+        result
     }
 
-    fn ask(&self, call: &Call, input: &Value) -> Caught<'static, Decision> {
-        Caught::new(|| match &self.settings.approval {
-            Some(hook) => hook(call.clone(), input.clone()),
-            None => Box::pin(std::future::ready(Decision::Later)),
-        })
+    /// Puts a call to the approval hook, and runs nothing. Gives its next state, and the input that was judged.
+    pub(crate) async fn review(&self, scope: &Scope, tool_call: &ToolCall<'_>) -> (CallState, Option<Value>) {
+        let Some(entry) = self.tools.for_call(tool_call) else { return (CallState::Queued, None) };
+        let call = call_of(Some(entry), scope, tool_call);
+        let asked = match admit(entry, &self.settings, scope, tool_call, &CallState::Queued) {
+            Ok(value) => ask(entry, &self.settings, tool_call, &call, &value).await,
+            Err(refusal) => Err(refusal),
+        };
+        match asked {
+            Ok((Decision::Allow, input)) => (CallState::Approved, Some(input)),
+            Ok((Decision::Later, input)) if scope.can_pause => (CallState::AwaitingDecision, Some(input)),
+            Ok((Decision::Later, _)) => (CallState::Denied(NOBODY_TO_ASK.into()), None),
+            Ok((Decision::Deny(reason), _)) => (CallState::Denied(reason), None),
+            Err(refusal) => (CallState::Refused(*refusal), None),
+        }
     }
 }
 

@@ -1,6 +1,9 @@
 //! What holds for every call of one turn.
 
-use crate::tool::TypeMap;
+use std::any::TypeId;
+
+use crate::tool::{Call, TypeMap};
+use crate::toolbox::entry::Entry;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Scope {
@@ -12,6 +15,13 @@ pub(crate) struct Scope {
 
 impl Scope {
     pub(crate) const EMPTY: Self = Self { context: TypeMap::EMPTY, disabled: Vec::new(), can_pause: false };
+
+    /// The name of a type that the tool takes as `#[context]`, and that is not here.
+    #[inline]
+    pub(crate) fn missing_context(&self, entry: &Entry) -> Option<&'static str> {
+        let is_missing = |id: TypeId| id != TypeId::of::<Call>() && self.context.get(id).is_none();
+        entry.context.iter().find(|(id, _)| is_missing(*id)).map(|(_, name)| *name)
+    }
 
     #[inline]
     pub(super) fn disables(&self, name: &str) -> bool {

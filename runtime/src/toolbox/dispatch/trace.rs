@@ -6,11 +6,11 @@ use tracing::field::{Empty, debug, display};
 use crate::content::{ToolCall, ToolResult};
 use crate::util::json::{excerpt, is_deeper_than};
 
-pub(super) async fn in_span<E>(
+pub(super) async fn in_span(
     tool_call: &ToolCall<'_>,
     with_payloads: bool,
-    future: impl Future<Output = Result<ToolResult, E>>,
-) -> Result<ToolResult, E> {
+    future: impl Future<Output = ToolResult>,
+) -> ToolResult {
     let span = tracing::info_span!(
         target: "toolwright",
         "tool_call",
@@ -25,13 +25,11 @@ pub(super) async fn in_span<E>(
     if with_payloads && !is_deeper_than(&tool_call.input, 128) {
         span.record("input", display(&tool_call.input));
     }
-    let ended = future.instrument(span.clone()).await;
-    if let Ok(result) = &ended {
-        span.record("is_error", result.is_error());
-        span.record("failure", result.failure().map(debug));
-        if with_payloads {
-            span.record("output", result.text());
-        }
+    let result = future.instrument(span.clone()).await;
+    span.record("is_error", result.is_error());
+    span.record("failure", result.failure().map(debug));
+    if with_payloads {
+        span.record("output", result.text());
     }
-    ended
+    result
 }

@@ -90,6 +90,11 @@ impl History {
         self.last_turn == LastTurn::Assistant
     }
 
+    /// As it will be once the calls in hand have their results.
+    pub(crate) fn after_turn(&self) -> Self {
+        Self { length: self.length, last_turn: LastTurn::User, citations: self.citations, ..Self::default() }
+    }
+
     pub(crate) fn push_checked(&mut self, message: &Value) -> Result<(), MessageError> {
         self.push(message).into_iter().next().map_or(Ok(()), Err)
     }

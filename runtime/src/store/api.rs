@@ -1,0 +1,79 @@
+//! The trait.
+
+use super::changes::Parts;
+use super::chat::Chat;
+use super::decode::decode;
+use super::error::StoreError;
+use super::lease::Lease;
+use super::listing::{Listing, Query};
+use crate::conversation::Conversation;
+
+/// Keeps conversations, and lets one worker at a time hold each. See the [module](crate::store) for an example.
+///
+/// To a store, a conversation is a set of named texts, its [`Parts`], which it need not understand.
+/// A conversation exists from its first write on.
+pub trait Store: Send + Sync {
+    /// The hold on one conversation.
+    type Lease: Lease;
+
+    /// Holds the conversation with this id, or a new one, until the chat is closed.
+    ///
+    /// # Errors
+    ///
+    /// If another holds it, which [`StoreError::is_busy`] tells. If it is damaged, or the store fails.
+    fn open(&self, id: &str) -> impl Future<Output = Result<Chat, StoreError>> + Send {
+        async move {
+            let (lease, parts) = self.acquire(id).await?;
+            match decode(id, &parts) {
+                Ok(conversation) => Ok(Chat::new(id, conversation, lease, parts)),
+                Err(error) => {
+                    // The damage is the error to report, and a lease lapses by itself.
+                    let _ = lease.release().await;
+                    Err(error)
+                }
+            }
+        }
+    }
+
+    /// The conversation as it was last saved, without holding it. A call that is running shows as interrupted.
+    ///
+    /// # Errors
+    ///
+    /// If it is damaged, or the store fails.
+    fn read(&self, id: &str) -> impl Future<Output = Result<Option<Conversation>, StoreError>> + Send {
+        async move {
+            let parts = self.read_parts(id).await?;
+            if parts.is_empty() { Ok(None) } else { decode(id, &parts).map(Some) }
+        }
+    }
+
+    /// The conversations that match, in the order of their ids.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    fn list(&self, query: &Query) -> impl Future<Output = Result<Vec<Listing>, StoreError>> + Send;
+
+    /// Deletes a conversation, a damaged one too, and says whether there was one.
+    ///
+    /// # Errors
+    ///
+    /// If it is held, which [`StoreError::is_busy`] tells, or the store fails.
+    fn delete(&self, id: &str) -> impl Future<Output = Result<bool, StoreError>> + Send;
+
+    /// For implementers: takes the lease, and then reads the parts. There are none for a new conversation.
+    ///
+    /// Once this has succeeded, no earlier lease on this id may write again, even after a `delete`.
+    ///
+    /// # Errors
+    ///
+    /// [`Busy`](super::StoreErrorKind::Busy) at once, if a lease on it has not lapsed.
+    fn acquire(&self, id: &str) -> impl Future<Output = Result<(Self::Lease, Parts), StoreError>> + Send;
+
+    /// For implementers: the parts as one write left them, or none.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    fn read_parts(&self, id: &str) -> impl Future<Output = Result<Parts, StoreError>> + Send;
+}

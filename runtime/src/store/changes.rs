@@ -1,0 +1,53 @@
+//! What one write does.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::{Map, Value};
+
+use super::listing::Status;
+
+/// A stored conversation: short ASCII names, each with a JSON text. Neither holds a NUL character.
+pub type Parts = BTreeMap<String, String>;
+
+/// For the author of a [`Store`](crate::Store): what one write does. Doing it twice is the same as doing it once.
+#[derive(Clone)]
+pub struct Changes {
+    /// `None` removes the part.
+    pub(super) parts: BTreeMap<String, Option<String>>,
+    pub(super) status: Status,
+    pub(super) metadata: Option<Map<String, Value>>,
+}
+
+impl Changes {
+    /// The parts to add or replace.
+    pub fn written(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.parts.iter().filter_map(|(name, text)| Some((name.as_str(), text.as_deref()?)))
+    }
+
+    /// The names of the parts to remove. Some may not be there.
+    pub fn removed(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().filter(|(_, text)| text.is_none()).map(|(name, _)| name.as_str())
+    }
+
+    /// What a listing shows from now on.
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// All of the metadata, if it has changed. It is among the parts too; this copy is for listings.
+    pub fn metadata(&self) -> Option<&Map<String, Value>> {
+        self.metadata.as_ref()
+    }
+}
+
+/// Only the names: the texts hold all that was said.
+impl fmt::Debug for Changes {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Changes")
+            .field("parts", &self.parts.keys())
+            .field("status", &self.status)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,107 @@
+//! Puts a conversation's parts together, and refuses them if one is damaged or missing.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::changes::Parts;
+use super::error::{StoreError, StoreErrorKind};
+use crate::conversation::Conversation;
+use crate::stored::parts::{self, State};
+use crate::stored::{v1, v2};
+use crate::util::json::quoted;
+use crate::wire::anthropic::message::{MessageRef, last_turn_start};
+
+pub(super) fn decode(id: &str, parts: &Parts) -> Result<Conversation, StoreError> {
+    if parts.is_empty() {
+        return Ok(Conversation::new());
+    }
+    let version = read::<Value>(parts, parts::STATE).ok().and_then(|state| state["version"].as_u64());
+    if let Some(version) = version.filter(|version| *version > parts::VERSION) {
+        let message = format!(
+            "conversation {} is stored in format {version}, and this toolwright reads format {}; upgrade toolwright",
+            quoted(id),
+            parts::VERSION
+        );
+        return Err(StoreError::new(StoreErrorKind::NewerFormat, message));
+    }
+    let whole = assemble(parts).and_then(|whole| serde_json::from_value(whole).map_err(|error| error.to_string()));
+    whole.map_err(|fault| {
+        let fault = fault.trim_start_matches("the saved conversation is damaged: ");
+        let message =
+            format!("conversation {} is damaged: {fault}; restore it from a backup, or delete it", quoted(id));
+        StoreError::new(StoreErrorKind::Damaged, message)
+    })
+}
+
+/// The message that a part belongs to, if it is a message's.
+pub(super) fn message_number(name: &str) -> Option<usize> {
+    name.strip_prefix(parts::MESSAGE)?.split('.').next()?.parse().ok()
+}
+
+/// Gives the JSON of format 2, so that one loader checks both.
+fn assemble(parts: &Parts) -> Result<Value, String> {
+    let state: State = read(parts, parts::STATE)?;
+    let (count, length, answered): (usize, usize, bool) = read(parts, parts::SIZE)?;
+    let messages = (0..length).map(|number| message(parts, number)).collect::<Result<Vec<Value>, String>>()?;
+    if count != parts.len() {
+        return Err(format!("it has {} parts, and was saved with {count}", parts.len()));
+    }
+    let calls = calls(parts, &messages)?;
+    let paused = v1::PausedTurn { version: v1::Version, calls, server_call_pending: state.server_call_pending };
+    let mut whole = json!({
+        "version": v2::VERSION,
+        "container": state.container,
+        "paused": Some(paused).filter(|paused| !paused.calls.is_empty()),
+        "prefix_hash": state.prefix_hash,
+        "drop_stale_thinking": state.drop_stale_thinking,
+        "answered": answered,
+        "context": context(parts)?,
+        "queued": read_optional(parts, parts::QUEUED)?.unwrap_or(json!([])),
+        "metadata": read_optional(parts, parts::METADATA)?.unwrap_or(json!({})),
+    });
+    whole["messages"] = messages.into();
+    Ok(whole)
+}
+
+fn message(parts: &Parts, number: usize) -> Result<Value, String> {
+    let name = format!("{}{number}", parts::MESSAGE);
+    let mut message: Value = read(parts, &name)?;
+    if let Some(count) = message["content"].as_u64() {
+        message["content"] =
+            (0..count).map(|block| read::<Value>(parts, &format!("{name}.{block}"))).collect::<Result<_, _>>()?;
+    }
+    Ok(message)
+}
+
+fn calls(parts: &Parts, messages: &[Value]) -> Result<Vec<v1::SavedCall>, String> {
+    let mut calls = Vec::new();
+    while let Some(mut call) = read_optional::<v1::SavedCall>(parts, &format!("{}{}", parts::CALL, calls.len()))? {
+        if let v1::State::Done { result, .. } = &mut call.state {
+            let mut blocks =
+                messages[last_turn_start(messages)..].iter().flat_map(|message| MessageRef(message).blocks());
+            *result =
+                blocks.find(|block| block.answers() == Some(&call.id)).map(|block| block.0.clone()).unwrap_or_default();
+        }
+        calls.push(call);
+    }
+    Ok(calls)
+}
+
+fn context(parts: &Parts) -> Result<v2::Context, String> {
+    let mut context: v2::Context = read_optional(parts, parts::CONTEXT)?.unwrap_or_default();
+    context.summary = read_optional(parts, parts::SUMMARY)?;
+    context.measure = read_optional(parts, parts::MEASURE)?;
+    for name in parts.keys().filter(|name| name.starts_with(parts::EDITS)) {
+        context.edits.append(&mut read(parts, name)?);
+    }
+    Ok(context)
+}
+
+fn read<T: DeserializeOwned>(parts: &Parts, name: &str) -> Result<T, String> {
+    read_optional(parts, name)?.ok_or_else(|| format!("its part `{name}` is missing"))
+}
+
+fn read_optional<T: DeserializeOwned>(parts: &Parts, name: &str) -> Result<Option<T>, String> {
+    let read = parts.get(name).map(|text| serde_json::from_str(text)).transpose();
+    read.map_err(|error| format!("its part {} cannot be read ({error})", quoted(name)))
+}

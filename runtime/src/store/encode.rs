@@ -1,0 +1,202 @@
+//! Finds the parts of a conversation that have changed. The cost is that of the change, and not of the transcript.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::changes::{Changes, Parts};
+use super::decode::message_number;
+use super::listing::Status;
+use crate::conversation::{Conversation, Trims, save_context};
+use crate::stored::parts::{self, State};
+use crate::stored::{v1, v2};
+use crate::turn::save_call;
+use crate::wire::anthropic::message::{Kind, MessageRef, last_turn_start};
+use crate::wire::anthropic::rewrite::with_content;
+
+type Difference = BTreeMap<String, Option<String>>;
+
+/// Knows what the store holds once every write so far has happened.
+pub(super) struct Encoder {
+    last_save: u64,
+    /// For each message, how many parts it has.
+    message_parts: Vec<usize>,
+    all_message_parts: usize,
+    /// The parts of the last user turn, whose results are still filled in.
+    last_turn: Parts,
+    trims: Arc<Trims>,
+    trim_parts: Parts,
+    other_parts: Parts,
+}
+
+impl Encoder {
+    /// `stored` is what `conversation` was decoded from.
+    pub(super) fn new(conversation: &mut Conversation, stored: Parts) -> Self {
+        let mut encoder = Self {
+            last_save: next_save_number(),
+            message_parts: vec![0; conversation.messages().len()],
+            all_message_parts: 0,
+            last_turn: Parts::new(),
+            trims: conversation.trims().clone(),
+            trim_parts: Parts::new(),
+            other_parts: Parts::new(),
+        };
+        conversation.mark_saved(0, encoder.last_save);
+        let last_turn = last_turn_start(conversation.messages());
+        for (name, text) in stored {
+            if let Some(number) = message_number(&name).filter(|number| *number < encoder.message_parts.len()) {
+                encoder.message_parts[number] += 1;
+                encoder.all_message_parts += 1;
+                if number >= last_turn {
+                    encoder.last_turn.insert(name, text);
+                }
+            } else if name.starts_with(parts::EDITS) || [parts::CONTEXT, parts::SUMMARY].contains(&name.as_str()) {
+                encoder.trim_parts.insert(name, text);
+            } else {
+                encoder.other_parts.insert(name, text);
+            }
+        }
+        encoder
+    }
+
+    pub(super) fn changes(&mut self, conversation: &mut Conversation) -> Changes {
+        let mut difference = Difference::new();
+        // Opening an id and closing it again leaves nothing behind.
+        if self.other_parts.is_empty() && *conversation == Conversation::new() {
+            return Changes { parts: difference, status: Status::Idle, metadata: None };
+        }
+        let (last, now) = (self.last_save, next_save_number());
+        self.last_save = now;
+        let unchanged = conversation.mark_saved(last, now);
+        self.diff_messages(conversation.messages(), unchanged, &mut difference);
+        if !Arc::ptr_eq(&self.trims, conversation.trims()) {
+            self.trims = conversation.trims().clone();
+            diff(&mut self.trim_parts, trim_parts(&self.trims), &mut difference);
+        }
+        let mut others = other_parts(conversation);
+        let count = self.all_message_parts + self.trim_parts.len() + others.len() + 1;
+        others.insert(parts::SIZE.into(), json(&(count, conversation.messages().len(), conversation.is_answered())));
+        diff(&mut self.other_parts, others, &mut difference);
+
+        let metadata = difference.contains_key(parts::METADATA).then(|| conversation.metadata().clone());
+        Changes { parts: difference, status: Status::of(conversation), metadata }
+    }
+
+    fn diff_messages(&mut self, messages: &[Value], unchanged: usize, difference: &mut Difference) {
+        let unchanged = unchanged.min(self.message_parts.len());
+        for (number, count) in (unchanged..).zip(self.message_parts.drain(unchanged..)) {
+            self.all_message_parts -= count;
+            difference.insert(message_name(number, None), None);
+            difference.extend((1..count).map(|block| (message_name(number, Some(block - 1)), None)));
+        }
+        let last_turn = last_turn_start(messages);
+        let mut known = std::mem::take(&mut self.last_turn);
+        for (number, message) in messages.iter().enumerate().skip(unchanged) {
+            let parts = message_parts(number, message);
+            self.message_parts.push(parts.len());
+            self.all_message_parts += parts.len();
+            for (name, text) in parts {
+                let is_known = known.remove(&name).is_some_and(|known| known == text);
+                if number >= last_turn {
+                    self.last_turn.insert(name.clone(), text.clone());
+                }
+                if is_known {
+                    difference.remove(&name);
+                } else {
+                    difference.insert(name, Some(text));
+                }
+            }
+        }
+        known.retain(|name, _| message_number(name).is_some_and(|number| (last_turn..unchanged).contains(&number)));
+        self.last_turn.append(&mut known);
+    }
+}
+
+fn next_save_number() -> u64 {
+    static SAVES: AtomicU64 = AtomicU64::new(1);
+    SAVES.fetch_add(1, Ordering::Relaxed)
+}
+
+fn diff(known: &mut Parts, new: Parts, difference: &mut Difference) {
+    for name in known.keys().filter(|name| !new.contains_key(*name)) {
+        difference.insert(name.clone(), None);
+    }
+    for (name, text) in new.iter().filter(|(name, text)| known.get(*name) != Some(text)) {
+        difference.insert(name.clone(), Some(text.clone()));
+    }
+    *known = new;
+}
+
+fn message_name(number: usize, block: Option<usize>) -> String {
+    match block {
+        Some(block) => format!("{}{number}.{block}", parts::MESSAGE),
+        None => format!("{}{number}", parts::MESSAGE),
+    }
+}
+
+/// Results come in one at a time, so each of several is a part of its own.
+fn message_parts(number: usize, message: &Value) -> Vec<(String, String)> {
+    let blocks = MessageRef(message).blocks();
+    if blocks.filter(|block| block.kind() == Kind::Result).count() < 2 {
+        return vec![(message_name(number, None), json(message))];
+    }
+    let mut parts = Vec::new();
+    for (index, block) in MessageRef(message).blocks().enumerate() {
+        parts.push((message_name(number, Some(index)), json(block.0)));
+    }
+    parts.push((message_name(number, None), json(&with_content(message, parts.len()))));
+    parts
+}
+
+fn trim_parts(trims: &Trims) -> Parts {
+    let mut all = Parts::new();
+    if *trims == Trims::default() {
+        return all;
+    }
+    let mut context = save_context(trims, None);
+    for edits in std::mem::take(&mut context.edits).chunk_by(|one, other| one.message == other.message) {
+        all.insert(format!("{}{}", parts::EDITS, edits[0].message), json(&edits));
+    }
+    if let Some(summary) = context.summary.take() {
+        all.insert(parts::SUMMARY.into(), json(&summary));
+    }
+    all.insert(parts::CONTEXT.into(), json(&context));
+    all
+}
+
+fn other_parts(conversation: &Conversation) -> Parts {
+    let paused = conversation.paused();
+    let state = State {
+        version: parts::VERSION,
+        container: conversation.container().map(str::to_owned),
+        prefix_hash: conversation.prefix_hash().map(str::to_owned),
+        drop_stale_thinking: conversation.drops_stale_thinking(),
+        server_call_pending: paused.is_some_and(|paused| paused.has_pending_server_call),
+    };
+    let mut all = Parts::from([(parts::STATE.into(), json(&state))]);
+    for (index, record) in paused.iter().flat_map(|paused| &paused.records).enumerate() {
+        let mut call = save_call(record);
+        if let v1::State::Done { result, .. } = &mut call.state {
+            *result = Value::Null;
+        }
+        all.insert(format!("{}{index}", parts::CALL), json(&call));
+    }
+    if let Some(measure) = conversation.measure().filter(|measure| measure.matters) {
+        all.insert(parts::MEASURE.into(), json(&v2::Measure { tokens: measure.tokens, estimate: measure.estimate }));
+    }
+    if !conversation.queued().is_empty() {
+        all.insert(parts::QUEUED.into(), json(&conversation.queued()));
+    }
+    if !conversation.metadata().is_empty() {
+        all.insert(parts::METADATA.into(), json(conversation.metadata()));
+    }
+    all
+}
+
+/// These types have only strings as keys, so writing them cannot fail.
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
+}

@@ -1,0 +1,63 @@
+//! Writes a conversation's changes through its lease, and keeps them until the store has them.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use super::changes::{Changes, Parts};
+use super::encode::Encoder;
+use super::error::StoreError;
+use super::lease::{AnyLease, Lease};
+use crate::conversation::Conversation;
+use crate::util::guard::BoxFuture;
+
+/// Its saves never overlap, since each needs the chat's `&mut`.
+#[derive(Clone)]
+pub(crate) struct Journal {
+    lease: Arc<dyn AnyLease>,
+    state: Arc<Mutex<State>>,
+}
+
+struct State {
+    encoder: Encoder,
+    /// A write that failed or was dropped may or may not have happened, so the next one repeats it.
+    unconfirmed: Option<Arc<Changes>>,
+}
+
+impl Journal {
+    pub(super) fn new(lease: impl Lease, conversation: &mut Conversation, stored: Parts) -> Self {
+        let state = State { encoder: Encoder::new(conversation, stored), unconfirmed: None };
+        Self { lease: Arc::new(lease), state: Arc::new(Mutex::new(state)) }
+    }
+
+    /// Takes the changes now, and writes them when it is polled.
+    pub(crate) fn save(&self, conversation: &mut Conversation) -> BoxFuture<'static, Result<(), StoreError>> {
+        let mut state = self.state();
+        let mut changes = state.encoder.changes(conversation);
+        if let Some(mut earlier) = state.unconfirmed.take().map(Arc::unwrap_or_clone) {
+            earlier.parts.append(&mut changes.parts);
+            changes.parts = earlier.parts;
+            changes.metadata = changes.metadata.or(earlier.metadata);
+        }
+        if changes.parts.is_empty() {
+            return Box::pin(std::future::ready(Ok(())));
+        }
+        let (journal, changes) = (self.clone(), Arc::new(changes));
+        state.unconfirmed = Some(changes.clone());
+        Box::pin(async move {
+            journal.lease.write_boxed(&changes).await?;
+            journal.state().unconfirmed = None;
+            Ok(())
+        })
+    }
+
+    pub(crate) async fn confirm_lease(&self) -> Result<(), StoreError> {
+        self.lease.confirm_boxed().await
+    }
+
+    pub(super) async fn release(&self) -> Result<(), StoreError> {
+        self.lease.release_boxed().await
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,56 @@
+//! One worker's hold on one conversation.
+
+use super::changes::Changes;
+use super::error::StoreError;
+use crate::util::guard::BoxFuture;
+
+/// For the author of a [`Store`](crate::Store): the hold on one conversation.
+///
+/// It renews itself for as long as it lives, lapses when its process dies, and lets go when it is dropped.
+pub trait Lease: Send + Sync + 'static {
+    /// Makes all the changes durable, or none. It must not overtake a later write if its future is dropped.
+    ///
+    /// # Errors
+    ///
+    /// [`LeaseLost`](super::StoreErrorKind::LeaseLost) if another has acquired or deleted the
+    /// conversation since. The check and the write must be one atomic step.
+    fn write(&self, changes: &Changes) -> impl Future<Output = Result<(), StoreError>> + Send;
+
+    /// Succeeds only if no other can hold the conversation now. It is asked just before each call and
+    /// each request, so it should answer from a local clock while the last renewal is recent.
+    ///
+    /// # Errors
+    ///
+    /// As [`write`](Self::write).
+    fn confirm(&self) -> impl Future<Output = Result<(), StoreError>> + Send;
+
+    /// Lets the next worker in at once. It does nothing if the lease is lost.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    fn release(&self) -> impl Future<Output = Result<(), StoreError>> + Send;
+}
+
+type Answer<'a> = BoxFuture<'a, Result<(), StoreError>>;
+
+/// So that a `Chat` has one type, whatever its store.
+pub(super) trait AnyLease: Send + Sync {
+    fn write_boxed<'a>(&'a self, changes: &'a Changes) -> Answer<'a>;
+    fn confirm_boxed(&self) -> Answer<'_>;
+    fn release_boxed(&self) -> Answer<'_>;
+}
+
+impl<L: Lease> AnyLease for L {
+    fn write_boxed<'a>(&'a self, changes: &'a Changes) -> Answer<'a> {
+        Box::pin(self.write(changes))
+    }
+
+    fn confirm_boxed(&self) -> Answer<'_> {
+        Box::pin(self.confirm())
+    }
+
+    fn release_boxed(&self) -> Answer<'_> {
+        Box::pin(self.release())
+    }
+}

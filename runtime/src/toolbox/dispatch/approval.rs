@@ -1,0 +1,105 @@
+//! Asks the approval hook, about the input exactly as the tool will get it.
+
+use serde_json::Value;
+
+use super::failures::{invalid_input, panicked};
+use super::invoke::{input_of, start};
+use crate::content::{ToolCall, ToolResult};
+use crate::schema::{Leniency, schema_for_arguments};
+use crate::tool::{Call, Kind};
+use crate::toolbox::entry::Entry;
+use crate::toolbox::settings::{Decision, Settings};
+use crate::util::guard::{Caught, catch};
+use crate::util::json::{elements, members};
+
+/// The decision and the input that it is about, or the result for a call that nobody should be asked about.
+pub(super) async fn ask(
+    entry: &Entry,
+    settings: &Settings,
+    tool_call: &ToolCall<'_>,
+    call: &Call,
+    checked: &Value,
+) -> Result<(Decision, Value), Box<ToolResult>> {
+    parse_only(entry, settings, tool_call, call, checked).await?;
+    let mut input = checked.clone();
+    for (pointer, key, default) in missing_defaults(entry, checked) {
+        let mut filled = input.clone();
+        if let Some(Value::Object(object)) = filled.pointer_mut(&pointer) {
+            object.insert(key, default);
+        }
+        // A default need not be a value that the model could send. The tool then applies it by itself.
+        let is_valid = entry.checker.check(&filled, Leniency { repairs: false, ..settings.leniency }).is_ok();
+        if is_valid && parse_only(entry, settings, tool_call, call, &filled).await.is_ok() {
+            input = filled;
+        }
+    }
+    let asking = Caught::new(|| match &settings.approval {
+        Some(hook) => hook(call.clone(), input.clone()),
+        None => Box::pin(std::future::ready(Decision::Later)),
+    });
+    match asking.await {
+        Ok(decision) => Ok((decision, input)),
+        Err(panic) => Err(Box::new(panicked(tool_call, "did not run, because its approval hook panicked", panic))),
+    }
+}
+
+/// Reads the arguments into their types, without calling the function.
+async fn parse_only(
+    entry: &Entry,
+    settings: &Settings,
+    tool_call: &ToolCall<'_>,
+    call: &Call,
+    value: &Value,
+) -> Result<(), Box<ToolResult>> {
+    if !matches!(entry.tool.kind, Kind::Declared { .. }) {
+        return Ok(());
+    }
+    let input = input_of(entry, value, &settings.state, call).for_parsing_only();
+    if let Err(panic) = start(entry, &input, value, call).await {
+        return Err(Box::new(panicked(tool_call, "did not run, because reading its input panicked", panic)));
+    }
+    let problems = input.take_problems();
+    if problems.count() == 0 { Ok(()) } else { Err(Box::new(invalid_input(tool_call, &problems))) }
+}
+
+/// The object, as a JSON pointer, the key and the value.
+type MissingDefault = (String, String, Value);
+
+/// The schema is made again, since a default such as the time or a new id differs from call to call.
+fn missing_defaults(entry: &Entry, input: &Value) -> Vec<MissingDefault> {
+    let mut missing = Vec::new();
+    if let (Kind::Declared { spec, .. }, Some(schema)) = (&entry.tool.kind, &entry.schema) {
+        find_missing(schema, input, "", &mut missing);
+        if !missing.is_empty()
+            && let Ok(Some((schema, _))) = catch(|| schema_for_arguments(&spec.arguments(), &mut Vec::new()))
+        {
+            missing.clear();
+            find_missing(&schema.full, input, "", &mut missing);
+        }
+    }
+    missing
+}
+
+/// Items of a list are left alone: one default would have to stand for many calls of its function.
+fn find_missing(schema: &Value, input: &Value, pointer: &str, missing: &mut Vec<MissingDefault>) {
+    let Some(object) = input.as_object() else { return };
+    for (key, property) in members(&schema["properties"]) {
+        match object.get(key) {
+            Some(value) => {
+                let step = key.replace('~', "~0").replace('/', "~1");
+                find_missing(property, value, &format!("{pointer}/{step}"), missing);
+            }
+            None if property["default"].is_null() => {}
+            None => missing.push((pointer.to_owned(), key.clone(), property["default"].clone())),
+        }
+    }
+    // A branch applies if its tags match, and no other does.
+    let has_its_tags = |branch: &&Value| {
+        let mut tags = members(&branch["properties"]).filter_map(|(key, property)| Some((key, property.get("const")?)));
+        branch.get("properties").is_some() && tags.all(|(key, tag)| object.get(key) == Some(tag))
+    };
+    let branches = elements(&schema["anyOf"]).iter().chain(elements(&schema["oneOf"]));
+    if let [branch] = branches.filter(has_its_tags).collect::<Vec<_>>()[..] {
+        find_missing(branch, input, pointer, missing);
+    }
+}
