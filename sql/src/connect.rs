@@ -1,0 +1,75 @@
+//! From a URL to a pool.
+
+use std::str::FromStr;
+use std::time::{Duration, Instant};
+
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
+use sqlx::{ConnectOptions, Connection};
+use toolwright::StoreError;
+use toolwright::store::StoreErrorKind;
+
+use crate::database::Database;
+use crate::error::{Task, in_time, is_locked};
+
+/// For a free connection, or for another process's write to SQLite.
+const WAIT: Duration = Duration::from_secs(10);
+
+pub(crate) async fn connect(url: &str) -> Result<Database, StoreError> {
+    let url = url.trim();
+    match url.split_once(':').map(|(scheme, _)| scheme) {
+        Some("sqlite") => sqlite(url).await,
+        Some("postgres" | "postgresql") => postgres(url).await,
+        _ => Err(invalid_url("it starts with neither `sqlite:` nor `postgres:`")),
+    }
+}
+
+async fn sqlite(url: &str) -> Result<Database, StoreError> {
+    let options =
+        SqliteConnectOptions::from_str(url).map_err(|_| invalid_url("its path or a parameter is not valid"))?;
+    let options = options.create_if_missing(true).journal_mode(SqliteJournalMode::Wal).busy_timeout(WAIT);
+    // A database in memory lives only as long as its one connection.
+    let connections = if url.contains(":memory:") || url.contains("mode=memory") { 1 } else { 4 };
+    let pool = SqlitePoolOptions::new()
+        .max_connections(connections)
+        .idle_timeout(None)
+        .max_lifetime(None)
+        .acquire_timeout(WAIT);
+    let deadline = Instant::now() + WAIT;
+    let place = format!("the file {:?}", options.get_filename());
+    let connecting = async {
+        loop {
+            match pool.clone().connect_with(options.clone()).await {
+                // SQLite does not wait for another process that is turning on WAL.
+                Err(error) if is_locked(&error) && Instant::now() < deadline => {
+                    tokio::time::sleep(Duration::from_millis(10)).await;
+                }
+                connected => return connected,
+            }
+        }
+    };
+    in_time(Task::Connect(&place), connecting).await.map(Database::sqlite)
+}
+
+async fn postgres(url: &str) -> Result<Database, StoreError> {
+    let unescaped = "it cannot be read; percent-encode any `/`, `?`, `#` or `@` in the password";
+    // With such a character, a part of the password would be taken for the host or the database, and be quoted as that.
+    let (_, after_host) =
+        url.split_once("//").and_then(|(_, rest)| rest.split_once(['/', '?', '#'])).unwrap_or_default();
+    if after_host.split(['?', '=']).next().is_some_and(|path| path.contains('@')) {
+        return Err(invalid_url(unescaped));
+    }
+    let options = PgConnectOptions::from_str(url).map_err(|_| invalid_url(unescaped))?;
+    // A pool would try until its time is up, and then report only that.
+    let place = format!("Postgres at {}:{}", options.get_host(), options.get_port());
+    in_time(Task::Connect(&place), async { options.connect().await?.close().await }).await?;
+    Ok(Database::Postgres(PgPoolOptions::new().acquire_timeout(WAIT).connect_lazy_with(options)))
+}
+
+/// It quotes nothing, since any part of a URL that cannot be read may be the password.
+fn invalid_url(fault: &str) -> StoreError {
+    let message = format!(
+        "the database URL is not valid: {fault}. Write `sqlite://chats.db` or `postgres://user:password@host/database`"
+    );
+    StoreError::new(StoreErrorKind::InvalidInput, message)
+}

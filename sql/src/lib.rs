@@ -1,0 +1,15 @@
+#![doc = include_str!("../README.md")]
+
+mod connect;
+mod database;
+mod error;
+mod lease;
+mod schema;
+mod store;
+mod text;
+mod write;
+
+pub use sqlx;
+
+pub use crate::lease::SqlLease;
+pub use crate::store::SqlStore;
