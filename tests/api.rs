@@ -17,7 +17,8 @@ fn public_types_can_be_shared_cloned_and_printed() {
     each!(value: Tool, Tools, Call, Toolbox, ToolboxBuilder, ToolInfo<'_>, Turn, TurnOutcome, UserMessage, PausedTurn);
     each!(value: ToolResult, Output, Image, Document, SearchResult, McpServer, ToolChoice, Advice, Problem, Decision);
     each!(value: Runner<ScriptedTransport>, Conversation, Outcome, Stop, Usage, Event<'_>, Request<'_>, PendingCall<'_>);
-    each!(value: Trim, TrimKind);
+    each!(value: Trim, TrimKind, MemoryStore, store::Query, store::Listing, store::Changes, toolwright_sql::SqlStore);
+    each!(error: StoreError);
     each!(error: BuildError, RespondError, MessageError, Rule, NotPending, ToolChoiceError, RunError, TransportError);
     #[cfg(feature = "client")]
     each!(value: Client, ClientBuilder, ClientError);
