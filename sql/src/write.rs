@@ -12,22 +12,21 @@ const FENCE: &str = "UPDATE toolwright_conversations
     SET revision = $3, held_until = {now} + $4, updated_at = {now}, status = $5, metadata = coalesce($6, metadata)
     WHERE number = $1 AND fence = $2 AND revision < $3";
 
-/// One statement and no open transaction, so a worker that freezes holds no lock.
-///
-/// Each removed part is looked up by itself. Given `name = ANY(..)`, the planner reads all of the conversation's rows.
-const REST_IN_POSTGRES: &str = "
-    removed AS (
-        DELETE FROM toolwright_parts WHERE ctid = ANY(ARRAY(
-            SELECT (SELECT ctid FROM toolwright_parts WHERE conversation = number AND name = gone) FROM held, unnest($7) AS gone
-        ))
-    ),
-    written AS (
-        INSERT INTO toolwright_parts SELECT number, name, content FROM held, unnest($8, $9) AS part (name, content)
-        ON CONFLICT (conversation, name) DO UPDATE SET content = excluded.content
-    ),
-    unlabelled AS (DELETE FROM toolwright_labels WHERE $6 IS NOT NULL AND conversation = (SELECT number FROM held)),
-    labelled AS (INSERT INTO toolwright_labels SELECT number, label FROM held, unnest($10) AS label)
-    SELECT count(*) FROM held";
+const WRITE_PARTS: &str = ", written AS (
+    INSERT INTO toolwright_parts SELECT number, name, content FROM held, unnest($8, $9) AS part (name, content)
+    ON CONFLICT (conversation, name) DO UPDATE SET content = excluded.content
+)";
+
+/// Each part is looked up by itself. Given `name = ANY(..)`, the planner reads all of the conversation's rows.
+const REMOVE_PARTS: &str = ", removed AS (
+    DELETE FROM toolwright_parts WHERE ctid = ANY(ARRAY(
+        SELECT (SELECT ctid FROM toolwright_parts WHERE conversation = number AND name = gone) FROM held, unnest($7) AS gone
+    ))
+)";
+
+const REPLACE_LABELS: &str =
+    ", unlabelled AS (DELETE FROM toolwright_labels WHERE conversation = (SELECT number FROM held))
+    , labelled AS (INSERT INTO toolwright_labels SELECT number, label FROM held, unnest($10) AS label)";
 
 pub(crate) struct Write {
     pub(crate) number: i64,
@@ -47,9 +46,15 @@ impl Write {
         }
     }
 
+    /// One statement and no open transaction, so a worker that freezes holds no lock.
     async fn in_postgres(&self, database: &Database, pool: &PgPool) -> sqlx::Result<bool> {
         let (names, contents): (Vec<&str>, Vec<&str>) = self.changes.written().unzip();
-        let sql = format!("WITH held AS ({FENCE} RETURNING number), {REST_IN_POSTGRES}");
+        let removed: Vec<&str> = self.changes.removed().collect();
+        // Most steps need neither, and planning them costs as much as the write.
+        let remove = if removed.is_empty() { "" } else { REMOVE_PARTS };
+        let relabel = if self.changes.metadata().is_none() { "" } else { REPLACE_LABELS };
+        let sql =
+            format!("WITH held AS ({FENCE} RETURNING number){WRITE_PARTS}{remove}{relabel} SELECT count(*) FROM held");
         let rows: Vec<i64> = sqlx::query_scalar(database.sql(&sql))
             .bind(self.number)
             .bind(self.fence)
@@ -57,7 +62,7 @@ impl Write {
             .bind(self.lease_millis)
             .bind(self.changes.status().as_str())
             .bind(self.metadata())
-            .bind(self.changes.removed().collect::<Vec<&str>>())
+            .bind(removed)
             .bind(names)
             .bind(contents)
             .bind(self.changes.metadata().map(labels).unwrap_or_default())
