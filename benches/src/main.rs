@@ -1,6 +1,6 @@
 //! Measures toolwright against hand-written code and rmcp's macros, on the same tools.
 //!
-//! Name parts to run only those: `builds`, `dispatch`, `schemas`, `growth`, `chats`.
+//! Name parts to run only those: `builds`, `dispatch`, `schemas`, `growth`, `chats`, `stores`.
 
 mod builds;
 mod dispatch;
@@ -35,7 +35,7 @@ fn main() {
         [("builds", builds::run), ("dispatch", dispatch::run), ("schemas", schemas::run)];
     comparisons.iter().filter(|(part, _)| wants(part)).for_each(|(_, run)| run());
     // Programs of their own, because counting memory slows every allocation.
-    for part in ["growth", "chats"].into_iter().filter(|part| wants(part)) {
+    for part in ["growth", "chats", "stores"].into_iter().filter(|part| wants(part)) {
         let mut program = Command::new(env!("CARGO"));
         program.args(["run", "--quiet", "--release", "--bin", part]).current_dir(env!("CARGO_MANIFEST_DIR"));
         assert!(program.status().expect("cargo runs").success());
