@@ -81,7 +81,11 @@ async fn saves_whole(store: &impl Store) -> Checked {
     require(store.read("whole").await?.is_none(), "a conversation exists only from its first write on")?;
     require(store.list(&Query::new()).await?.is_empty(), "an id that was only opened is not listed")?;
     let paused = paused_conversation()?;
-    put(store, "whole", |conversation| Ok(conversation.clone_from(&paused))).await?;
+    put(store, "whole", |conversation| {
+        conversation.clone_from(&paused);
+        Ok(())
+    })
+    .await?;
     put(store, "whole", |conversation| require(*conversation == paused, "`open` gives what was saved")).await?;
     put(store, "whole", |conversation| Ok(conversation.truncate(1)?)).await?;
     put(store, "whole", |conversation| Ok(conversation.edit(|messages| messages[0]["content"] = json!("Short."))?))
@@ -173,7 +177,11 @@ async fn lists(store: &impl Store) -> Checked {
     finds(Query::new().with_metadata("team", 7).with_metadata("owner", "ada"), &["c"], "all metadata must match")
         .await?;
     finds(Query::new().with_metadata("team", "7"), &[], "a number is no string").await?;
-    put(store, "c", |conversation| Ok(conversation.set_metadata("owner", "bob"))).await?;
+    put(store, "c", |conversation| {
+        conversation.set_metadata("owner", "bob");
+        Ok(())
+    })
+    .await?;
     put(store, "c", |conversation| Ok(conversation.push_user("Hello.")?)).await?;
     finds(Query::new().with_metadata("owner", "ada"), &[], "old metadata no longer matches").await?;
     finds(Query::new().with_metadata("owner", "bob"), &["b", "c"], "metadata outlasts other writes").await?;
