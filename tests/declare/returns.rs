@@ -108,3 +108,13 @@ fn a_function_that_never_returns() {
         assert_eq!(call(tool, json!({})).failure(), Some(Failure::Panic));
     }
 }
+
+#[test]
+fn the_error_inside_anyhow_can_be_downcast() {
+    bare! {
+        fn plain() -> anyhow::Result<()> { Err(io::Error::other("disk full"))? }
+        fn explained() -> anyhow::Result<()> { Err(io::Error::other("disk full")).context("no order") }
+    }
+    assert!(call(tools![plain], json!({})).error().unwrap().is::<io::Error>());
+    assert!(call(tools![explained], json!({})).error().unwrap().source().unwrap().is::<io::Error>());
+}

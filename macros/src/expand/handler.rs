@@ -79,7 +79,7 @@ fn call(tool: &Tool, passed: &[TokenStream]) -> TokenStream {
     }
     let (at_value, at_error) = blame(returned);
     let to_output = quote_spanned!(at_value=> __tw_parts.value.to_output());
-    let to_error = quote_spanned!(at_error=> __tw_parts.error.to_error());
+    let to_error = quote_spanned!(at_error=> __tw_parts.error().to_error());
     quote! {
         #allow
         let __tw_returned = #call;

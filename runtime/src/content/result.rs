@@ -9,7 +9,7 @@ use super::block::{Block, Citations, drop_blanks};
 use super::cap::{cap_blocks, cap_text};
 use super::output::{Content, Output};
 use super::tool_call::ToolCall;
-use crate::util::error::BoxError;
+use crate::util::error::{BoxError, unwrapped};
 use crate::util::json::is_blank;
 
 /// Why a result is an error.
@@ -74,11 +74,14 @@ impl ToolResult {
     /// The error that the tool returned, which can be downcast, or else the cause of a
     /// [`Panic`](Failure::Panic) or an [`InvalidOutput`](Failure::InvalidOutput). It is here even
     /// when hidden from the model, but does not survive saving.
+    ///
+    /// For an `anyhow::Error` it is the error inside. That is lost if the tool itself converts it to a
+    /// [`BoxError`] with `?`; use anyhow's `reallocate_into_boxed_dyn_error_without_backtrace` there.
     pub fn error(&self) -> Option<&(dyn Error + Send + Sync + 'static)> {
-        self.error.as_deref()
+        self.error.as_deref().map(unwrapped)
     }
 
-    /// Rewrites all text in the result, that of documents and search results included. For
+    /// Rewrites all text in the result, that of documents, search results and browser tabs included. For
     /// redaction in [`after_call`](crate::ToolboxBuilder::after_call).
     pub fn map_text(&mut self, mut rewrite: impl FnMut(&str) -> String) {
         if self.blocks.is_empty() {

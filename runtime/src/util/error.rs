@@ -1,9 +1,39 @@
 //! Other people's errors, and their text.
 
 use std::error::Error;
+use std::fmt;
+use std::ops::Deref;
 
 /// Any error that can cross threads. `?` converts to it, from `anyhow::Error` too.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+pub type DynError = dyn Error + Send + Sync;
+
+/// Holds an error such as `anyhow::Error`. Its own conversion to a box hides the error in it from a downcast.
+pub(crate) struct Holder(pub(crate) Box<dyn Deref<Target = DynError> + Send + Sync>);
+
+impl fmt::Debug for Holder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&**self.0, formatter)
+    }
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&**self.0, formatter)
+    }
+}
+
+impl Error for Holder {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.0.source()
+    }
+}
+
+/// The error itself, or the one that it holds.
+pub(crate) fn unwrapped(error: &DynError) -> &DynError {
+    error.downcast_ref::<Holder>().map_or(error, |holder| &**holder.0)
+}
 
 /// A chain of causes can be a cycle.
 const MAX_CAUSES: usize = 32;

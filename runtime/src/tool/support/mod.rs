@@ -30,7 +30,7 @@ pub use crate::rules::names::is_tool_name;
 pub mod fallbacks {
     pub use super::constants::Unshown as _;
     pub use super::probe::{AnyType as _, Owned as _};
-    pub use super::returns::{AsDisplay as _, AsJson as _, AsLocalError as _, Infallible as _};
+    pub use super::returns::{AsBoxError as _, AsDisplay as _, AsJson as _, AsLocalError as _, Infallible as _};
 }
 
 /// Calling linkme through a macro of ours keeps its `unsafe` out of the user's lints.

@@ -1,14 +1,15 @@
 //! Converts what a function returns. Method lookup picks the conversion: an inherent method of
-//! [`Probe`] first, then a trait's on the value, then a trait's on a reference.
+//! [`Probe`] first, then a trait's on the value, then a trait's on a shared and on a mutable reference.
 
 use std::error::Error;
 use std::fmt::Display;
+use std::ops::Deref;
 
 use serde::Serialize;
 
 use super::probe::Probe;
 use crate::content::Output;
-use crate::util::error::{BoxError, error_text};
+use crate::util::error::{BoxError, DynError, Holder, error_text};
 use crate::util::guard::BoxFuture;
 
 pub type Returned = Result<Output, Stopped>;
@@ -35,10 +36,15 @@ where
 pub struct Parts<R, T, E> {
     split: fn(R) -> Result<T, E>,
     pub value: Probe<T>,
-    pub error: Probe<E>,
+    error: Probe<E>,
 }
 
 impl<R, T, E> Parts<R, T, E> {
+    /// A new value, so that a method may borrow it mutably.
+    pub fn error(&self) -> Probe<E> {
+        self.error
+    }
+
     pub fn convert(&self, returned: R, to_output: fn(T) -> Output, to_error: fn(E) -> BoxError) -> Returned {
         match (self.split)(returned) {
             Ok(value) => Ok(to_output(value)),
@@ -96,19 +102,30 @@ pub trait AsJson<T>: Sized {
 
 impl<T> AsJson<T> for Probe<T> {}
 
-impl<E: Into<BoxError>> Probe<E> {
+/// An error that points at another, as `anyhow::Error` does.
+impl<E: Deref<Target = DynError> + Send + Sync + 'static> Probe<E> {
     pub fn to_error(self) -> fn(E) -> BoxError {
+        |error| Box::new(Holder(Box::new(error)))
+    }
+}
+
+pub trait AsBoxError<E> {
+    fn to_error(self) -> fn(E) -> BoxError;
+}
+
+impl<E: Into<BoxError>> AsBoxError<E> for Probe<E> {
+    fn to_error(self) -> fn(E) -> BoxError {
         E::into
     }
 }
 
 /// An error that cannot cross threads is kept as its text.
 pub trait AsLocalError<E> {
-    fn to_error(self) -> fn(E) -> BoxError;
+    fn to_error(&self) -> fn(E) -> BoxError;
 }
 
 impl<E: Into<Box<dyn Error>>> AsLocalError<E> for Probe<E> {
-    fn to_error(self) -> fn(E) -> BoxError {
+    fn to_error(&self) -> fn(E) -> BoxError {
         |error| error_text(&*error.into()).into()
     }
 }
@@ -130,7 +147,7 @@ impl<E: Display> Reportable for E {
 }
 
 pub trait AsDisplay<E> {
-    fn to_error(&self) -> fn(E) -> BoxError
+    fn to_error(&mut self) -> fn(E) -> BoxError
     where
         E: Reportable,
     {
