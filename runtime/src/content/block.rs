@@ -83,7 +83,18 @@ impl Block {
                 visit(&mut result.title);
                 visit(&mut result.text);
             }
-            Self::Image(_) | Self::ToolReference(_) | Self::BrowserState { .. } | Self::Other(_) => {}
+            Self::BrowserState { tabs, changes } => {
+                for fields in tabs.iter_mut().chain(changes).filter_map(Value::as_object_mut) {
+                    // The API pairs tabs and changes by their types and ids.
+                    for (_, value) in fields.iter_mut().filter(|(key, _)| *key != "type" && !key.ends_with("_id")) {
+                        if let Value::String(text) = value {
+                            visit(text);
+                            *text = one_line(text);
+                        }
+                    }
+                }
+            }
+            Self::Image(_) | Self::ToolReference(_) | Self::Other(_) => {}
         }
     }
 
@@ -128,4 +139,10 @@ pub(super) fn drop_blanks(blocks: &mut Vec<Block>) {
             _ => {}
         }
     }
+}
+
+/// A string as a `browser_state` may hold it.
+pub(super) fn one_line(text: &str) -> String {
+    let is_break = |char: char| char.is_control() || matches!(char, '\u{2028}' | '\u{2029}');
+    text.chars().take(4096).map(|char| if is_break(char) { ' ' } else { char }).collect()
 }

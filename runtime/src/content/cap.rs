@@ -1,6 +1,8 @@
 //! The cap on a result's text.
 
-use super::block::{Block, drop_blanks};
+use serde_json::Value;
+
+use super::block::{Block, drop_blanks, one_line};
 
 /// What tells the model of a cut, and the bytes that it leaves for the text.
 fn notice(total: usize, limit: usize) -> (String, usize) {
@@ -41,7 +43,14 @@ pub(super) fn cap_blocks(blocks: &mut Vec<Block>, limit: usize) {
         });
     }
     drop_blanks(blocks);
+    let is_alone = blocks.len() == 1;
     match blocks.last_mut() {
+        // Some members must return a `browser_state` and nothing else, so the notice leads the last tab's title.
+        Some(Block::BrowserState { tabs, .. }) if is_alone => {
+            if let Some(Value::String(title)) = tabs.last_mut().and_then(|tab| tab.get_mut("title")) {
+                *title = one_line(&format!("{} {title}", notice.trim_start()));
+            }
+        }
         // A text block may not stand beside search results, so the notice goes inside the last.
         Some(Block::SearchResult(result)) => result.text.push_str(&notice),
         _ => blocks.push(Block::Text(notice.trim_start().to_owned())),

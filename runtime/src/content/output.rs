@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::block::Block;
+use super::block::{Block, one_line};
 
 /// The content of a tool's result: text, JSON, images, documents, search results or tool references.
 ///
@@ -130,9 +130,4 @@ impl<T: Into<Self>> FromIterator<T> for Output {
     fn from_iter<I: IntoIterator<Item = T>>(parts: I) -> Self {
         parts.into_iter().fold(Self::default(), Self::and)
     }
-}
-
-fn one_line(text: &str) -> String {
-    let is_break = |char: char| char.is_control() || matches!(char, '\u{2028}' | '\u{2029}');
-    text.chars().take(4096).map(|char| if is_break(char) { ' ' } else { char }).collect()
 }
