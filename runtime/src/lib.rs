@@ -13,7 +13,8 @@
 //! | Bound a long chat, and see what is trimmed | [`Runner::context_window`], [`Runner::token_budget`], [`Trim`] |
 //! | Keep conversations across crashes and workers | [`Store`], and the crate `toolwright-sql` |
 //! | Test an agent offline | [`ScriptedTransport`] |
-//! | Serve the tools over MCP | The crate `toolwright-mcp` |
+//! | Use tools that others wrote | [`Tool::foreign`] |
+//! | Use an MCP server's tools, or serve yours | The crate `toolwright-mcp` |
 //!
 //! # Features
 //!

@@ -83,6 +83,49 @@ pub fn echo(schema: Value) -> Tool {
         .allow_undocumented_arguments()
 }
 
+/// Someone else's tool with this schema, which returns its input.
+#[track_caller]
+pub fn foreign(schema: Value) -> Tool {
+    Tool::foreign("echo", "", schema, |input, _| async { Ok(input) })
+}
+
+/// A schema for `{"value": ..}`.
+pub fn holding(value: Value) -> Value {
+    json!({ "type": "object", "properties": { "value": value }, "required": ["value"] })
+}
+
+/// Checks the API's rules for a definition without `strict`.
+#[track_caller]
+pub fn assert_api_accepts(definition: &Value) {
+    fn is_word(text: &str, longest: usize, marks: &str) -> bool {
+        (1..=longest).contains(&text.len())
+            && text.chars().all(|char| char.is_ascii_alphanumeric() || marks.contains(char))
+    }
+    fn visit(schema: &Value, root: &Value) {
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            match (keyword.as_str(), value) {
+                ("$ref", Value::String(reference)) => assert!(root.pointer(&reference[1..]).is_some(), "{root}"),
+                ("properties" | "$defs" | "patternProperties" | "dependentSchemas", Value::Object(children)) => {
+                    assert!(keyword != "properties" || children.keys().all(|key| is_word(key, 64, "_.-")), "{root}");
+                    children.values().for_each(|child| visit(child, root));
+                }
+                ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(children)) => {
+                    children.iter().for_each(|child| visit(child, root));
+                }
+                ("items" | "additionalProperties" | "not" | "if" | "then" | "else" | "contains", _) => {
+                    visit(value, root)
+                }
+                _ => assert!(!keyword.starts_with("$toolwright"), "{root}"),
+            }
+        }
+    }
+    let schema = &definition["input_schema"];
+    assert!(is_word(definition["name"].as_str().unwrap(), 128, "_-"), "{definition}");
+    assert!(schema["type"] == "object" && jsonschema::draft202012::meta::is_valid(schema), "{definition}");
+    assert!(["oneOf", "anyOf", "allOf"].iter().all(|union| schema.get(union).is_none()), "{definition}");
+    visit(schema, schema);
+}
+
 /// A tool that takes any object.
 #[track_caller]
 pub fn tool_of<F, T>(name: &str, run: impl Fn(Value) -> F + Send + Sync + 'static) -> Tool

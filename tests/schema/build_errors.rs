@@ -95,11 +95,7 @@ fn written_schemas_must_be_valid() {
 
 #[test]
 fn what_cannot_be_enforced_fails_unless_the_tool_opts_out() {
-    for property in [
-        json!({ "pattern": "^(?=a)" }),
-        json!({ "contains": { "const": 1 } }),
-        json!({ "if": { "const": 1 }, "then": false }),
-    ] {
+    for property in [json!({ "pattern": "^(?=a)" }), json!({ "dependencies": { "a": ["b"] } })] {
         assert_has(
             Toolbox::new(with_property(property.clone())).unwrap_err(),
             &["at `a`", "cannot enforce", "unchecked_input"],

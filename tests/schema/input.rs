@@ -163,10 +163,3 @@ fn input_past_the_limits_is_refused() {
     let deep = std::mem::ManuallyDrop::new(nested(100_000, Value::Null, |inner| Value::Array(vec![inner])));
     assert_has(pollster::block_on(toolbox(tools![tree]).call("tree", &deep)).text(), &["limit of 64 levels"]);
 }
-
-#[test]
-fn overlapping_recursive_branches_cannot_take_for_ever() {
-    let list = |most| json!({ "type": "array", "items": { "$ref": "#/properties/a" }, "maxItems": most });
-    let tool = echo(json!({ "properties": { "a": { "anyOf": [list(1), list(2), { "type": "null" }] } } }));
-    assert_has(problems(tool, json!({ "a": nested(60, json!(1), |inner| json!([inner])) })), &["too many ways"]);
-}

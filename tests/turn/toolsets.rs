@@ -76,3 +76,45 @@ fn search_results_are_citable_beside_web_search() {
         .server_tool(json!({ "type": "web_search_20250305", "name": "web_search" }));
     assert_eq!(call_in(&toolbox.build().unwrap(), json!({})).content()[0]["citations"]["enabled"], true);
 }
+
+#[test]
+fn redaction_and_the_cap_reach_a_browser_state() {
+    let list = |title: &str| {
+        let mut tab = tab("secret", true);
+        (tab["title"], tab["url"]) = (json!(title), json!("https://example.com/?key=secret"));
+        let output = Output::browser_state(vec![tab], vec![json!({ "type": "download_started", "url": "secret" })]);
+        let toolbox = builder(Tool::browser(move |_, _| std::future::ready(Ok(output.clone()))))
+            .after_call(|_, result, _| result.map_text(|text| text.replace("secret", "\n")))
+            .max_result_bytes(200);
+        let mut reply = calling(&["list_tabs"]);
+        reply["content"][0]["toolset_name"] = json!("browser");
+        Value::from(answer(&toolbox.build().unwrap(), &reply)[0].content())
+    };
+    let state = &list("a secret")[0];
+    assert_eq!(
+        state["tabs"][0],
+        json!({ "tab_id": "secret", "title": "a  ", "url": "https://example.com/?key= ", "active": true })
+    );
+    assert_eq!(state["state_changes"][0]["url"], " ");
+    let cut = list(&"x".repeat(4000));
+    assert!(cut[1].is_null() && cut.to_string().len() < 400);
+    assert_has(&cut[0]["tabs"][0]["title"], &["[Cut: "]);
+}
+
+#[test]
+fn a_toolset_defers_all_of_its_members_or_none() {
+    let build = |configs: Value| {
+        let entry = json!({ "type": "computer_toolset_20260801", "configs": configs });
+        builder(Tool::anthropic(entry, |_, _| async { Ok(()) }))
+    };
+    let members = "cursor_position double_click hold_key key left_click left_click_drag left_mouse_down left_mouse_up \
+                   middle_click mouse_move right_click screenshot scroll triple_click type wait zoom";
+    let mut all: Value = members.split(' ').map(|member| (member, json!({ "defer_loading": true }))).collect();
+    all["zoom"] = json!({ "enabled": false });
+    build(all.clone()).tool_search(toolwright::ToolSearch::Bm25).build().unwrap();
+    assert_has(build(all.clone()).build().unwrap_err(), &["every tool is deferred"]);
+    all["zoom"] = json!({});
+    for mixed in [all, json!({ "zoom": { "defer_loading": true } })] {
+        assert_has(build(mixed).build().unwrap_err(), &["one `defer_loading` for all enabled members"]);
+    }
+}

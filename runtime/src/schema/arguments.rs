@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use super::fault::Fault;
 use super::input_schema::InputSchema;
-use super::keywords::{is_required, types, union_of};
-use super::shape::{Origin, Shaper, without_null};
+use super::keywords::{types, union_of};
+use super::origin::Origin;
+use super::shape::{Shaper, without_null};
 use crate::util::json::{Object, members};
 
 pub(crate) struct Argument {
@@ -114,7 +115,7 @@ pub(crate) fn schema_for_arguments(
 
 /// A default never passes the checker on a call, so it does here.
 fn check_defaults(schema: &InputSchema, arguments: &[Argument], faults: &mut Vec<Fault>) {
-    for argument in arguments.iter().filter(|argument| !is_required(&schema.full, argument.key)) {
+    for argument in arguments.iter().filter(|argument| argument.is_optional) {
         // A struct may serialize in another shape than it is read in.
         let default = argument.keywords.get("default").filter(|default| !default.is_object());
         if let Some(problem) = default.and_then(|default| schema.checker.refuses_property(argument.key, default)) {

@@ -1,28 +1,44 @@
-//! A schema that has been shaped, with its checker.
+//! A schema as it is sent, with its checker.
+
+use std::borrow::Cow;
 
 use serde_json::Value;
 
 use super::fault::Fault;
-use super::input::Checker;
-use super::shape::{Origin, Shaper};
+use super::input::{Checker, Leniency, Problems};
+use super::origin::Origin;
+use super::shape::Shaper;
 use super::strict::StrictCost;
+use super::translate::translate;
 use super::{present, strict, walk};
 
 #[derive(Debug)]
 pub(crate) struct InputSchema {
-    /// Every constraint, in the form that a tool without `strict` sends.
+    /// What a tool without `strict` sends.
     pub(crate) full: Value,
     pub(crate) checker: Checker,
     /// What `checker` passes over.
     pub(crate) unenforced: Vec<Fault>,
+    pub(super) origin: Origin,
+    /// Whether `checker` was made from `full`, so that they accept the same.
+    pub(super) is_exact: bool,
 }
 
 impl InputSchema {
     /// A schema that the program wrote or loaded.
-    pub(crate) fn from_json(schema: &Value, faults: &mut Vec<Fault>) -> Option<Self> {
-        let mut shaper = Shaper::new(schema, Origin::Written, faults)?;
-        let root = shaper.shape(schema, "");
-        Self::from_shaped(shaper.finish(root), Origin::Written, faults)
+    pub(crate) fn from_json(document: &Value, faults: &mut Vec<Fault>) -> Option<Self> {
+        let mut translation = translate(document, Origin::Written).map_err(|fault| faults.push(fault)).ok()?;
+        let source = if translation.was_current { document } else { &translation.schema };
+        let mut shaper = Shaper::new(source, Origin::Written, faults)?;
+        let root = shaper.shape(source, "");
+        let (root, is_exact) = (shaper.finish(root), shaper.is_exact);
+        let mut schema = Self::from_shaped(root, Origin::Written, faults)?;
+        if !is_exact {
+            translation.schema["type"] = "object".into();
+            schema.checker = Checker::new(&translation.schema, Origin::Written, &mut schema.unenforced);
+            schema.is_exact = false;
+        }
+        Some(schema)
     }
 
     pub(super) fn from_shaped(mut root: Value, origin: Origin, faults: &mut Vec<Fault>) -> Option<Self> {
@@ -30,17 +46,42 @@ impl InputSchema {
         let mut unenforced = Vec::new();
         let checker = Checker::new(&root, origin, &mut unenforced);
         present::present(&mut root, faults);
-        Some(Self { full: root, checker, unenforced })
+        Some(Self { full: root, checker, unenforced, origin, is_exact: true })
+    }
+
+    /// The API checks an example against what it was sent.
+    pub(crate) fn check_example(&self, example: &Value) -> Result<(), Problems> {
+        let leniency = Leniency { repairs: false, unknown_keys: false };
+        self.checker.check(example, leniency)?;
+        if !self.is_exact {
+            Checker::new(&self.full, Origin::Foreign, &mut Vec::new()).check(example, leniency)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn is_recursive(&self) -> bool {
+        let mut faults = Vec::new();
         let mut found = false;
-        walk::for_each_schema(&self.full, "", &mut |schema, _| found |= schema.get("$ref").is_some());
-        found
+        walk::for_each_schema(&self.plain(&mut faults), "", &mut |schema, _| found |= schema.get("$ref").is_some());
+        found || !faults.is_empty()
     }
 
     /// The schema in the subset that strict mode accepts.
     pub(crate) fn strict(&self, faults: &mut Vec<Fault>) -> (Value, StrictCost) {
-        strict::rewrite(&self.full, faults)
+        strict::rewrite(&self.plain(faults), faults)
+    }
+
+    /// With only recursive references left. Someone else's schema is sent with all of them.
+    fn plain(&self, faults: &mut Vec<Fault>) -> Cow<'_, Value> {
+        if self.origin != Origin::Foreign {
+            return Cow::Borrowed(&self.full);
+        }
+        let Some(mut shaper) = Shaper::new(&self.full, Origin::Written, faults) else {
+            return Cow::Borrowed(&self.full);
+        };
+        let root = shaper.shape(&self.full, "");
+        let mut root = shaper.finish(root);
+        present::present(&mut root, faults);
+        Cow::Owned(root)
     }
 }

@@ -1,10 +1,15 @@
 //! The keywords of JSON Schema 2020-12, and what each one's value must be.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::util::json::elements;
 
 pub(super) const TYPES: [&str; 7] = ["object", "array", "string", "integer", "number", "boolean", "null"];
+
+/// Our own keyword, for a constraint that could not be read. It is never sent.
+pub(super) const UNCHECKED: &str = "$toolwrightUnchecked";
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Holds {
@@ -51,7 +56,7 @@ pub(super) fn constraint(keyword: &str) -> Option<Holds> {
         "uniqueItems" => Holds::Flag,
         "enum" => Holds::List,
         "dependencies" => Holds::Object,
-        "const" => Holds::Anything,
+        "const" | UNCHECKED => Holds::Anything,
         _ => return None,
     })
 }
@@ -95,6 +100,10 @@ pub(super) fn literals(schema: &Value) -> Option<&[Value]> {
     schema.get("const").map(std::slice::from_ref).or_else(|| schema.get("enum").map(elements))
 }
 
-pub(super) fn is_required(schema: &Value, key: &str) -> bool {
-    elements(&schema["required"]).iter().any(|name| name == key)
+pub(super) fn required_keys(schema: &Value) -> impl Iterator<Item = &str> {
+    elements(&schema["required"]).iter().filter_map(Value::as_str)
+}
+
+pub(super) fn required_set(schema: &Value) -> HashSet<&str> {
+    required_keys(schema).collect()
 }

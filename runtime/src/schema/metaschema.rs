@@ -21,7 +21,7 @@ fn note(keyword: &str) -> Holds {
 pub(super) fn check_values(document: &Value, faults: &mut Vec<Fault>) {
     for_each_schema(document, "", &mut |schema, path| {
         for (keyword, value) in members(schema) {
-            if let Err(expected) = check(constraint(keyword).unwrap_or_else(|| note(keyword)), value) {
+            if let Err(expected) = check_keyword(keyword, value) {
                 let value = excerpt(&value.to_string(), 40);
                 faults.push(Fault::new(
                     path,
@@ -32,11 +32,12 @@ pub(super) fn check_values(document: &Value, faults: &mut Vec<Fault>) {
     });
 }
 
-fn check(holds: Holds, value: &Value) -> Result<(), &'static str> {
+/// `Err` says what the keyword holds.
+pub(super) fn check_keyword(keyword: &str, value: &Value) -> Result<(), &'static str> {
     let is_schema = |value: &Value| value.is_object() || value.is_boolean();
     let is_type = |value: &Value| value.as_str().is_some_and(|name| TYPES.contains(&name));
     let items = elements(value);
-    let (is_valid, expected) = match holds {
+    let (is_valid, expected) = match constraint(keyword).unwrap_or_else(|| note(keyword)) {
         Holds::Schema => (is_schema(value), "a schema"),
         Holds::SchemaList => (!items.is_empty() && items.iter().all(is_schema), "an array of one or more schemas"),
         Holds::SchemaMap => {

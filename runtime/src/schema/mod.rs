@@ -2,17 +2,23 @@
 
 mod arguments;
 mod fault;
+mod foreign;
 mod input;
 mod input_schema;
 mod keywords;
 mod metaschema;
+mod origin;
 mod present;
 mod shape;
 mod strict;
+mod translate;
 mod walk;
 
 pub(crate) use self::arguments::{Argument, Flattened, schema_for_arguments};
 pub(crate) use self::fault::Fault;
+pub(crate) use self::foreign::read_foreign;
+#[cfg(feature = "client")]
+pub(crate) use self::input::is_lossy;
 pub(crate) use self::input::{Checker, Leniency, Problems, Step};
 pub(crate) use self::input_schema::InputSchema;
 pub(crate) use self::strict::StrictCost;

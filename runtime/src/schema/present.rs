@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::fault::Fault;
 use super::input::numeric_range;
-use super::keywords::{is_required, types, union_of};
+use super::keywords::{required_set, types, union_of};
 use super::walk::{child_path, for_each_child, path_under};
 use crate::rules::names::{PROPERTY_KEY_RULE, is_property_key};
 use crate::util::json::{Object, members, quoted};
@@ -37,8 +37,9 @@ fn present_at(schema: &mut Value, path: &str, faults: &mut Vec<Fault>) {
     }
     // Some models write properties in the schema's order, and cannot go back for a required one.
     if let Some(Value::Object(properties)) = schema.get_mut("properties").map(Value::take) {
+        let keys = required_set(schema);
         let (mut required, optional): (Object, Object) =
-            properties.into_iter().partition(|(key, _)| is_required(schema, key));
+            properties.into_iter().partition(|(key, _)| keys.contains(key.as_str()));
         required.extend(optional);
         schema["properties"] = required.into();
     }

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::fault::Fault;
-use super::keywords::{TYPES, is_required, literals, type_name, types};
+use super::input::canonical;
+use super::keywords::{TYPES, literals, required_set, type_name, types};
 use super::walk::{for_each_child, for_each_schema, path_under};
 use crate::rules::pattern::refused_by_strict;
 use crate::util::json::{Object, elements, members};
@@ -23,8 +24,9 @@ impl StrictCost {
     pub(crate) fn of(strict: &Value) -> Self {
         let mut cost = Self::default();
         for_each_schema(strict, "", &mut |schema, _| {
+            let required = required_set(schema);
             cost.optional_parameters +=
-                members(&schema["properties"]).filter(|(key, _)| !is_required(schema, key)).count();
+                members(&schema["properties"]).filter(|(key, _)| !required.contains(key.as_str())).count();
             cost.unions += usize::from(schema.get("anyOf").is_some() || schema["type"].is_array());
         });
         cost
@@ -32,6 +34,12 @@ impl StrictCost {
 }
 
 pub(super) fn rewrite(full: &Value, faults: &mut Vec<Fault>) -> (Value, StrictCost) {
+    if literals(full).is_some() {
+        faults.push(Fault::new(
+            "",
+            "strict mode cannot express an `enum` or `const` at the root; move it into a property",
+        ));
+    }
     let strict = rewrite_at(full, "", faults);
     let cost = StrictCost::of(&strict);
     (strict, cost)
@@ -127,19 +135,50 @@ fn is_accepted(schema: &Value, keyword: &str, value: &Value) -> bool {
         "items" | "prefixItems" => types(schema).contains(&"array"),
         "minItems" => types(schema).contains(&"array") && (value == 0 || value == 1),
         "format" => text.is_some_and(|format| FORMATS.contains(&format)),
-        "pattern" => text.is_some_and(|pattern| refused_by_strict(pattern).is_none()),
+        "pattern" => text.is_some_and(|pattern| refused_by_strict(pattern).is_none() && !counts_any_character(pattern)),
         _ => false,
     }
 }
 
-/// A tuple goes as a list of any of its items, with their order in the description.
-fn tuple_items(positions: &[Value], rest: Option<Value>, moved: &mut Vec<String>) -> Value {
-    let mut distinct: Vec<&Value> = Vec::new();
-    for item in positions.iter().chain(&rest) {
-        if !distinct.contains(&item) {
-            distinct.push(item);
+/// Whether a `{n,m}` stands on `.`, on a negated class, or on a group that holds one. The API refuses that for some
+/// models.
+fn counts_any_character(pattern: &str) -> bool {
+    // For each open group, whether it has held such a part.
+    let mut groups: Vec<bool> = Vec::new();
+    let mut last_is_wide = false;
+    let mut chars = pattern.chars().peekable();
+    while let Some(char) = chars.next() {
+        last_is_wide = match char {
+            '{' if last_is_wide && chars.peek().is_some_and(|next| next.is_ascii_digit() || *next == ',') => {
+                return true;
+            }
+            '.' => true,
+            '\\' => matches!(chars.next(), Some('S' | 'D' | 'W')),
+            '[' => {
+                let mut is_wide = chars.peek() == Some(&'^');
+                while let Some(member) = chars.next().filter(|member| *member != ']') {
+                    is_wide |= member == '\\' && matches!(chars.next(), Some('S' | 'D' | 'W'));
+                }
+                is_wide
+            }
+            '(' => {
+                groups.push(false);
+                false
+            }
+            ')' => groups.pop().unwrap_or_default(),
+            _ => false,
+        };
+        if let Some(holds_wide) = groups.last_mut() {
+            *holds_wide |= last_is_wide;
         }
     }
+    false
+}
+
+/// A tuple goes as a list of any of its items, with their order in the description.
+fn tuple_items(positions: &[Value], rest: Option<Value>, moved: &mut Vec<String>) -> Value {
+    let mut seen = std::collections::HashSet::new();
+    let distinct: Vec<&Value> = positions.iter().chain(&rest).filter(|item| seen.insert(canonical(item))).collect();
     if let [only] = distinct[..] {
         return only.clone();
     }

@@ -1,13 +1,16 @@
 //! Visits the schemas inside a schema. Property names and the values of `default`, `const` and
 //! `enum` are never taken for keywords.
 
+use schemars::Schema;
 use serde_json::Value;
 
 use super::keywords::{Holds, constraint};
-use crate::util::json::{elements, members};
+use crate::util::json::{elements, excerpt, members};
 
 pub(super) fn child_path(path: &str, key: &str) -> String {
-    if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") }
+    // Every schema below copies the path.
+    let key = excerpt(key, 128);
+    if path.is_empty() { key } else { format!("{path}.{key}") }
 }
 
 /// The path of the input that a subschema describes. `label` is its key or its index.
@@ -19,6 +22,13 @@ pub(super) fn path_under(path: &str, keyword: &str, label: &str) -> String {
         "additionalProperties" | "patternProperties" => child_path(path, "*"),
         _ => path.to_owned(),
     }
+}
+
+/// The schema that the fragment of a URI points at.
+pub(super) fn at_pointer<'a>(document: &'a Value, fragment: &str) -> Option<&'a Value> {
+    // In a URI, a name such as `Météo` is escaped. `Schema::pointer` decodes it.
+    let target = <&Schema>::try_from(document).ok()?.pointer(&format!("#{fragment}"))?;
+    if target.is_object() || target.is_boolean() { Some(target) } else { None }
 }
 
 /// Calls `visit` with `schema` and every schema in it, each with its path.

@@ -12,16 +12,19 @@ use super::call::Call;
 use super::support::{Flags, Returned, Spec, Stopped};
 use super::type_map::Shared;
 use crate::content::Output;
+use crate::schema::{Fault, InputSchema, read_foreign};
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::definitions::{Builtin, EntryRef};
 
 pub(crate) type Handler = Arc<dyn Fn(Value, Call) -> BoxFuture<'static, Returned> + Send + Sync>;
+/// A pointer, so that a program links only the readers that it uses.
+type ReadSchema = fn(&Value, &mut Vec<Fault>) -> Option<InputSchema>;
 
 /// One tool, to give to a [`Toolbox`](crate::Toolbox).
 ///
-/// [`#[tool]`](macro@crate::tool) declares most tools. [`Tool::new`] makes one at run time, and
-/// [`Tool::bash`] and its neighbours put your handler behind a tool whose schema Anthropic
+/// [`#[tool]`](macro@crate::tool) declares most tools. [`Tool::new`] makes one at run time,
+/// [`Tool::foreign`] takes one that others wrote, and [`Tool::bash`] and its neighbours put your handler behind a tool whose schema Anthropic
 /// defines. The methods that set an option mean the same as the attribute's keys.
 #[derive(Clone)]
 #[must_use]
@@ -39,7 +42,7 @@ pub struct Tool {
 #[derive(Clone)]
 pub(crate) enum Kind {
     Declared { spec: &'static Spec, receiver: Option<Shared> },
-    Dynamic { description: String, schema: Value, handler: Handler },
+    Dynamic { description: String, schema: Value, read: ReadSchema, is_foreign: bool, handler: Handler },
     Anthropic { entry: Value, handler: Handler },
 }
 
@@ -91,8 +94,52 @@ impl Tool {
         F: Future<Output = Result<T, BoxError>> + Send + 'static,
         T: Into<Output>,
     {
-        let kind = Kind::Dynamic { description: description.into(), schema: schema.into(), handler: erase(handler) };
+        let (description, schema, handler) = (description.into(), schema.into(), erase(handler));
+        let kind = Kind::Dynamic { description, schema, read: InputSchema::from_json, is_foreign: false, handler };
         Self::from_kind(name.into(), kind)
+    }
+
+    /// Makes a tool from a definition that you cannot edit, such as an MCP server's.
+    ///
+    /// ```
+    /// use toolwright::{Tool, Toolbox, serde_json::json};
+    ///
+    /// let schema = json!({ "properties": { "$top": { "type": "integer" } } });
+    /// let list = Tool::foreign("mail.list", "", schema, |input, call| async move {
+    ///     Ok(format!("{} got {input}", call.name()))
+    /// });
+    /// let toolbox = Toolbox::new(list)?;
+    ///
+    /// let result = pollster::block_on(toolbox.call("mail_list", &json!({ "_top": 5 })));
+    /// assert_eq!(result.text(), r#"mail.list got {"$top":5}"#);
+    /// # Ok::<(), toolwright::BuildError>(())
+    /// ```
+    ///
+    /// It differs from [`Tool::new`] in these ways:
+    ///
+    /// - A name, a key or a schema that the API would refuse is adapted. The toolbox, its hooks and the
+    ///   model use the adapted name. `handler` gets the original name, without a prefix, and the original keys.
+    /// - JSON Schema alone judges the input, so an open object takes unknown keys.
+    /// - A short description, or a constraint that cannot be enforced, is [advice](crate::Toolbox::advice)
+    ///   and no error.
+    ///
+    /// `build()` still fails if the schema allows no object, or is past a limit on its size.
+    #[track_caller]
+    pub fn foreign<F, T>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+        schema: impl Into<Value>,
+        handler: impl Fn(Value, Call) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<T, BoxError>> + Send + 'static,
+        T: Into<Output>,
+    {
+        let name: String = name.into();
+        let original = name.clone();
+        let handler = erase(move |input, call| handler(input, Call { name: original.clone().into(), ..call }));
+        let (description, schema) = (description.into(), schema.into());
+        Self::from_kind(name, Kind::Dynamic { description, schema, read: read_foreign, is_foreign: true, handler })
     }
 
     /// A client tool or toolset whose schema Anthropic defines, from its entry in `tools`.
@@ -244,6 +291,10 @@ impl Tool {
             file: spec.file,
             line: spec.line,
         }
+    }
+
+    pub(crate) fn is_foreign(&self) -> bool {
+        matches!(self.kind, Kind::Dynamic { is_foreign: true, .. })
     }
 
     pub(crate) fn is_toolset(&self) -> bool {

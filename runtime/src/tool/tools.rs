@@ -37,8 +37,19 @@ impl Tools {
     }
 
     /// Hides each tool from the model until a search or a tool reference loads it.
-    pub fn defer_loading(mut self) -> Self {
-        self.tools = self.tools.into_iter().map(Tool::defer_loading).collect();
+    pub fn defer_loading(self) -> Self {
+        self.map(Tool::defer_loading)
+    }
+
+    /// Keeps the tools for which `keep` is true.
+    pub fn filter(mut self, keep: impl FnMut(&Tool) -> bool) -> Self {
+        self.tools.retain(keep);
+        self
+    }
+
+    /// Changes each tool, as in `.map(Tool::approval)`.
+    pub fn map(mut self, change: impl FnMut(Tool) -> Tool) -> Self {
+        self.tools = self.tools.into_iter().map(change).collect();
         self
     }
 }

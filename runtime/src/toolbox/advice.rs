@@ -6,6 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::entry::ToolInfo;
+use crate::rules::description::is_short;
 use crate::schema::for_each_property;
 use crate::util::json::{elements, listed};
 use crate::wire::anthropic::definitions::EntryRef;
@@ -41,6 +42,10 @@ pub enum AdviceKind {
     UndocumentedFields,
     /// The size of a definition, which every request pays for. Each tool has one.
     Size,
+    /// A [foreign](crate::Tool::foreign) tool's description is short.
+    ShortDescription,
+    /// A foreign tool has a constraint that toolwright cannot enforce, so only the tool itself can.
+    Unchecked,
 }
 
 impl Advice {
@@ -73,9 +78,27 @@ pub(super) fn advise(tools: &[ToolInfo<'_>], definitions: &[Value]) -> Vec<Advic
     advice.extend(overlaps(tools));
     advice.extend(loading(definitions));
     advice.extend(tools.iter().filter_map(undocumented_fields));
+    for tool in tools.iter().filter(|tool| tool.entry.tool.is_foreign()) {
+        advice.extend(for_foreign(tool));
+    }
     for entry in definitions.iter().map(EntryRef).filter(|entry| entry.has_schema()) {
         let message = format!("its definition is {} bytes", entry.0.to_string().len());
         advice.push(Advice::new(AdviceKind::Size, entry.name(), message));
+    }
+    advice
+}
+
+/// What would be a build error in a tool of the program's own.
+fn for_foreign(tool: &ToolInfo<'_>) -> Vec<Advice> {
+    let mut advice = Vec::new();
+    if is_short(tool.description()) && !tool.entry.tool.flags.short_description {
+        let message = "its description is short; if the model misuses it, explain it in the system prompt";
+        advice.push(Advice::new(AdviceKind::ShortDescription, Some(tool.name()), message.into()));
+    }
+    for fault in &tool.entry.unenforced {
+        let place = if fault.path.is_empty() { String::new() } else { format!("at `{}`, ", fault.path) };
+        let message = format!("{place}{}; it goes unchecked here, so the tool must check it", fault.message);
+        advice.push(Advice::new(AdviceKind::Unchecked, Some(tool.name()), message));
     }
     advice
 }
@@ -153,6 +176,8 @@ fn undocumented_fields(tool: &ToolInfo<'_>) -> Option<Advice> {
     if paths.is_empty() {
         return None;
     }
-    let message = format!("there is no description for {}; put a doc comment on each field", listed(paths, 10));
+    let repair =
+        if tool.entry.tool.is_foreign() { "ask its author for one" } else { "put a doc comment on each field" };
+    let message = format!("there is no description for {}; {repair}", listed(paths, 10));
     Some(Advice::new(AdviceKind::UndocumentedFields, Some(tool.name()), message))
 }

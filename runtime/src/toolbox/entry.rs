@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::content::Caller;
 use crate::rules::names::DIRECT_CALLER;
-use crate::schema::{Checker, Flattened};
+use crate::schema::{Checker, Fault, Flattened};
 use crate::tool::{Kind, Tool};
 use crate::wire::anthropic::definitions::EntryRef;
 
@@ -18,6 +18,8 @@ pub(crate) struct Entry {
     /// The full schema; `None` for Anthropic's tools.
     pub(crate) schema: Option<Value>,
     pub(crate) checker: Checker,
+    /// What `checker` passes over, in a foreign tool.
+    pub(crate) unenforced: Vec<Fault>,
     pub(crate) flattened: Vec<Flattened>,
     pub(crate) context: Vec<(TypeId, &'static str)>,
 }

@@ -1,5 +1,7 @@
 //! Helpers that know nothing of tools or of the API.
 
+pub(crate) mod alias;
+pub(crate) mod digits;
 pub(crate) mod error;
 pub(crate) mod file;
 pub(crate) mod future_set;

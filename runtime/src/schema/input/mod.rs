@@ -3,29 +3,39 @@
 //! Valid input takes one read-only pass (`validator`). Only input that fails it is copied, for the
 //! pass that repairs it or words its problems (`repairer`).
 
+mod aliases;
 mod compile;
+mod forms;
 mod limits;
+mod loops;
+mod nesting;
 mod node;
 mod number;
+mod parse_cost;
+mod patterns;
 mod problems;
 mod repairer;
 mod shortcuts;
+mod text;
 mod validator;
 mod wording;
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use serde_json::Value;
 
 use self::limits::{MAX_BYTES, MAX_DEPTH};
 use self::node::{Id, Node};
-pub(super) use self::number::numeric_range;
+pub(super) use self::number::{canonical, numeric_range};
 use self::problems::Path;
 pub(crate) use self::problems::{Problems, Step};
-use self::repairer::Repairer;
+use self::repairer::{Mode, Repairer};
+#[cfg(feature = "client")]
+pub(crate) use self::text::is_lossy;
 use self::validator::Validator;
 use super::fault::Fault;
-use super::shape::Origin;
+use super::origin::Origin;
 use crate::util::json::{Excess, measure};
 
 #[derive(Clone, Copy, Debug)]
@@ -38,17 +48,47 @@ pub(crate) struct Leniency {
 pub(crate) struct Checker {
     nodes: Vec<Node>,
     root: Id,
+    origin: Origin,
+    /// The root of the schema that lists keys with aliases, if any has one.
+    aliased_root: Option<Id>,
+    /// Whether valid input can still be too costly for serde.
+    can_explode: bool,
 }
 
 impl Checker {
     /// Adds to `unenforced` each constraint that the checker will pass over.
     pub(super) fn new(schema: &Value, origin: Origin, unenforced: &mut Vec<Fault>) -> Self {
-        Self { nodes: compile::compile(schema, origin, unenforced), root: 0 }
+        Self::with_aliases(schema, origin, &HashMap::new(), unenforced)
+    }
+
+    /// `aliases` has, for each key that the API refuses, the name by which the model knows it.
+    pub(super) fn with_aliases(
+        schema: &Value,
+        origin: Origin,
+        aliases: &HashMap<String, String>,
+        unenforced: &mut Vec<Fault>,
+    ) -> Self {
+        let nodes = compile::compile(schema, origin, aliases, unenforced);
+        let can_explode = origin == Origin::Derived && parse_cost::can_explode(&nodes);
+        let aliased_root = if aliases.is_empty() { None } else { Some(0) };
+        Self { nodes, root: 0, origin, aliased_root, can_explode }
     }
 
     /// Requires only an object within the limits.
     pub(crate) fn any_object() -> Self {
         Self::new(&serde_json::json!({ "type": "object" }), Origin::Written, &mut Vec::new())
+    }
+
+    /// Checks as `any_object` does, and still gives keys their own names back.
+    pub(crate) fn without_constraints(self) -> Self {
+        let mut checker = Self::any_object();
+        checker.origin = self.origin;
+        if self.aliased_root.is_some() {
+            checker.aliased_root = self.aliased_root;
+            checker.root = self.nodes.len();
+            checker.nodes.splice(..0, self.nodes);
+        }
+        checker
     }
 
     /// The input as the function is to see it.
@@ -66,17 +106,17 @@ impl Checker {
 
     fn check_node<'a>(&self, id: Id, input: &'a Value, leniency: Leniency) -> Result<Cow<'a, Value>, Problems> {
         let mut first = Validator::new(&self.nodes, leniency.unknown_keys, MAX_BYTES);
-        if first.accepts(id, input) && !first.saw_whole_float {
-            return Ok(Cow::Borrowed(input));
+        let is_ready = self.aliased_root.is_none() && first.accepts(id, input) && !first.saw_whole_float;
+        let checked = if is_ready { Cow::Borrowed(input) } else { Cow::Owned(self.repair(id, input, leniency)?) };
+        if self.can_explode {
+            self.check_parse_cost(id, &checked)?;
         }
-        self.repair(id, input, leniency).map(Cow::Owned)
+        Ok(checked)
     }
 
     #[cold]
     fn repair(&self, id: Id, input: &Value, leniency: Leniency) -> Result<Value, Problems> {
-        // A union's branches are walked once for each level above them.
-        let fuel = 1_000_000 + 2 * MAX_DEPTH * size_within_limits(input)?;
-        let validator = Validator::new(&self.nodes, leniency.unknown_keys, fuel);
+        let validator = Validator::new(&self.nodes, leniency.unknown_keys, fuel_for(size_within_limits(input)?));
         let mut repaired = input.clone();
         if leniency.repairs
             && id == self.root
@@ -84,8 +124,22 @@ impl Checker {
         {
             repaired = crate::util::json::Object::new().into();
         }
-        Repairer::new(validator, leniency.repairs).run(id, &mut repaired)?;
+        let mode = Mode {
+            repairs: leniency.repairs,
+            wants_plain_integers: self.origin != Origin::Foreign,
+            aliased_root: self.aliased_root,
+        };
+        Repairer::new(validator, mode).run(id, &mut repaired)?;
         Ok(repaired)
+    }
+
+    #[cold]
+    fn check_parse_cost(&self, id: Id, input: &Value) -> Result<(), Problems> {
+        let size = size_within_limits(input)?;
+        if parse_cost::visits(Validator::new(&self.nodes, true, fuel_for(size)), id, input) > 300_000 + 16 * size {
+            return Err(Problems::too_many_ways());
+        }
+        Ok(())
     }
 
     /// Words the failure of a value that passed the schema but not its type's own parser.
@@ -101,6 +155,11 @@ impl Checker {
         let (node, is_map_entry) = place.map_or((None, false), |(id, is_entry)| (Some(&self.nodes[id]), is_entry));
         problems.add(&path, || wording::unparsed(&self.nodes, node, value, is_map_entry, reason));
     }
+}
+
+/// A union's branches are walked once for each level above them.
+fn fuel_for(size: usize) -> usize {
+    1_000_000 + 2 * MAX_DEPTH * size
 }
 
 fn size_within_limits(input: &Value) -> Result<usize, Problems> {

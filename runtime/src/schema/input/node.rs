@@ -1,11 +1,12 @@
 //! A schema in the form that the checker runs on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use regex_lite::Regex;
 use serde_json::Value;
 
-use super::number::Number;
+use super::number::{Number, canonical, is_same};
+use crate::util::json::member;
 
 /// An index into the checker's nodes.
 pub(super) type Id = usize;
@@ -14,7 +15,7 @@ pub(super) type Id = usize;
 pub(super) struct Node {
     pub(super) types: Types,
     /// `enum` or `const`.
-    pub(super) literals: Option<Vec<Value>>,
+    pub(super) literals: Option<Literals>,
     pub(super) limits: Vec<Limit>,
     /// Only a hint, for messages.
     pub(super) format: Option<String>,
@@ -26,6 +27,29 @@ pub(super) struct Node {
     pub(super) is_exclusive: bool,
     pub(super) tag: Option<Box<Tag>>,
     pub(super) shortcut: Shortcut,
+    /// It can be reached twice for one value, so its verdict is worth remembering.
+    pub(super) is_shared: bool,
+}
+
+#[derive(Debug)]
+pub(super) struct Literals {
+    pub(super) values: Vec<Value>,
+    /// The canonical texts, where there are too many values to scan.
+    index: Option<HashSet<String>>,
+}
+
+impl Literals {
+    pub(super) fn new(values: Vec<Value>) -> Self {
+        let index = if values.len() > 16 { Some(values.iter().map(canonical).collect()) } else { None };
+        Self { values, index }
+    }
+
+    pub(super) fn contains(&self, value: &Value) -> bool {
+        match &self.index {
+            Some(index) => index.contains(&canonical(value)),
+            None => self.values.iter().any(|literal| is_same(literal, value)),
+        }
+    }
 }
 
 /// What settles the commonest values without a look at the rest of a node.
@@ -48,13 +72,37 @@ pub(super) enum Shortcut {
 #[derive(Debug)]
 pub(super) struct Tag {
     pub(super) key: String,
-    /// One for each branch, all different.
-    pub(super) values: Vec<String>,
+    /// Each string with its branch, sorted.
+    pub(super) branches: Vec<(String, Id)>,
 }
 
 impl Node {
     pub(super) fn item(&self, index: usize) -> Option<Id> {
         self.prefix_items.get(index).copied().or(self.items)
+    }
+
+    /// The nodes that may apply to the same value as this one.
+    pub(super) fn in_place(&self) -> Vec<Id> {
+        let mut ids = self.branches.clone();
+        for limit in &self.limits {
+            match limit {
+                Limit::Not(id) | Limit::Also(id) | Limit::WithKey(_, id) => ids.push(*id),
+                Limit::If { condition, then, otherwise } => {
+                    ids.push(*condition);
+                    ids.extend(then.iter().chain(otherwise));
+                }
+                _ => {}
+            }
+        }
+        ids
+    }
+}
+
+impl Tag {
+    pub(super) fn branch_for(&self, value: &Value) -> Option<Id> {
+        let sent = member(value.as_object()?, &self.key)?.as_str()?;
+        let place = self.branches.binary_search_by(|(own, _)| own.as_str().cmp(sent)).ok()?;
+        Some(self.branches[place].1)
     }
 }
 
@@ -70,11 +118,32 @@ pub(super) enum Limit {
     Length(Count),
     Items(Count),
     Keys(Count),
-    Pattern(Regex),
+    Pattern(Pattern),
     Unique,
     KeyNames(Id),
     Not(Id),
     Also(Id),
+    If {
+        condition: Id,
+        then: Option<Id>,
+        otherwise: Option<Id>,
+    },
+    Contains(Id, Count),
+    /// What an object must satisfy if it has this key.
+    WithKey(String, Id),
+    /// `unevaluatedProperties` or `unevaluatedItems`: for what nothing else at this place describes.
+    Unevaluated(Types, Id),
+    /// A Rust type reads a number and its text alike, so the node's limits hold for both.
+    BothForms,
+    /// Something that we cannot judge. The value passes, in doubt.
+    Unchecked,
+}
+
+#[derive(Debug)]
+pub(super) struct Pattern {
+    /// As the schema has it.
+    pub(super) text: String,
+    pub(super) regex: Regex,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -94,9 +163,14 @@ pub(super) struct ObjectRules {
     pub(super) properties: Vec<Property>,
     pub(super) index: HashMap<String, usize>,
     pub(super) required: Vec<String>,
+    /// The required keys that `properties` does not list.
+    pub(super) required_only: HashSet<String>,
+    /// The keys that the model knows by another name, and the reverse.
+    pub(super) aliases: HashMap<String, String>,
+    pub(super) originals: HashMap<String, String>,
     /// Required properties with one possible value, which tell a union's branches apart.
     pub(super) tags: Vec<(String, Value)>,
-    pub(super) patterns: Vec<(Regex, Id)>,
+    pub(super) patterns: Vec<(Pattern, Id)>,
     pub(super) others: Others,
 }
 
@@ -127,9 +201,14 @@ impl ObjectRules {
         self.properties.iter().find(|property| property.key == key)
     }
 
+    /// The key as the model knows it.
+    pub(super) fn shown<'a>(&'a self, key: &'a str) -> &'a str {
+        self.aliases.get(key).map_or(key, String::as_str)
+    }
+
     /// The schemas of the patterns that `key` matches.
     pub(super) fn patterns_for(&self, key: &str) -> impl Iterator<Item = Id> {
-        self.patterns.iter().filter(move |(pattern, _)| pattern.is_match(key)).map(|(_, id)| *id)
+        self.patterns.iter().filter(move |(pattern, _)| pattern.regex.is_match(key)).map(|(_, id)| *id)
     }
 }
 
@@ -146,13 +225,13 @@ impl Default for Types {
 impl Types {
     pub(super) const NONE: Self = Self(0);
     pub(super) const ANY: Self = Self(127);
-    const NULL: Self = Self(1);
+    pub(super) const NULL: Self = Self(1);
     pub(super) const BOOLEAN: Self = Self(2);
     pub(super) const INTEGER: Self = Self(4);
     /// Numbers written with a point or an exponent.
     pub(super) const FLOAT: Self = Self(8);
     pub(super) const STRING: Self = Self(16);
-    const ARRAY: Self = Self(32);
+    pub(super) const ARRAY: Self = Self(32);
     pub(super) const OBJECT: Self = Self(64);
 
     pub(super) fn named(name: &str) -> Self {
@@ -195,6 +274,16 @@ impl Types {
 
 /// The branches of a union, through nested unions and references.
 pub(super) fn leaves(nodes: &[Node], union: &Node) -> Vec<Id> {
-    let through = |id: &Id| if nodes[*id].branches.is_empty() { vec![*id] } else { leaves(nodes, &nodes[*id]) };
-    union.branches.iter().flat_map(through).collect()
+    let mut pending: Vec<Id> = union.branches.iter().rev().copied().collect();
+    let (mut seen, mut leaves) = (HashSet::new(), Vec::new());
+    while let Some(id) = pending.pop() {
+        if !seen.insert(id) {
+            continue;
+        }
+        if nodes[id].branches.is_empty() {
+            leaves.push(id);
+        }
+        pending.extend(nodes[id].branches.iter().rev());
+    }
+    leaves
 }

@@ -102,7 +102,7 @@ pub(super) fn is_same(one: &Value, other: &Value) -> bool {
 }
 
 /// A text that two values share only if they are equal.
-pub(super) fn canonical(value: &Value) -> String {
+pub(in crate::schema) fn canonical(value: &Value) -> String {
     fn write(value: &Value, text: &mut String) -> fmt::Result {
         match (value, Number::of(value)) {
             (_, Some(number)) => write!(text, "{number},"),

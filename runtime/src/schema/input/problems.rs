@@ -63,6 +63,12 @@ impl Problems {
         Self { listed: vec![problem], count: 1 }
     }
 
+    pub(super) fn too_many_ways() -> Self {
+        Self::one(
+            "the input fits the schema's alternatives in too many ways to check; send a less deeply nested one".into(),
+        )
+    }
+
     pub(super) fn add(&mut self, path: &Path, words: impl FnOnce() -> String) {
         if self.listed.len() < MAX_LISTED {
             self.listed.push(if path.text.is_empty() { words() } else { format!("{}: {}", path.text, words()) });

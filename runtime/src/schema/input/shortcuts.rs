@@ -1,11 +1,11 @@
-//! Finds the quick ways to validator a node. Each gives the answer that the full check would.
+//! Finds the quick ways to check a node. Each gives the answer that the full check would.
 
 use super::node::{Id, Limit, Node, Shortcut, Tag, Types};
 use super::number::Number;
 
 pub(super) fn shortcut(node: &Node) -> Shortcut {
     match node.types {
-        _ if node.literals.is_some() || !node.branches.is_empty() => Shortcut::None,
+        _ if node.is_shared || node.literals.is_some() || !node.branches.is_empty() => Shortcut::None,
         Types::STRING if node.limits.is_empty() => Shortcut::Strings,
         Types::BOOLEAN if node.limits.is_empty() => Shortcut::Booleans,
         Types::OBJECT if node.limits.is_empty() && node.object.is_some() => Shortcut::Objects,
@@ -31,11 +31,11 @@ fn integers(limits: &[Limit]) -> Option<Shortcut> {
 pub(super) fn tag(nodes: &[Node], branches: &[Id]) -> Option<Tag> {
     let first_tag =
         |id: Id| if nodes[id].types == Types::OBJECT { nodes[id].object.as_ref()?.tags.first() } else { None };
-    let mut tag = Tag { key: first_tag(*branches.first()?)?.0.clone(), values: Vec::new() };
+    let mut tag = Tag { key: first_tag(*branches.first()?)?.0.clone(), branches: Vec::new() };
     for id in branches {
         let (key, value) = first_tag(*id)?;
-        let value = value.as_str().filter(|value| *key == tag.key && tag.values.iter().all(|other| other != value))?;
-        tag.values.push(value.to_owned());
+        tag.branches.push((value.as_str().filter(|_| *key == tag.key)?.to_owned(), *id));
     }
-    Some(tag)
+    tag.branches.sort_unstable();
+    if tag.branches.windows(2).any(|pair| pair[0].0 == pair[1].0) { None } else { Some(tag) }
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::node::{Count, Limit, Node, ObjectRules, Types, leaves};
 use super::number::Number;
+use super::text::LossKind;
 use super::validator::first_repeat;
 use crate::rules::names::nearest;
 use crate::schema::keywords::TYPES;
@@ -27,6 +28,9 @@ pub(super) fn mismatch(nodes: &[Node], node: &Node, value: &Value) -> String {
             }
             (Limit::Unique, Value::Array(items), _) => {
                 sent.extend(first_repeat(items).map(|index| format!(" in which [{index}] repeats an earlier one")))
+            }
+            (Limit::BothForms, _, Some(_)) if node.limits.iter().any(|limit| matches!(limit, Limit::Pattern(_))) => {
+                expected += " (send a string to keep zeros at the end)"
             }
             _ => {}
         }
@@ -52,15 +56,26 @@ pub(super) fn expected_but_got(expected: &str, sent: &str) -> String {
     format!("expected {expected}, got {sent}")
 }
 
+pub(super) fn lost(kind: LossKind) -> String {
+    match kind {
+        LossKind::Repeated => "this key came twice, with different values; send it once".into(),
+        LossKind::RoundedWhole | LossKind::RoundedFraction => {
+            "this number has more digits than can be passed on exactly; send it as a string if one is allowed here, or \
+             round it to 15 digits"
+                .into()
+        }
+    }
+}
+
 pub(super) fn missing(expected: &str) -> String {
     format!("required but missing; expected {expected}")
 }
 
 pub(super) fn unknown_key(rules: &ObjectRules, key: &str) -> String {
-    let keys = rules.properties.iter().map(|property| property.key.as_str());
+    let keys = rules.properties.iter().map(|property| rules.shown(&property.key));
     match (nearest(key, keys.clone()).first(), rules.patterns.first()) {
         (Some(meant), _) => format!("unknown key; did you mean {}?", quoted(meant)),
-        (None, Some((pattern, _))) => format!("unknown key; keys must match {}", pattern.as_str()),
+        (None, Some((pattern, _))) => format!("unknown key; keys must match {}", excerpt(&pattern.text, 200)),
         (None, None) if rules.properties.is_empty() => "unknown key; this object takes no keys".into(),
         (None, None) => format!("unknown key; the keys are {}", listed(keys.map(quoted), MAX_CHOICES)),
     }
@@ -87,25 +102,37 @@ pub(super) fn expected(nodes: &[Node], node: &Node) -> String {
 
 /// `nests` is false inside another schema's words, which ends the recursion.
 fn expected_of_leaf(nodes: &[Node], node: &Node, nests: bool) -> String {
-    if let Some(values) = node.literals.as_ref().filter(|values| !values.is_empty()) {
-        return one_of(&values.iter().collect::<Vec<_>>());
+    if let Some(literals) = node.literals.as_ref().filter(|literals| !literals.values.is_empty()) {
+        return one_of(&literals.values.iter().collect::<Vec<_>>());
     }
     let is_shown =
         |name: &&str| node.types.has(Types::named(name)) && !(*name == "integer" && node.types.has(Types::FLOAT));
     let names: Vec<String> = TYPES.into_iter().filter(is_shown).map(with_article).collect();
     let mut text = match node.types {
         Types::NONE => return "nothing in this place".into(),
+        Types::ANY if node.object.is_some() => "an object".into(),
         Types::ANY => "a value".into(),
         _ => names.join(" or "),
     };
     let mut clauses: Vec<String> =
         node.format.iter().map(|format| format!("in the format {}", format_example(format))).collect();
-    let inner = |id: &usize| if nests { expected_of_leaf(nodes, &nodes[*id], false) } else { "its schema".into() };
+    let inner = |id: &usize| match &nodes[*id] {
+        node if nests && node.branches.is_empty() => expected_of_leaf(nodes, node, false),
+        union if nests => {
+            let forms = leaves(nodes, union).into_iter().take(MAX_CHOICES);
+            forms.map(|id| expected_of_leaf(nodes, &nodes[id], false)).collect::<Vec<_>>().join(" or ")
+        }
+        _ => "its schema".into(),
+    };
     let minimum = node.limits.iter().find_map(|limit| if let Limit::Minimum(low) = limit { Some(low) } else { None });
     let has_maximum = node.limits.iter().any(|limit| matches!(limit, Limit::Maximum(_)));
-    clauses.extend(node.limits.iter().filter_map(|limit| {
+    clauses.extend(node.limits.iter().take(MAX_CHOICES).filter_map(|limit| {
         Some(match limit {
-            Limit::Fits(..) => return None,
+            Limit::Fits(..) | Limit::BothForms | Limit::Unchecked => return None,
+            Limit::If { .. } | Limit::WithKey(..) | Limit::Unevaluated(..) => return None,
+            Limit::Contains(id, count) => {
+                format!("that holds {} among its items, in a total {}", inner(id), range(*count, "place"))
+            }
             Limit::Minimum(_) if has_maximum => return None,
             Limit::Minimum(low) => format!("of at least {low}"),
             Limit::Maximum(high) => {
@@ -117,7 +144,7 @@ fn expected_of_leaf(nodes: &[Node], node: &Node, nests: bool) -> String {
             Limit::Length(count) => range(*count, "character"),
             Limit::Items(count) => range(*count, "item"),
             Limit::Keys(count) => range(*count, "key"),
-            Limit::Pattern(pattern) => format!("matching {}", excerpt(pattern.as_str(), 200)),
+            Limit::Pattern(pattern) => format!("matching {}", excerpt(&pattern.text, 200)),
             Limit::Unique => "without repeats".into(),
             Limit::KeyNames(id) => format!("whose keys are each {}", inner(id)),
             Limit::Not(id) => format!("other than {}", inner(id)),
@@ -126,10 +153,10 @@ fn expected_of_leaf(nodes: &[Node], node: &Node, nests: bool) -> String {
     }));
     if let Some(rules) = node.object.as_ref().filter(|rules| !rules.required.is_empty()) {
         let key = |key: &String| match rules.tags.iter().find(|(tagged, _)| tagged == key) {
-            Some((_, tag)) => format!("{}: {tag}", quoted(key)),
-            None => quoted(key),
+            Some((_, tag)) => format!("{}: {}", quoted(rules.shown(key)), excerpt(&tag.to_string(), 80)),
+            None => quoted(rules.shown(key)),
         };
-        clauses.push(format!("with {}", listed(rules.required.iter().map(key), 6)));
+        clauses.push(format!("with {}", listed(rules.required.iter().take(1000).map(key), 6)));
     }
     if !clauses.is_empty() {
         text = format!("{text} {}", clauses.join(", "));
@@ -184,7 +211,7 @@ fn format_example(format: &str) -> String {
         "date-time" => "2026-01-31T09:30:00Z",
         "partial-date-time" => "2026-01-31T09:30:00",
         "partial-time" => "09:30:00",
-        _ => return format.to_owned(),
+        _ => return excerpt(format, 64),
     };
     format!("{format}, such as \"{example}\"")
 }

@@ -15,29 +15,29 @@ use self::references::References;
 use self::unions::union;
 pub(super) use self::unions::without_null;
 use super::fault::Fault;
-use super::keywords::{is_required, union_of};
+use super::keywords::{Holds, constraint, required_keys, required_set, union_of};
 use super::metaschema::check_values;
-use super::walk::{for_each_child, path_under};
+use super::origin::Origin;
+use super::walk::path_under;
 use crate::rules::docs::clean;
-use crate::util::json::{Object, elements, is_deeper_than, members};
+use crate::util::json::{Object, elements, is_deeper_than, measure, members, own_size};
 
 const MAX_DEPTH: usize = 100;
 /// Inlining can multiply a schema's size at every level.
 const MAX_STEPS: usize = 50_000;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Origin {
-    /// From Rust types: descriptions are rustdoc, and `null` only means `None`.
-    Derived,
-    /// From the program, where `null` may have a meaning of its own.
-    Written,
-}
+const MAX_BYTES: usize = 2 << 20;
+/// Merging copies what it has so far, and frees it again.
+const MAX_MERGED_BYTES: usize = 16 * MAX_BYTES;
 
 pub(super) struct Shaper<'a> {
     references: References<'a>,
     origin: Origin,
     depth: usize,
     steps: usize,
+    bytes_left: usize,
+    merged_bytes_left: usize,
+    /// False once the plain form accepts other values than the schema does, which `unevaluated*` can cause.
+    pub(super) is_exact: bool,
     pub(super) faults: &'a mut Vec<Fault>,
 }
 
@@ -58,7 +58,16 @@ impl<'a> Shaper<'a> {
         if faults.len() > earlier {
             return None;
         }
-        Some(Self { references: References::new(document), origin, depth: 0, steps: 0, faults })
+        Some(Self {
+            references: References::new(document),
+            origin,
+            depth: 0,
+            steps: 0,
+            bytes_left: MAX_BYTES,
+            merged_bytes_left: MAX_MERGED_BYTES,
+            is_exact: true,
+            faults,
+        })
     }
 
     pub(super) fn shape(&mut self, schema: &Value, path: &str) -> Value {
@@ -67,7 +76,7 @@ impl<'a> Shaper<'a> {
     }
 
     /// Completes the root: opens it if it is a reference, and adds the recursive types.
-    pub(super) fn finish(mut self, root: Value) -> Value {
+    pub(super) fn finish(&mut self, root: Value) -> Value {
         let mut root = self.opened(root);
         let mut definitions = Object::new();
         while let Some((name, target)) = self.references.kept(definitions.len()) {
@@ -76,6 +85,7 @@ impl<'a> Shaper<'a> {
         }
         if self.steps > MAX_STEPS {
             self.faults.push(too_large());
+            return Object::new().into();
         }
         if !definitions.is_empty()
             && let Some(root) = root.as_object_mut()
@@ -87,7 +97,7 @@ impl<'a> Shaper<'a> {
 
     /// Runs one step of shaping, unless the schema has already proved too large.
     fn bounded(&mut self, step: impl FnOnce(&mut Self) -> Value) -> Value {
-        self.steps += if self.depth < MAX_DEPTH { 1 } else { MAX_STEPS };
+        self.steps += if self.depth < MAX_DEPTH && !self.references.is_past_limit() { 1 } else { MAX_STEPS };
         if self.steps > MAX_STEPS {
             return Object::new().into();
         }
@@ -95,6 +105,48 @@ impl<'a> Shaper<'a> {
         let schema = step(self);
         self.depth -= 1;
         schema
+    }
+
+    /// A copy that will be part of the schema, unless that makes it too large.
+    fn copy(&mut self, value: &Value) -> Value {
+        if self.steps > MAX_STEPS || measure(value, 4 * MAX_DEPTH, &mut self.bytes_left).is_err() {
+            self.steps = MAX_STEPS + 1;
+            return Object::new().into();
+        }
+        value.clone()
+    }
+
+    fn count_text(&mut self, text: &str) {
+        match self.bytes_left.checked_sub(own_size(text)) {
+            Some(left) => self.bytes_left = left,
+            None => self.steps = MAX_STEPS + 1,
+        }
+    }
+
+    /// The value of one of `schema`'s keywords, with the schemas in it shaped.
+    fn shape_keyword(&mut self, schema: &Value, keyword: &str, path: &str) -> Value {
+        let value = &schema[keyword];
+        self.count_text(keyword);
+        match constraint(keyword) {
+            Some(Holds::Schema) => self.shape(value, &path_under(path, keyword, "")),
+            Some(Holds::SchemaList) => {
+                let items = elements(value).iter().enumerate();
+                items.map(|(index, item)| self.shape(item, &path_under(path, keyword, &index.to_string()))).collect()
+            }
+            Some(Holds::SchemaMap) => {
+                let required = required_set(schema);
+                let mut children = Object::new();
+                for (key, child) in members(value) {
+                    self.count_text(key);
+                    let child = self.shape(child, &path_under(path, keyword, key));
+                    let is_option =
+                        self.origin == Origin::Derived && keyword == "properties" && !required.contains(key.as_str());
+                    children.insert(key.clone(), if is_option { without_null(child) } else { child });
+                }
+                children.into()
+            }
+            _ => self.copy(value),
+        }
     }
 
     /// `name` is what a generator would have made the title from.
@@ -126,18 +178,13 @@ impl<'a> Shaper<'a> {
                     parts.push(union(keyword, branches));
                 }
                 _ => {
-                    let mut value = value.clone();
-                    for_each_child(keyword, &mut value, &mut |child, label| {
-                        *child = self.shape(child, &path_under(path, keyword, label));
-                        if derived && keyword == "properties" && !is_required(schema, label) {
-                            *child = without_null(child.take());
-                        }
-                    });
-                    own.insert(keyword.clone(), value);
+                    self.is_exact &= keyword != "unevaluatedItems";
+                    own.insert(keyword.clone(), self.shape_keyword(schema, keyword, path));
                 }
             }
         }
         if let Some(description) = self.description(schema, name) {
+            self.count_text(&description);
             own.insert("description".into(), description.into());
         }
         let merged = parts.into_iter().fold(Value::from(own), |merged, part| self.merge(merged, part));
@@ -157,7 +204,7 @@ impl<'a> Shaper<'a> {
             |title: &&str| self.origin == Origin::Derived || name.is_some_and(|name| letters(name) != letters(title));
         let description = schema["description"].as_str().map(|text| match self.origin {
             Origin::Derived => clean(text).text,
-            Origin::Written => text.to_owned(),
+            _ => text.to_owned(),
         });
         let texts = [schema["title"].as_str().filter(is_authored), description.as_deref()];
         let texts: Vec<&str> = texts.into_iter().flatten().filter(|text| !text.is_empty()).collect();
@@ -213,13 +260,15 @@ impl<'a> Shaper<'a> {
     fn with_other_keys(&mut self, schema: Value, others: &Value) -> Value {
         let mut schema = self.opened(schema);
         if let Some((keyword, branches)) = union_of(&schema) {
+            self.is_exact = false;
             let close = |branch: &Value| self.bounded(|shaper| shaper.with_other_keys(branch.clone(), others));
             schema[keyword] = branches.iter().map(close).collect();
         } else if let Value::Object(keywords) = &mut schema {
             let lists_all = !["allOf", "if", "dependentSchemas"].iter().any(|keyword| keywords.contains_key(*keyword));
+            self.is_exact &= lists_all;
             keywords
                 .entry(if lists_all { "additionalProperties" } else { "unevaluatedProperties" })
-                .or_insert(others.clone());
+                .or_insert_with(|| self.copy(others));
         }
         schema
     }
@@ -229,11 +278,23 @@ impl<'a> Shaper<'a> {
             let (outer, inner) = (self.opened(outer), self.opened(inner));
             return self.merge(outer, inner);
         }
+        if [&outer, &inner].iter().any(|part| measure(part, 4 * MAX_DEPTH, &mut self.merged_bytes_left).is_err()) {
+            self.steps = MAX_STEPS + 1;
+            return Object::new().into();
+        }
         if let Some((keyword, branches)) = union_of(&outer) {
-            return union(keyword, branches.iter().map(|branch| self.merge(branch.clone(), inner.clone())).collect());
+            let merge = |branch: &Value| {
+                let inner = self.copy(&inner);
+                self.merge(branch.clone(), inner)
+            };
+            return union(keyword, branches.iter().map(merge).collect());
         }
         if let Some((keyword, branches)) = union_of(&inner) {
-            return union(keyword, branches.iter().map(|branch| self.merge(outer.clone(), branch.clone())).collect());
+            let merge = |branch: &Value| {
+                let outer = self.copy(&outer);
+                self.merge(outer, branch.clone())
+            };
+            return union(keyword, branches.iter().map(merge).collect());
         }
         if clashes(&outer, &inner) || clashes(&inner, &outer) {
             return with_conjunct(outer, inner);
@@ -255,11 +316,10 @@ impl<'a> Shaper<'a> {
                 _ if ours == theirs => continue,
                 "properties" | "format" => continue,
                 "type" => common_types(outer, inner)?,
-                "required" => elements(ours)
-                    .iter()
-                    .chain(elements(theirs).iter().filter(|name| !elements(ours).contains(name)))
-                    .cloned()
-                    .collect(),
+                "required" => {
+                    let known = required_set(outer);
+                    required_keys(outer).chain(required_keys(inner).filter(|key| !known.contains(key))).collect()
+                }
                 "items" | "additionalProperties" | "propertyNames" => self.merge(ours.clone(), theirs.clone()),
                 "minimum" | "exclusiveMinimum" | "minLength" | "minItems" | "minProperties" => {
                     if is_lower { theirs } else { ours }.clone()
@@ -280,13 +340,16 @@ impl<'a> Shaper<'a> {
     }
 
     fn intersect_properties(&mut self, outer: &Value, inner: &Value) -> Object {
-        let schema_of = |object: &Value, key: &str| {
-            let listed = object["properties"].get(key).or_else(|| object.get("additionalProperties"));
-            listed.cloned().unwrap_or_else(|| json!({}))
-        };
         let mut properties = Object::new();
         for (key, _) in members(&outer["properties"]).chain(members(&inner["properties"])) {
-            properties.entry(key).or_insert_with(|| self.merge(schema_of(outer, key), schema_of(inner, key)));
+            if properties.contains_key(key) {
+                continue;
+            }
+            let [ours, theirs] = [outer, inner].map(|object| match object["properties"].get(key) {
+                Some(listed) => listed.clone(),
+                None => object.get("additionalProperties").map_or_else(|| json!({}), |others| self.copy(others)),
+            });
+            properties.insert(key.clone(), self.merge(ours, theirs));
         }
         properties
     }
@@ -296,8 +359,8 @@ fn too_large() -> Fault {
     Fault::new(
         "",
         format!(
-            "with its types inlined, the schema has over {MAX_STEPS} parts or {MAX_DEPTH} levels, or refers to itself \
-             without nesting; simplify it"
+            "with its types inlined, the schema has over {MAX_STEPS} parts, {MAX_BYTES} bytes or {MAX_DEPTH} levels, \
+             or refers to itself without nesting; simplify it"
         ),
     )
 }

@@ -1,5 +1,7 @@
 //! The smallest form of a union.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::merge::annotated;
@@ -35,15 +37,17 @@ fn join_string_literals(branches: &mut Vec<Value>) {
         return;
     }
     let mut values: Vec<&Value> = Vec::new();
+    let mut seen: HashSet<&str> = HashSet::new();
     let mut meanings: Vec<String> = Vec::new();
     for branch in plain {
         let own = literals(branch).unwrap_or_default();
+        let names: Vec<&str> = own.iter().filter_map(Value::as_str).collect();
         // In a `oneOf`, a value that two branches share matches neither.
-        if own.iter().any(|value| values.contains(&value)) {
+        if names.iter().any(|name| seen.contains(name)) {
             return;
         }
         values.extend(own);
-        let names: Vec<&str> = own.iter().filter_map(Value::as_str).collect();
+        seen.extend(&names);
         meanings.extend(branch["description"].as_str().map(|meaning| format!("{}: {meaning}", names.join(", "))));
     }
     let mut joined = json!({ "type": "string", "enum": values });

@@ -9,9 +9,12 @@ use super::config::Config;
 use super::error::{BuildError, Problem, ProblemKind};
 use super::prepare::{Prepared, prepare};
 use crate::content::{CacheTtl, Definition};
+use crate::rules::names::is_tool_name;
 use crate::schema::StrictCost;
+use crate::tool::Tool;
 use crate::toolbox::dispatch::Dispatcher;
 use crate::toolbox::index::ToolIndex;
+use crate::util::alias::aliases;
 use crate::util::json::excerpt;
 use crate::wire::anthropic::definitions::{EntryRef, write_definition};
 use crate::wire::anthropic::mcp_server::MCP_BETA;
@@ -36,6 +39,7 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
         problems.push(Problem::new(ProblemKind::NothingRegistered, NOTHING_REGISTERED));
     }
     let mut tools = std::mem::take(&mut config.tools.tools);
+    adapt_names(&mut tools, &config.server_tools);
     tools.sort_unstable_by(|one, other| one.name.cmp(&other.name).then_with(|| one.location().cmp(&other.location())));
     let prepared: Vec<Prepared> = tools.into_iter().map(|tool| prepare(tool, &config, &mut problems)).collect();
 
@@ -74,6 +78,20 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
         mcp_servers: config.mcp_servers.into_iter().map(|server| server.server).collect(),
         strict_room,
     })
+}
+
+/// Gives each foreign tool a name that the API accepts. One that it accepts already never changes.
+fn adapt_names(tools: &mut [Tool], server_tools: &[Value]) {
+    if tools.iter().all(|tool| !tool.is_foreign() || is_tool_name(tool.name())) {
+        return;
+    }
+    let server_names = server_tools.iter().filter_map(|entry| EntryRef(entry).name());
+    let aliases = aliases(&tools.iter().map(Tool::name).chain(server_names).collect(), is_tool_name, 128);
+    for tool in tools.iter_mut().filter(|tool| tool.is_foreign()) {
+        if let Some(alias) = aliases.get(tool.name()) {
+            tool.name = alias.clone().into();
+        }
+    }
 }
 
 fn insert_in_order(definitions: &mut Vec<Definition>, definition: Definition) {

@@ -94,6 +94,11 @@ impl Problem {
         self.path.as_deref()
     }
 
+    /// What is wrong and how to mend it, without the tool and the place.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
     pub(super) fn new(kind: ProblemKind, message: impl Into<String>) -> Self {
         Self { kind, tool: None, path: None, message: message.into() }
     }

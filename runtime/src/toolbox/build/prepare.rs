@@ -55,12 +55,15 @@ pub(super) fn prepare(mut tool: Tool, config: &Config, problems: &mut Vec<Proble
             }
         }
     }
-    let (schema, checker) = match schema {
-        Some(schema) if tool.flags.unchecked_input => (Some(schema.full), Checker::any_object()),
-        Some(schema) => (Some(schema.full), schema.checker),
-        None => (None, Checker::any_object()),
+    let (schema, checker, unenforced) = match schema {
+        Some(schema) if tool.flags.unchecked_input => {
+            (Some(schema.full), schema.checker.without_constraints(), Vec::new())
+        }
+        Some(schema) => (Some(schema.full), schema.checker, schema.unenforced),
+        None => (None, Checker::any_object(), Vec::new()),
     };
-    let entry = Entry { is_toolset: tool.is_toolset(), description, schema, checker, flattened, context, tool };
+    let is_toolset = tool.is_toolset();
+    let entry = Entry { is_toolset, description, schema, checker, unenforced, flattened, context, tool };
     Prepared { entry, definition, strict_cost }
 }
 
@@ -79,8 +82,8 @@ fn read_declaration(config: &Config, reporter: &mut Reporter<'_>) -> Declaration
             let (schema, flattened) = schema_for_arguments(&arguments, &mut faults).unzip();
             Declaration { description: spec.description.text(), schema, flattened: flattened.unwrap_or_default() }
         }
-        Kind::Dynamic { description, schema, .. } => {
-            let schema = InputSchema::from_json(schema, &mut faults);
+        Kind::Dynamic { description, schema, read, .. } => {
+            let schema = read(schema, &mut faults);
             for (key, property) in schema.iter().flat_map(|schema| members(&schema.full["properties"])) {
                 if property["description"].as_str().is_none_or(is_blank) {
                     undocumented.push(key.clone());
@@ -90,9 +93,14 @@ fn read_declaration(config: &Config, reporter: &mut Reporter<'_>) -> Declaration
         }
         Kind::Anthropic { .. } => return Declaration::default(),
     };
-    check_descriptions(&declaration.description, &undocumented, reporter);
+    // What its user cannot mend in a foreign tool is left for the advice.
+    let is_own = !reporter.tool.is_foreign();
+    if is_own {
+        check_descriptions(&declaration.description, &undocumented, reporter);
+    }
     reporter.report_faults(ProblemKind::Schema, &faults);
-    if !reporter.tool.flags.unchecked_input
+    if is_own
+        && !reporter.tool.flags.unchecked_input
         && let Some(schema) = &declaration.schema
     {
         reporter.report_faults(ProblemKind::Schema, &schema.unenforced);

@@ -1,7 +1,5 @@
 //! The rules for one tool's options, and for what it needs from the builder.
 
-use std::cell::LazyCell;
-
 use super::config::Config;
 use super::error::{ProblemKind, Reporter};
 use crate::rules::description::{DESCRIPTION_RULE, is_short};
@@ -70,12 +68,11 @@ pub(super) fn check_options(config: &Config, reporter: &mut Reporter<'_>) {
 pub(super) fn check_combinations(schema: Option<&InputSchema>, reporter: &mut Reporter<'_>) {
     let (tool, flags) = (reporter.tool, reporter.tool.flags);
     let from_code = tool.callers.iter().any(|caller| caller != DIRECT_CALLER);
-    let is_recursive = schema.is_some_and(InputSchema::is_recursive);
     let mut refuse = |message: &str| reporter.report(ProblemKind::Options, message);
     if from_code && flags.strict {
         refuse("the API refuses a code-execution caller on a strict tool; remove one of them");
     }
-    if from_code && is_recursive {
+    if from_code && schema.is_some_and(InputSchema::is_recursive) {
         refuse(
             "the API refuses a code-execution caller with a recursive schema; remove the caller, or flatten the type",
         );
@@ -97,13 +94,20 @@ pub(super) fn check_combinations(schema: Option<&InputSchema>, reporter: &mut Re
              defer members in its `configs`",
         );
     }
+    if tool.is_toolset() && entry.has_mixed_deferral() {
+        refuse(
+            "the API wants one `defer_loading` for all enabled members of a toolset; list every member in `configs` with it, or none",
+        );
+    }
 }
 
 pub(super) fn check_examples(schema: Option<&InputSchema>, reporter: &mut Reporter<'_>) {
-    let any_object = LazyCell::new(Checker::any_object);
     for (index, example) in reporter.tool.examples.iter().enumerate() {
-        let checker = schema.map_or_else(|| &*any_object, |schema| &schema.checker);
-        if let Err(problems) = checker.check(example, Leniency { repairs: false, unknown_keys: false }) {
+        let checked = match schema {
+            Some(schema) => schema.check_example(example),
+            None => Checker::any_object().check(example, Leniency { repairs: false, unknown_keys: false }).map(drop),
+        };
+        if let Err(problems) = checked {
             let message = format!(
                 "example {} breaks the schema, which the API refuses; correct it ({})",
                 index + 1,

@@ -150,7 +150,31 @@ impl<'a> EntryRef<'a> {
     }
 
     pub(crate) fn defers_all(self) -> bool {
-        self.is_deferred() || self.defers_by_default() && !self.has_member_deferring(false)
+        let is_deferred_toolset =
+            self.toolset().is_some() && self.has_member_deferring(true) && !self.has_mixed_deferral();
+        self.is_deferred() || is_deferred_toolset || self.defers_by_default() && !self.has_member_deferring(false)
+    }
+
+    /// Whether a client toolset defers some of its enabled members, and not all.
+    pub(crate) fn has_mixed_deferral(self) -> bool {
+        const OFF_BY_DEFAULT: [&str; 4] = ["file_upload", "javascript_exec", "read_console", "read_network"];
+        let (mut deferred, mut loaded, mut listed) = (0, 0, 0);
+        for (member, config) in members(&self.0["configs"]) {
+            let is_on_by_default = !OFF_BY_DEFAULT.contains(&member.as_str());
+            listed += usize::from(is_on_by_default);
+            match (config["enabled"].as_bool().unwrap_or(is_on_by_default), config["defer_loading"] == true) {
+                (true, true) => deferred += 1,
+                (true, false) => loaded += 1,
+                (false, _) => {}
+            }
+        }
+        // A member that `configs` leaves out is loaded.
+        let on_by_default = match type_of(self.0) {
+            "computer_toolset_20260801" => 17,
+            "browser_toolset_20260801" => 27,
+            _ => 0,
+        };
+        deferred > 0 && (loaded > 0 || listed < on_by_default)
     }
 
     pub(crate) fn breakpoint(self) -> Option<CacheTtl> {
