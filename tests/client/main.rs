@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod exact_input;
 mod faults;
 mod gateways;
 mod local_model;

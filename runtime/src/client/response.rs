@@ -13,6 +13,7 @@ use crate::util::guard::within;
 use crate::util::json::{excerpt, quoted};
 use crate::wire::anthropic::errors::is_error;
 use crate::wire::anthropic::stream::{Assembler, is_known_event, is_last_event, with_event_name};
+use crate::wire::anthropic::written::keep_written_inputs;
 
 /// Enough to tell a stream from JSON, after a byte order mark.
 const SNIFFED_BYTES: usize = 9;
@@ -60,7 +61,10 @@ impl<'a> Body<'a> {
             return self.stream(start, request).await;
         }
         let text = self.text(start).await.map_err(Failed::from_body)?;
-        self.parse(text.trim_start_matches('\u{feff}')).map_err(Failed::from_body)
+        let json = text.trim_start_matches('\u{feff}');
+        let mut reply = self.parse(json).map_err(Failed::from_body)?;
+        keep_written_inputs(&mut reply, json);
+        Ok(reply)
     }
 
     fn api_error(&self, status: u16, text: &str) -> TransportError {
@@ -124,7 +128,7 @@ impl<'a> Body<'a> {
                 if is_last_event(&data) {
                     return Ok(());
                 }
-                assembler.apply(data, &|text| request.emit_text(text)).map_err(invalid_reply)?;
+                assembler.apply(data, &event.data, &|text| request.emit_text(text)).map_err(invalid_reply)?;
             }
             if !is_open {
                 return Err(TransportError::new(

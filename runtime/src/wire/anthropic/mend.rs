@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::check::track_server_call;
 use super::message::{BlockRef, Kind, MessageRef, Role, is_valid_id, message};
 use super::reply::Reply;
+use super::written::with_written_input;
 use crate::content::ToolCall;
 use crate::rules::names::is_tool_name;
 use crate::schema::{Checker, Leniency};
@@ -62,7 +63,7 @@ pub(crate) fn mend(
             let call = BlockRef(&kept)
                 .as_call()
                 .ok_or_else(|| format!("the `tool_use` at `content[{index}]` lacks its `name`"))?;
-            calls.push(call.to_static());
+            calls.push(with_written_input(reply.wire(), index, call).to_static());
             mend_call(&mut kept);
         } else if block.kind() == Kind::ServerCall && kept.get("input").is_some() {
             mend_input(&mut kept);

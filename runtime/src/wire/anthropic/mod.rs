@@ -25,3 +25,4 @@ pub(crate) mod stream;
 pub(crate) mod tool_choice;
 pub(crate) mod toolsets;
 pub(crate) mod usage;
+pub(crate) mod written;

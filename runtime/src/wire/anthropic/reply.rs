@@ -10,6 +10,7 @@ use super::check::track_server_call;
 use super::errors::{ErrorBody, is_error};
 use super::message::{BlockRef, Kind, Role, message};
 use super::usage::context_tokens;
+use super::written::with_written_input;
 use crate::content::{Caller, ToolCall};
 use crate::util::json::{elements, excerpt, field, quoted, type_of};
 
@@ -69,7 +70,7 @@ impl<'a> Reply<'a> {
                             quoted(&call.id)
                         ));
                     }
-                    calls.push(call);
+                    calls.push(with_written_input(self.wire, index, call));
                 }
                 _ => {}
             }

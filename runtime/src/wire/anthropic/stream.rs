@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::message::{BlockRef, Kind};
+use super::written::{keep_written_input, lossy_inputs};
+use crate::schema::is_lossy;
 use crate::util::json::{is_blank, members, object_at, type_of};
 
 #[derive(Default)]
@@ -21,6 +23,8 @@ struct Block {
     value: Value,
     /// The pieces of a call's input so far.
     input_json: String,
+    /// An input that came whole, as it was written, if parsing changed it.
+    written_input: Option<String>,
     state: State,
 }
 
@@ -50,8 +54,8 @@ pub(crate) fn with_event_name(mut data: Value, name: &str) -> Value {
 }
 
 impl Assembler {
-    /// Takes one event in. Events and deltas that we do not know are skipped.
-    pub(crate) fn apply(&mut self, mut event: Value, on_text: &dyn Fn(&str)) -> Result<(), String> {
+    /// Takes one event in, which was parsed from `json`. Events and deltas that we do not know are skipped.
+    pub(crate) fn apply(&mut self, mut event: Value, json: &str, on_text: &dyn Fn(&str)) -> Result<(), String> {
         let kind = type_of(&event).to_owned();
         let out_of_place = || format!("the stream has a `{kind}` event that is malformed or out of order");
         let index = event["index"].as_u64();
@@ -59,6 +63,7 @@ impl Assembler {
             "message_start" => {
                 let message @ Value::Object(_) = event["message"].take() else { return Err(out_of_place()) };
                 self.start_message(message);
+                self.keep_written_inputs(0, json);
             }
             "content_block_start" => {
                 let value @ Value::Object(_) = event["content_block"].take() else { return Err(out_of_place()) };
@@ -68,6 +73,7 @@ impl Assembler {
                 }
                 self.has_begun |= !text.is_empty() || BlockRef(&value).kind() == Kind::Call;
                 self.start_block(index, value);
+                self.keep_written_inputs(self.blocks.len() - 1, json);
             }
             "content_block_delta" => {
                 self.has_begun |= event["delta"]["text"].as_str().is_some_and(|text| !text.is_empty());
@@ -115,6 +121,11 @@ impl Assembler {
         {
             return Err(format!("the stream stopped for `{reason}` inside a call, which may be cut off; try again"));
         }
+        for (index, block) in self.blocks.iter().flatten().enumerate() {
+            if let Some(text) = block.lossy_input() {
+                keep_written_input(&mut message, index, text);
+            }
+        }
         message["content"] = self.blocks.into_iter().flatten().map(Block::finish).collect();
         Ok(message)
     }
@@ -126,7 +137,12 @@ impl Assembler {
         if let Value::Array(blocks) = message["content"].take() {
             for (index, value) in (0..).zip(blocks) {
                 self.places.insert(Some(index), self.blocks.len());
-                self.blocks.push(Some(Block { value, input_json: String::new(), state: State::Given }));
+                self.blocks.push(Some(Block {
+                    value,
+                    input_json: String::new(),
+                    written_input: None,
+                    state: State::Given,
+                }));
             }
         }
         self.message = Some(message);
@@ -145,7 +161,16 @@ impl Assembler {
             *earlier = None;
         }
         self.places.insert(index, self.blocks.len());
-        self.blocks.push(Some(Block { value, input_json: String::new(), state: State::Open }));
+        self.blocks.push(Some(Block { value, input_json: String::new(), written_input: None, state: State::Open }));
+    }
+
+    /// `first` is the place of the first block that the event brought.
+    fn keep_written_inputs(&mut self, first: usize, json: &str) {
+        for (index, text) in lossy_inputs(json) {
+            if let Some(Some(block)) = self.blocks.get_mut(first + index) {
+                block.written_input = Some(text.to_owned());
+            }
+        }
     }
 
     fn block_at(&mut self, index: Option<u64>) -> Option<&mut Option<Block>> {
@@ -179,9 +204,16 @@ impl Block {
         }
     }
 
+    fn lossy_input(&self) -> Option<&str> {
+        if is_blank(&self.input_json) {
+            return self.written_input.as_deref();
+        }
+        if is_lossy(&self.input_json) { Some(&self.input_json) } else { None }
+    }
+
     fn finish(mut self) -> Value {
         if !is_blank(&self.input_json) {
-            // Input that is not JSON stays a string, which no schema accepts, so the tool does not run.
+            // Input that is not JSON stays a string, for the checker to repair or refuse.
             self.value["input"] = serde_json::from_str(&self.input_json).unwrap_or(Value::String(self.input_json));
         } else if type_of(&self.value).ends_with("tool_use") && self.value["input"].is_null() {
             self.value["input"] = json!({});
