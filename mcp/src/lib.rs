@@ -1,9 +1,15 @@
-#![doc = include_str!("../README.md")]
+// The README's first example needs the client.
+#![cfg_attr(any(feature = "client", not(doctest)), doc = include_str!("../README.md"))]
+#![cfg_attr(not(any(feature = "client", not(doctest))), doc = "toolwright and the Model Context Protocol.")]
 
 mod content;
+#[cfg(feature = "client")]
+mod remote;
 mod server;
 mod stdio;
 
 pub use rmcp;
 
+#[cfg(feature = "client")]
+pub use crate::remote::{Remote, RemoteConfig, RemoteError};
 pub use crate::server::Server;

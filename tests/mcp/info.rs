@@ -1,5 +1,3 @@
-//! What the MCP server says of itself. `client.py` tests the protocol.
-
 use toolwright::{Toolbox, tools};
 use toolwright_mcp::Server;
 use toolwright_mcp::rmcp::ServerHandler;

@@ -1,0 +1,89 @@
+//! How to reach a server.
+
+use std::fmt;
+use std::process::Command;
+use std::time::Duration;
+
+use super::endpoint::Endpoint;
+use super::error::RemoteError;
+use super::json::read_servers;
+
+/// How to reach a server, for [`Remote::connect`](super::Remote::connect).
+///
+/// ```no_run
+/// # use toolwright_mcp::{Remote, RemoteConfig};
+/// # async fn connect(token: &str) -> Result<(), toolwright::BoxError> {
+/// let config = RemoteConfig::http("https://example.com/mcp").header("Authorization", format!("Bearer {token}"));
+/// let remote = Remote::connect(config).await?;
+/// # Ok(()) }
+/// ```
+#[must_use]
+pub struct RemoteConfig {
+    pub(super) name: String,
+    pub(super) endpoint: Endpoint,
+    pub(super) start_timeout: Duration,
+    pub(super) call_timeout: Duration,
+}
+
+impl RemoteConfig {
+    /// A child process that speaks MCP on its standard input and output. The rest of `command` holds for each start:
+    /// its environment, its folder and its standard error.
+    pub fn command(command: Command) -> Self {
+        Self::unnamed(Endpoint::Command(command))
+    }
+
+    /// A server on streamable HTTP.
+    pub fn http(url: impl Into<String>) -> Self {
+        Self::unnamed(Endpoint::http(url.into()))
+    }
+
+    /// The servers in the text of a `claude_desktop_config.json` or an `.mcp.json`. **Connecting runs the commands in
+    /// it**, so read only a file that you trust.
+    ///
+    /// It takes `command`, `args`, `env` and `cwd`, or `url` and `headers`, and skips an entry that is `disabled`.
+    /// `${NAME}` and `${NAME:-default}` come from the environment. A child inherits that too, except
+    /// `ANTHROPIC_API_KEY` and `ANTHROPIC_AUTH_TOKEN`.
+    ///
+    /// # Errors
+    ///
+    /// If it is not JSON, or has no `mcpServers`. A mistake in one entry fails only that server's `connect`.
+    pub fn from_json(json: &str) -> Result<Vec<Self>, RemoteError> {
+        let servers = read_servers(json).map_err(RemoteError::new)?;
+        Ok(servers.into_iter().map(|(name, endpoint)| Self { name, ..Self::unnamed(endpoint) }).collect())
+    }
+
+    /// Adds a header to each HTTP request.
+    pub fn header(mut self, name: impl AsRef<str>, value: impl AsRef<str>) -> Self {
+        self.endpoint.add_header(name.as_ref(), value.as_ref());
+        self
+    }
+
+    /// Sets how long the server may take to start, and to list its tools: 60 seconds by default.
+    pub fn start_timeout(mut self, timeout: Duration) -> Self {
+        self.start_timeout = timeout;
+        self
+    }
+
+    /// Sets how long a call may take: 5 minutes by default. A shorter timeout of the tool or the toolbox holds too.
+    pub fn call_timeout(mut self, timeout: Duration) -> Self {
+        self.call_timeout = timeout;
+        self
+    }
+
+    /// Its key in `mcpServers`, or else the program or the host.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn unnamed(endpoint: Endpoint) -> Self {
+        let (start_timeout, call_timeout) = (Duration::from_secs(60), Duration::from_secs(300));
+        Self { name: endpoint.name(), endpoint, start_timeout, call_timeout }
+    }
+}
+
+/// Only the name: arguments, headers and URLs hold secrets.
+impl fmt::Debug for RemoteConfig {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("RemoteConfig").field("name", &self.name).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,194 @@
+//! One session with a server, from its start until it ends or is given up.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ClientRequest, Implementation,
+    ListToolsRequest, PaginatedRequestParams, PingRequest, ProtocolVersion, SubscriptionFilter,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
+};
+use rmcp::transport::IntoTransport;
+use rmcp::{ClientHandler, RoleClient, ServiceError};
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+use tokio::time::Instant;
+use toolwright::serde_json::{self, Value};
+
+use super::child::Child;
+
+const MAX_PAGES: usize = 1000;
+/// How long a ping may go unanswered before a waiting call gives the process up.
+const PATIENCE_ALONE: Duration = Duration::from_millis(500);
+/// Other calls may be what keeps it busy, and they would be lost with it.
+const PATIENCE_IN_USE: Duration = Duration::from_secs(10);
+const PATIENCE_TO_EXIT: Duration = Duration::from_secs(3);
+
+/// Whether the server has announced a change since the tools were last listed.
+pub(super) type Changed = watch::Sender<bool>;
+
+struct Handler(Changed);
+
+impl ClientHandler for Handler {
+    fn get_info(&self) -> ClientConfig {
+        let program = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
+        let mut config = ClientConfig::new(ClientCapabilities::default(), program);
+        config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        config
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.0.send_replace(true);
+    }
+}
+
+pub(super) struct Connection {
+    service: RunningService<RoleClient, Handler>,
+    runtime: Handle,
+    child: Mutex<Option<Child>>,
+    running_calls: AtomicUsize,
+    /// A ping that was sent when a call was abandoned, and when that was.
+    ping: Mutex<Option<(Arc<JoinHandle<()>>, Instant)>>,
+    is_given_up: AtomicBool,
+}
+
+/// Counts a call, and asks whether the server is alive if the call is dropped unanswered.
+struct RunningCall<'a> {
+    connection: &'a Connection,
+    is_answered: bool,
+}
+
+impl Connection {
+    pub(super) async fn open<E: std::error::Error + Send + Sync + 'static, A>(
+        transport: impl IntoTransport<RoleClient, E, A>,
+        lifecycle: ClientLifecycleMode,
+        changed: &Changed,
+    ) -> Result<Self, ClientInitializeError> {
+        let must_subscribe = lifecycle != ClientLifecycleMode::Initialize;
+        let service = Handler(changed.clone()).serve_with_lifecycle(transport, lifecycle).await?;
+        let filter = SubscriptionFilter::builder().tools_list_changed().build();
+        let announces = service.peer_info().and_then(|info| info.capabilities.tools.as_ref()?.list_changed);
+        if must_subscribe
+            && announces == Some(true)
+            && let Ok(mut subscription) = service.listen(filter).await
+        {
+            let changed = changed.clone();
+            tokio::spawn(async move {
+                while let Ok(Some(_)) = subscription.next().await {
+                    changed.send_replace(true);
+                }
+            });
+        }
+        Ok(Self {
+            service,
+            runtime: Handle::current(),
+            child: Mutex::new(None),
+            running_calls: AtomicUsize::new(0),
+            ping: Mutex::new(None),
+            is_given_up: AtomicBool::new(false),
+        })
+    }
+
+    pub(super) fn with_child(self, child: Child) -> Self {
+        Self { child: Mutex::new(Some(child)), ..self }
+    }
+
+    /// Each tool as JSON. rmcp's own listing would fail as a whole for one that is malformed.
+    pub(super) async fn list_tools(&self) -> Result<Vec<Value>, ServiceError> {
+        let (mut tools, mut cursor, mut cursors) = (Vec::new(), None, HashSet::new());
+        if self.service.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
+            // Some servers have tools and do not say so. For the others, the request fails.
+            if self.list_page(None).await.is_err() {
+                return Ok(tools);
+            }
+        }
+        for _ in 0..MAX_PAGES {
+            let mut page = self.list_page(cursor).await?;
+            let Some(Value::Array(listed)) = page.get_mut("tools") else {
+                return Err(ServiceError::UnexpectedResponse);
+            };
+            tools.append(listed);
+            cursor = page["nextCursor"].as_str().map(str::to_owned);
+            if cursor.as_ref().is_none_or(|cursor| !cursors.insert(cursor.clone())) {
+                return Ok(tools);
+            }
+        }
+        Err(ServiceError::ListPaginationExceeded { max_pages: MAX_PAGES })
+    }
+
+    async fn list_page(&self, cursor: Option<String>) -> Result<Value, ServiceError> {
+        let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+        let result = self.service.send_request(ClientRequest::ListToolsRequest(request)).await?;
+        serde_json::to_value(result).map_err(|_| ServiceError::UnexpectedResponse)
+    }
+
+    /// Dropping the future tells the server to cancel.
+    pub(super) async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, ServiceError> {
+        self.running_calls.fetch_add(1, Ordering::Relaxed);
+        let mut running = RunningCall { connection: self, is_answered: false };
+        let result = self.service.call_tool(request).await;
+        running.is_answered = true;
+        result
+    }
+
+    /// Waits for the answer to a ping, if one is out.
+    pub(super) async fn is_usable(&self) -> bool {
+        let ping = self.ping.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        if let Some((answered, sent_at)) = ping {
+            while !answered.is_finished() {
+                let is_alone = self.running_calls.load(Ordering::Relaxed) == 0;
+                if sent_at.elapsed() > if is_alone { PATIENCE_ALONE } else { PATIENCE_IN_USE } {
+                    return false;
+                }
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+        }
+        !self.is_given_up.load(Ordering::Relaxed) && !self.service.is_transport_closed()
+    }
+
+    /// Ends the session, and kills the process. A session over HTTP ends when its other calls have.
+    pub(super) fn give_up(&self) {
+        self.is_given_up.store(true, Ordering::Relaxed);
+        if self.take_child().is_some() {
+            self.service.cancellation_token().cancel();
+        }
+    }
+
+    /// Ends the session, and lets the process end by itself first.
+    pub(super) async fn close(&self) {
+        self.is_given_up.store(true, Ordering::Relaxed);
+        self.service.cancellation_token().cancel();
+        if let Some(child) = self.take_child() {
+            child.ending(PATIENCE_TO_EXIT).await;
+        }
+    }
+
+    fn take_child(&self) -> Option<Child> {
+        self.child.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn send_ping(&self) {
+        let has_child = self.child.lock().unwrap_or_else(PoisonError::into_inner).is_some();
+        let mut ping = self.ping.lock().unwrap_or_else(PoisonError::into_inner);
+        if has_child && ping.as_ref().is_none_or(|(answered, _)| answered.is_finished()) {
+            let peer = self.service.peer().clone();
+            // An error is an answer too.
+            let ask = async move { drop(peer.send_request(ClientRequest::PingRequest(PingRequest::default())).await) };
+            *ping = Some((Arc::new(self.runtime.spawn(ask)), Instant::now()));
+        }
+    }
+}
+
+impl Drop for RunningCall<'_> {
+    fn drop(&mut self) {
+        self.connection.running_calls.fetch_sub(1, Ordering::Relaxed);
+        if !self.is_answered {
+            self.connection.send_ping();
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The client: another server's tools, as tools of a toolbox.
+
+mod api;
+mod child;
+mod config;
+mod connection;
+mod content;
+mod endpoint;
+mod error;
+mod json;
+mod supervisor;
+mod target;
+
+pub use self::api::Remote;
+pub use self::config::RemoteConfig;
+pub use self::error::RemoteError;
