@@ -125,3 +125,10 @@ fn every_request_that_other_projects_recorded_passes() {
     }
     assert_eq!(checked, 304);
 }
+
+#[test]
+fn a_result_right_after_the_users_message_is_an_orphan() {
+    let result = json!({ "type": "tool_result", "tool_use_id": "1" });
+    let messages = [json!({ "role": "user", "content": "Go." }), json!({ "role": "user", "content": [result] })];
+    assert_eq!(check_messages(&messages).unwrap_err().rule(), Rule::OrphanResult);
+}

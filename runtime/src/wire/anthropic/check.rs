@@ -163,7 +163,7 @@ impl History {
                     Err(Rule::Blank)
                 }
                 (Role::Assistant, _) => self.assistant_block(block, index, place),
-                (Role::User, _) => self.user_block(block),
+                (Role::User, _) => self.user_block(block, place),
                 (Role::System, Kind::Result) => Err(Rule::OrphanResult),
                 (Role::System, Kind::Call) => Err(Rule::Malformed),
                 (Role::System, _) => Ok(()),
@@ -226,10 +226,12 @@ impl History {
         }
     }
 
-    fn user_block(&mut self, block: BlockRef<'_>) -> Result<(), Rule> {
+    fn user_block(&mut self, block: BlockRef<'_>, place: usize) -> Result<(), Rule> {
         if block.kind() == Kind::Result {
             let checked = self.result(block);
-            return if self.last_turn == LastTurn::User { Err(Rule::ResultsFirst) } else { checked };
+            // A message that leads with a result of no call lacks the assistant's turn before it.
+            let is_orphan = place == 0 && checked == Err(Rule::OrphanResult);
+            return if self.last_turn == LastTurn::User && !is_orphan { Err(Rule::ResultsFirst) } else { checked };
         }
         self.last_turn = LastTurn::User;
         if block.kind() == Kind::Call {
