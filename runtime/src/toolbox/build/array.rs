@@ -126,6 +126,10 @@ fn index_names(
             Some(None) => {
                 "a server tool has the same name; rename this one with `name = \"...\"` or a prefix".to_owned()
             }
+            Some(Some(_)) if entry.tool.is_foreign() => {
+                "another tool has the same name; give each server's tools a name of their own with `.prefix(..)`"
+                    .to_owned()
+            }
             Some(Some(earlier)) => {
                 let earlier = prepared[earlier].entry.tool.location();
                 format!(
