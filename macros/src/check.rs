@@ -4,9 +4,11 @@
 use syn::LitStr;
 
 use crate::errors::{Errors, listed};
-use crate::model::{Argument, Docs, ImplBlock, KeywordValue, Role, Text, Tool};
+use crate::model::{Argument, Docs, ImplBlock, KeywordValue, Place, Role, Text, Tool};
 use crate::rules::description::{DESCRIPTION_RULE, is_short};
-use crate::rules::names::{DIRECT_CALLER, PROPERTY_KEY_RULE, TOOL_NAME_RULE, is_property_key, is_tool_name, nearest};
+use crate::rules::names::{
+    ACTION_KEY, DIRECT_CALLER, PROPERTY_KEY_RULE, TOOL_NAME_RULE, is_property_key, is_tool_name, nearest,
+};
 use crate::rules::pattern::refused_by_strict;
 
 pub fn tool(tool: &Tool, errors: &mut Errors) {
@@ -36,6 +38,32 @@ pub fn impl_block(block: &ImplBlock, errors: &mut Errors) {
     for method in &block.tools {
         tool(method, errors);
     }
+    if let Some(whole) = &block.as_tool {
+        name(whole, errors);
+        description(whole, errors);
+        actions(whole, &block.tools, errors);
+    }
+}
+
+fn actions(whole: &Tool, actions: &[Tool], errors: &mut Errors) {
+    let mut names: Vec<String> = Vec::new();
+    for action in actions {
+        for argument in action.properties().filter(|argument| argument.key.value() == ACTION_KEY) {
+            let message = format!(
+                "in tool `{}` the key `{ACTION_KEY}` picks the method; give this argument another with `#[arg(rename = \
+                 \"...\")]`",
+                whole.label()
+            );
+            errors.at(&argument.key, message);
+        }
+        // Two `cfg` conditions may exclude each other, which only `build()` can tell.
+        let is_conditional = action.function.attrs.iter().any(|attr| attr.path().is_ident("cfg"));
+        let Some(name) = action.name().filter(|_| !is_conditional) else { continue };
+        if names.contains(&name.value()) {
+            errors.at(&name, format!("tool `{}` has two actions named `{}`; rename one", whole.label(), name.value()));
+        }
+        names.push(name.value());
+    }
 }
 
 fn name(tool: &Tool, errors: &mut Errors) {
@@ -48,9 +76,10 @@ fn name(tool: &Tool, errors: &mut Errors) {
 
 /// The message for a description that is `state`: "missing" or "too short".
 pub fn description_message(tool: &Tool, state: &str) -> String {
+    let attribute = if tool.place == Place::Block { "toolbox" } else { "tool" };
     format!(
         "the description of tool `{}` is {state}\nin the doc comment or `description = \"...\"`, \
-         {DESCRIPTION_RULE}\nor waive this check with `#[tool(allow(short_description))]`",
+         {DESCRIPTION_RULE}\nor waive this check with `#[{attribute}(allow(short_description))]`",
         tool.label()
     )
 }

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::{Attribute, Expr, Generics, Ident, LitStr, Path, Signature, Type, Visibility};
 
-use crate::rules::docs::ArgumentEntry;
+use crate::rules::docs::{ArgumentEntry, Link};
 
 /// What `#[toolbox]` leaves inside `#[tool(..)]`: it keeps the import used and expands to nothing.
 pub const METHOD_MARKER: &str = "__in_toolbox";
@@ -36,12 +36,16 @@ pub struct Tool {
     pub arguments: Vec<Argument>,
     /// False when a mistake in the signature leaves no way to call the function.
     pub callable: bool,
+    /// Whether it takes `&mut self`.
+    pub is_mutating: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     Free,
     Toolbox,
+    /// The whole of a block with `as_tool`.
+    Block,
     /// In an `impl` block that lacks `#[toolbox]`, where no item can stand beside the function.
     BareImpl,
 }
@@ -89,6 +93,7 @@ pub enum Docs {
         text: String,
         /// Each `# Arguments` entry, with the doc line that starts it.
         entries: Vec<(ArgumentEntry, Span)>,
+        links: Vec<Link>,
     },
     /// A `concat!` of lines such as `include_str!(..)`, which the runtime cleans.
     Included(TokenStream),
@@ -109,10 +114,18 @@ pub struct Argument {
     pub docs: Docs,
     /// Empty for a bare `default`, which means the type's own.
     pub default: Option<TokenStream>,
+    /// The function of `default_with`.
+    pub default_with: Option<Expr>,
+    /// The function that makes the argument from what the model sends.
+    pub with: Option<Expr>,
     pub keywords: Vec<Keyword>,
 }
 
 impl Argument {
+    pub fn has_default(&self) -> bool {
+        self.default.is_some() || self.default_with.is_some()
+    }
+
     /// Whether an `# Arguments` entry of this name means this argument.
     pub fn is_named(&self, name: &str) -> bool {
         let name = name.trim_start_matches("r#");
@@ -155,8 +168,22 @@ pub struct ImplBlock {
     pub item: TokenStream,
     pub generics: Generics,
     pub self_ty: Type,
+    /// The trait that the block implements.
+    pub trait_path: Option<Path>,
     pub krate: Option<Path>,
+    /// The name by which the type's main block includes this one.
+    pub part: Option<Ident>,
+    pub includes: Vec<Ident>,
+    /// With `as_tool`, the one tool whose actions the methods are. It has no function of its own.
+    pub as_tool: Option<Tool>,
     pub tools: Vec<Tool>,
+}
+
+impl ImplBlock {
+    /// Whether a method here or in another block may take `&mut self`, so that calls take turns with the value.
+    pub fn may_take_turns(&self) -> bool {
+        self.part.is_some() || !self.includes.is_empty() || self.tools.iter().any(|tool| tool.is_mutating)
+    }
 }
 
 impl Tool {

@@ -73,10 +73,10 @@ pub use crate::store::{Chat, MemoryStore, Store, StoreError};
 pub use crate::tool::registered;
 #[doc(hidden)]
 pub use crate::tool::support as __private;
-pub use crate::tool::{Call, IntoTools, Tool, Tools};
+pub use crate::tool::{BashInput, Call, IntoTools, Mark, MemoryInput, TextEditorInput, Tool, Tools};
 pub use crate::toolbox::{
-    Advice, AdviceKind, BuildError, Decision, Problem, ProblemKind, ToolChoice, ToolChoiceError, ToolInfo, Toolbox,
-    ToolboxBuilder,
+    Advice, AdviceKind, BuildError, Decision, LockError, Problem, ProblemKind, ToolChoice, ToolChoiceError, ToolInfo,
+    Toolbox, ToolboxBuilder,
 };
 pub use crate::transport::{Request, ScriptedTransport, Transport, TransportError, TransportErrorKind};
 pub use crate::turn::{NotPending, PausedTurn, PendingCall, RespondError, Turn, TurnOutcome, UserMessage};

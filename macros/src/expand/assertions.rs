@@ -8,7 +8,7 @@ use syn::{Attribute, GenericParam};
 use super::tokens::{ends, probe, text};
 use crate::check::{description_message, suggest, undocumented_message};
 use crate::idents::{find_ident, replace_idents};
-use crate::model::{Docs, ImplBlock, Role, Text, Tool};
+use crate::model::{Argument, Docs, ImplBlock, Role, Text, Tool};
 use crate::rules::names::TOOL_NAME_RULE;
 
 struct Assertions<'a> {
@@ -21,6 +21,7 @@ pub fn assertions(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
     assertions.constants(tool);
     assertions.strict_arguments(tool);
     assertions.required_in_examples(tool);
+    assertions.shared_keys(tool);
     assertions.items
 }
 
@@ -58,9 +59,8 @@ impl Assertions<'_> {
         if !tool.options.has("strict") {
             return;
         }
-        for argument in
-            tool.arguments.iter().filter(|argument| matches!(argument.role, Role::Property | Role::Flattened))
-        {
+        let is_sent = |argument: &&Argument| matches!(argument.role, Role::Property | Role::Flattened);
+        for argument in tool.arguments.iter().filter(is_sent).filter(|argument| argument.with.is_none()) {
             let message = format!(
                 "strict mode cannot express a map or any-JSON value, which argument `{}` of tool `{}` is; take a list \
                  of key and value structs, such as `Vec<Entry>`, or remove `strict`",
@@ -76,7 +76,7 @@ impl Assertions<'_> {
         for example in &tool.options.examples {
             // A misspelt key has its own error, and counts as the key that was meant.
             let given: Vec<String> = example.keys.iter().filter_map(|key| suggest(&key.value(), &keys).1).collect();
-            for argument in tool.properties().filter(|argument| argument.default.is_none()) {
+            for argument in tool.properties().filter(|argument| !argument.has_default()) {
                 let key = argument.key.value();
                 if !given.contains(&key) && !example.keys.iter().any(|written| written.value() == key) {
                     let message = format!("this example lacks `{key}`, which tool `{}` requires; add it", tool.label());
@@ -84,6 +84,29 @@ impl Assertions<'_> {
                     self.refuse(quote!(!#is_option), &example.object, &message, &argument.cfgs);
                 }
             }
+        }
+    }
+
+    /// Compares each of an action's arguments with the first of that key. `build()` judges the types that this cannot.
+    fn shared_keys(&mut self, action: &Tool) {
+        let Some(ImplBlock { as_tool: Some(whole), tools, .. }) = self.block else { return };
+        let is_plain = |argument: &&Argument| argument.with.is_none() && argument.cfgs.is_empty();
+        let earlier = tools.iter().take_while(|other| !std::ptr::eq(*other, action));
+        let earlier = earlier.filter(|other| !other.function.attrs.iter().any(|attr| attr.path().is_ident("cfg")));
+        for argument in action.properties().filter(is_plain) {
+            let key = argument.key.value();
+            let first = earlier.clone().find_map(|other| {
+                Some((other, other.properties().filter(is_plain).find(|same| same.key.value() == key)?))
+            });
+            let Some((other, same)) = first else { continue };
+            let message = format!(
+                "in tool `{}`, action `{}` takes `{key}` as another type; use one type, or give this argument another \
+                 key with `#[arg(rename = \"...\")]`",
+                whole.label(),
+                other.label()
+            );
+            let (one, other) = (probe(action, argument, "JSON_TYPE"), probe(other, same, "JSON_TYPE"));
+            self.refuse(quote!(__tw::differ(#one, #other)), &argument.ty, &message, &[]);
         }
     }
 

@@ -4,14 +4,23 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ReturnType;
 
-use super::tokens::{default_value, flattened_key, generated_at, probe};
-use crate::model::{Argument, Place, Role, Tool};
+use super::tokens::{about_function, default_value, flattened_key, generated_at, probe};
+use crate::model::{Argument, ImplBlock, Role, Tool};
 
-pub fn handler(tool: &Tool) -> TokenStream {
+pub fn handler(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
     let sig = &tool.function.sig;
     let mut reads = TokenStream::new();
     let mut passed: Vec<TokenStream> = Vec::new();
-    if sig.receiver().is_some() {
+    // The value is taken last, and only for a call that will run.
+    let mut take = TokenStream::new();
+    if sig.receiver().is_some() && block.is_some_and(ImplBlock::may_take_turns) {
+        take = quote!(let mut __tw_self = __tw_input.held::<Self>(););
+        passed.push(if tool.is_mutating {
+            quote!(__tw::lend_mut(&mut __tw_self))
+        } else {
+            quote!(__tw::lend(&mut __tw_self))
+        });
+    } else if sig.receiver().is_some() {
         reads.extend(quote!(let __tw_self = __tw_input.receiver::<Self>();));
         passed.push(quote!(__tw::checked(__tw_self)));
     }
@@ -23,12 +32,13 @@ pub fn handler(tool: &Tool) -> TokenStream {
             passed.push(quote!(#(#cfgs)* #pass));
         }
     }
-    let finish = if tool.callable { call(tool, &passed) } else { quote!(__tw::REFUSED) };
+    let finish = if tool.callable { call(tool, block, &passed) } else { quote!(__tw::REFUSED) };
 
     // Rustc reports a future that is not `Send` here: at the function's name.
     quote_spanned! {generated_at(sig.ident.span())=>
         |__tw_input| __tw::future_must_be_send(async move {
             #reads
+            #take
             if __tw_input.is_refused() {
                 return __tw::REFUSED;
             }
@@ -39,32 +49,47 @@ pub fn handler(tool: &Tool) -> TokenStream {
 
 /// The expression that fills `local`, and the one that gives it to the function.
 fn read_and_pass(tool: &Tool, argument: &Argument, local: &Ident) -> Option<(TokenStream, TokenStream)> {
-    let (key, storage, lend) = (&argument.key, probe(tool, argument, "STORAGE"), probe(tool, argument, "lend"));
+    let (storage, lend) = (probe(tool, argument, "STORAGE"), probe(tool, argument, "lend"));
     let (lent, own_type) = (quote!(#lend(&mut #local)), probe(tool, argument, "NEW"));
-    Some(match (argument.role, &argument.default) {
-        (Role::Broken, _) => return None,
-        (Role::State, _) => (quote!(__tw_input.state(#own_type)), quote!(__tw::checked(#local))),
-        (Role::Context, _) => (quote!(__tw_input.context(#own_type)), quote!(__tw::checked(#local))),
-        (Role::Flattened, _) => {
+    Some(match argument.role {
+        Role::Broken => return None,
+        Role::State => (quote!(__tw_input.state(#own_type)), quote!(__tw::checked(#local))),
+        Role::Context => (quote!(__tw_input.context(#own_type)), quote!(__tw::checked(#local))),
+        Role::Flattened => {
             let key = flattened_key(tool, argument);
             (quote!(__tw_input.flattened(#key, #storage)), lent)
         }
-        (Role::Property, None) => (quote!(__tw_input.argument(#key, #storage)), lent),
-        (Role::Property, Some(default)) => {
-            let default = default_value(tool, argument, default);
-            let read = quote! {
-                if __tw_input.has(#key) { __tw_input.argument(#key, #storage) } else { __tw::Some(#default) }
-            };
-            (read, lent)
-        }
+        Role::Property => (read_property(tool, argument), lent),
     })
 }
 
-fn call(tool: &Tool, passed: &[TokenStream]) -> TokenStream {
+fn read_property(tool: &Tool, argument: &Argument) -> TokenStream {
+    let (key, storage) = (&argument.key, probe(tool, argument, "STORAGE"));
+    let read = match &argument.with {
+        Some(function) => {
+            let is_option = probe(tool, argument, "IS_OPTION");
+            let convert = about_function("convert", quote!(__tw_input, #key, #storage,), function);
+            quote!(if #is_option && !__tw_input.has(#key) { #storage.absent() } else { #convert })
+        }
+        None => quote!(__tw_input.argument(#key, #storage)),
+    };
+    let default = match (&argument.default, &argument.default_with) {
+        (Some(default), _) => default_value(tool, argument, default),
+        (None, Some(function)) => about_function("default_with", quote!(#storage,), function),
+        (None, None) => return read,
+    };
+    quote!(if __tw_input.has(#key) { #read } else { __tw::Some(#default) })
+}
+
+fn call(tool: &Tool, block: Option<&ImplBlock>, passed: &[TokenStream]) -> TokenStream {
     let sig = &tool.function.sig;
     let mut name = sig.ident.clone();
     name.set_span(generated_at(name.span()));
-    let owner = if tool.place == Place::Toolbox { quote!(Self::) } else { quote!() };
+    let owner = match block.map(|block| &block.trait_path) {
+        Some(Some(path)) => quote!(<Self as #path>::),
+        Some(None) => quote!(Self::),
+        None => quote!(),
+    };
     let wait = sig.asyncness.map(|_| quote!(.await));
     let returned = match &sig.output {
         ReturnType::Type(_, ty) => ty.to_token_stream(),

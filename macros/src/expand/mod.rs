@@ -5,8 +5,9 @@ mod handler;
 mod spec;
 mod tokens;
 
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
 use syn::{Path, parse_quote};
 
 use crate::model::{ImplBlock, Place, Tool};
@@ -20,7 +21,7 @@ pub fn free_function(tool: &Tool) -> TokenStream {
     let mut name = function.sig.ident.clone();
     name.set_span(tokens::generated_at(name.span()));
     let imports = imports(tool.options.krate.as_ref());
-    let spec = spec::spec(tool);
+    let spec = spec::spec(tool, None);
     let assertions = assertions::assertions(tool, None);
     quote! {
         #function
@@ -56,9 +57,39 @@ pub fn impl_block(block: &ImplBlock) -> TokenStream {
     let mut assertions = TokenStream::new();
     for tool in tools {
         let cfgs: Vec<_> = tool.function.attrs.iter().filter(|attr| attr.path().is_ident("cfg")).collect();
-        let (spec, checks) = (spec::spec(tool), assertions::assertions(tool, Some(block)));
+        let (spec, checks) = (spec::spec(tool, Some(block)), assertions::assertions(tool, Some(block)));
         specs.extend(quote!(#(#cfgs)* #spec,));
         assertions.extend(quote!(#(#cfgs)* const _: () = { #checks };));
+    }
+    let whole = match &block.as_tool {
+        Some(whole) => {
+            assertions.extend(assertions::assertions(whole, Some(block)));
+            let spec = spec::spec(whole, Some(block));
+            quote!(__tw::Some(&#spec))
+        }
+        None => quote!(::core::option::Option::None),
+    };
+    let parts = block.includes.iter().map(|name| {
+        let mut constant = part_constant(name);
+        constant.set_span(tokens::generated_at(name.span()));
+        quote_spanned!(constant.span()=> Self::#constant)
+    });
+    let table = quote!(&__tw::Block { specs: &[#specs], whole: #whole, parts: &[#(#parts),*] });
+    if let Some(name) = &block.part {
+        let constant = part_constant(name);
+        // With the user's span, a part that nothing includes is reported as never used.
+        let declaration = quote_spanned!(name.span()=> pub(crate) const #constant: &'static __tw::Block = #table;);
+        return quote! {
+            #item
+
+            const _: () = {
+                #imports
+                impl #parameters #self_ty #bounds {
+                    #declaration
+                }
+                #assertions
+            };
+        };
     }
     quote! {
         #item
@@ -68,8 +99,8 @@ pub fn impl_block(block: &ImplBlock) -> TokenStream {
 
         const _: () = {
             #imports
-            impl #parameters __tw::Methods for #self_ty #bounds {
-                const SPECS: &'static [__tw::Spec] = &[#specs];
+            impl #parameters __tw::OneToolboxBlockWithoutPart for #self_ty #bounds {
+                const BLOCK: &'static __tw::Block = #table;
             }
             impl #parameters #self_ty #bounds {
                 /// The `#[tool]` methods of this value, to give to a toolbox.
@@ -80,6 +111,10 @@ pub fn impl_block(block: &ImplBlock) -> TokenStream {
             #assertions
         };
     }
+}
+
+fn part_constant(name: &Ident) -> Ident {
+    format_ident!("TOOLBOX_PART_{}", name.unraw().to_string().to_uppercase(), span = name.span())
 }
 
 fn crate_path(given: Option<&Path>) -> TokenStream {

@@ -4,10 +4,10 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 
 use super::handler::handler;
-use super::tokens::{default_value, flattened_key, probe, text};
-use crate::model::{Argument, Docs, Keyword, KeywordValue, Role, Tool};
+use super::tokens::{about_function, default_value, flattened_key, probe, text};
+use crate::model::{Argument, Docs, ImplBlock, Keyword, KeywordValue, Place, Role, Tool};
 
-pub fn spec(tool: &Tool) -> TokenStream {
+pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
     let options = &tool.options;
     let name = tool.name().map_or_else(|| text(&options.name), ToTokens::into_token_stream);
     let description = match &options.description {
@@ -19,11 +19,22 @@ pub fn spec(tool: &Tool) -> TokenStream {
     };
     let location = quote_spanned!(tool.attribute=> file: ::core::file!(), line: ::core::line!());
     let arguments = tool.arguments.iter().filter_map(|argument| self::argument(tool, argument));
-    let handler = handler(tool);
+    let handler = handler(tool, block);
 
     let mut rest = TokenStream::new();
     if let Docs::Included(docs) = &tool.docs {
         rest.extend(quote!(included_docs: #docs,));
+    }
+    if options.name.is_some() && tool.place != Place::Block {
+        let function = format!("::{}", syn::ext::IdentExt::unraw(&tool.function.sig.ident));
+        rest.extend(quote!(function: ::core::concat!(::core::module_path!(), #function),));
+    }
+    let links = links(tool);
+    if !links.is_empty() {
+        rest.extend(quote!(links: &[#(#links),*],));
+    }
+    if tool.is_mutating {
+        rest.extend(quote!(is_mutating: true,));
     }
     if !options.flags.is_empty() {
         let mut flags = options.flags.clone();
@@ -56,6 +67,18 @@ pub fn spec(tool: &Tool) -> TokenStream {
     }
 }
 
+/// Those in the docs that the model reads.
+fn links(tool: &Tool) -> Vec<TokenStream> {
+    let own = Some(&tool.docs).filter(|_| tool.options.description.is_none());
+    let mut all = Vec::new();
+    for docs in own.into_iter().chain(tool.properties().map(|argument| &argument.docs)) {
+        if let Docs::Known { links, .. } = docs {
+            all.extend(links.iter().map(|(text, path)| quote!((#text, #path))));
+        }
+    }
+    all
+}
+
 fn doc(docs: &Docs) -> TokenStream {
     match docs {
         Docs::None => quote!(__tw::Doc::Text("")),
@@ -81,14 +104,15 @@ fn argument(tool: &Tool, argument: &Argument) -> Option<TokenStream> {
                 (docs, _) => doc(docs),
             };
             let name = argument.name.as_ref().map(|name| syn::ext::IdentExt::unraw(name).to_string());
-            let optional = match argument.default {
-                Some(_) => quote!(true),
-                None => probe(tool, argument, "IS_OPTION"),
+            let optional = if argument.has_default() { quote!(true) } else { probe(tool, argument, "IS_OPTION") };
+            let schema = match &argument.with {
+                Some(function) => {
+                    let schema = about_function("schema_of_parameter", quote!(__tw_generator,), function);
+                    quote!(|__tw_generator| #schema)
+                }
+                None => schema,
             };
-            let default = argument.default.iter().map(|default| {
-                let (storage, value) = (probe(tool, argument, "STORAGE"), default_value(tool, argument, default));
-                quote!(("default", || #storage.shown(#value)))
-            });
+            let default = default(tool, argument);
             let keywords = argument.keywords.iter().map(keyword).chain(default);
             quote! {
                 Property(__tw::Property {
@@ -103,6 +127,20 @@ fn argument(tool: &Tool, argument: &Argument) -> Option<TokenStream> {
         }
     };
     Some(quote!(#(#cfgs)* __tw::Parameter::#parameter))
+}
+
+/// After `with`, a default is not in the form that the model sends, so it is not shown.
+fn default(tool: &Tool, argument: &Argument) -> Option<TokenStream> {
+    let storage = probe(tool, argument, "STORAGE");
+    let (keyword, value) = match (&argument.default, &argument.default_with) {
+        _ if argument.with.is_some() => return None,
+        (Some(default), _) => (quote!("default"), default_value(tool, argument, default)),
+        (None, Some(function)) => {
+            (quote!(__tw::DEFAULT_WITH), about_function("default_with", quote!(#storage,), function))
+        }
+        (None, None) => return None,
+    };
+    Some(quote!((#keyword, || #storage.shown(#value))))
 }
 
 fn keyword(Keyword { keyword, value, .. }: &Keyword) -> TokenStream {

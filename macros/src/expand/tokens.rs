@@ -2,6 +2,8 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
+use syn::Expr;
+use syn::spanned::Spanned;
 
 use crate::idents::replace_idents;
 use crate::model::{Argument, Tool};
@@ -51,4 +53,10 @@ pub fn default_value(tool: &Tool, argument: &Argument, default: &TokenStream) ->
 pub fn flattened_key(tool: &Tool, argument: &Argument) -> String {
     let place = tool.arguments.iter().position(|other| std::ptr::eq(other, argument));
     argument.name.as_ref().map_or_else(|| format!("argument {}", place.unwrap_or(0) + 1), ToString::to_string)
+}
+
+/// A call to a helper of the runtime, whose errors underline the user's `function`.
+pub fn about_function(helper: &str, before: TokenStream, function: &Expr) -> TokenStream {
+    let helper = Ident::new(helper, generated_at(function.span()));
+    quote_spanned!(helper.span()=> __tw::#helper(#before #function))
 }

@@ -12,8 +12,10 @@ use crate::errors::Errors;
 use crate::idents::find_ident;
 use crate::model::{Argument, Keyword, KeywordValue, Role, Text};
 
-const KEYS: [Key; 11] = [
+const KEYS: [Key; 13] = [
     ("default", "default = 10"),
+    ("default_with", "default_with = Utc::now"),
+    ("with", "with = Version::parse"),
     ("rename", "rename = \"maxStops\""),
     ("flatten", "flatten"),
     ("minimum", "minimum = 1"),
@@ -41,6 +43,8 @@ pub fn argument(input: &mut PatType, errors: &mut Errors) -> Argument {
         role: Role::Property,
         docs: docs(&input.attrs),
         default: None,
+        default_with: None,
+        with: None,
         keywords: Vec::new(),
     };
     let mut keys = TokenStream::new();
@@ -118,6 +122,11 @@ fn apply_keys(argument: &mut Argument, entries: Vec<Entry>, errors: &mut Errors)
         }
         return;
     }
+    if entries.iter().any(|entry| entry.name == "default")
+        && let Some(second) = entries.iter().find(|entry| entry.name == "default_with")
+    {
+        errors.at(&second.key, "an argument has one default; remove `default` or `default_with`");
+    }
     for entry in entries {
         let (keyword, value) = match entry.name {
             "default" if entry.is_bare() => {
@@ -126,6 +135,17 @@ fn apply_keys(argument: &mut Argument, entries: Vec<Entry>, errors: &mut Errors)
             }
             "default" => {
                 argument.default = entry.expect(entry.expression(), errors).map(ToTokens::into_token_stream);
+                continue;
+            }
+            "default_with" | "with" => {
+                let function =
+                    entry.expression().filter(|function| matches!(function, Expr::Path(_) | Expr::Closure(_)));
+                match entry.expect(function, errors) {
+                    Some(function) if entry.name == "with" => argument.with = Some(function),
+                    Some(function) => argument.default_with = Some(function),
+                    // Without its function, the type may draw errors of its own.
+                    None => argument.role = Role::Broken,
+                }
                 continue;
             }
             "rename" => {

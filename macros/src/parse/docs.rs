@@ -42,7 +42,7 @@ pub fn docs(attrs: &[Attribute]) -> Docs {
         let span = line_of(&entry.name);
         (entry, span)
     });
-    Docs::Known { text: cleaned.text, entries: entries.collect() }
+    Docs::Known { text: cleaned.text, entries: entries.collect(), links: cleaned.links }
 }
 
 /// Removes the column of `*` that decorates a `/** */` comment.

@@ -74,16 +74,17 @@ pub fn tool(mut function: Function, keys: TokenStream, attribute: Span, place: P
         .chain(function.sig.generics.const_params().map(|param| param.ident.clone()))
         .collect();
     let mut arguments = Vec::new();
+    let mut is_mutating = false;
     for input in &mut function.sig.inputs {
         match input {
-            FnArg::Receiver(receiver) if place == Place::Toolbox && !is_shared(receiver) => {
-                errors.at(
-                    receiver,
-                    "a tool method takes `&self`, since calls run at once; put what changes behind a lock",
-                );
-                callable = false;
-            }
-            FnArg::Receiver(_) => {}
+            FnArg::Receiver(receiver) => match borrow_of(receiver) {
+                Some(borrow) => is_mutating = borrow == Borrow::Mutable,
+                None if place == Place::Toolbox => {
+                    errors.at(receiver, "a tool method is called many times, so it takes `&self` or `&mut self`");
+                    callable = false;
+                }
+                None => {}
+            },
             FnArg::Typed(input) => {
                 let mut argument = argument(input, errors);
                 if find_ident(argument.ty.to_token_stream(), &|ident| parameters.contains(ident)).is_some() {
@@ -98,7 +99,7 @@ pub fn tool(mut function: Function, keys: TokenStream, attribute: Span, place: P
         // Nothing will call it, and that is the reported mistake's doing.
         function.attrs.push(syn::parse_quote!(#[allow(dead_code)]));
     }
-    Tool { docs: docs(&function.attrs), function, attribute, place, options, arguments, callable }
+    Tool { docs: docs(&function.attrs), function, attribute, place, options, arguments, callable, is_mutating }
 }
 
 /// A signature that no tool can have. Its mistakes have been reported.
@@ -124,10 +125,20 @@ fn check_signature(sig: &Signature, errors: &mut Errors) -> Result<(), NotCallab
     verdict
 }
 
-fn is_shared(receiver: &Receiver) -> bool {
-    match &receiver.kind {
-        ReceiverKind::Reference(_, _, mutability) => mutability.is_none(),
-        ReceiverKind::Typed(_, ty) => matches!(&**ty, Type::Reference(reference) if reference.mutability.is_none()),
-        _ => false,
-    }
+#[derive(PartialEq)]
+enum Borrow {
+    Shared,
+    Mutable,
+}
+
+fn borrow_of(receiver: &Receiver) -> Option<Borrow> {
+    let mutability = match &receiver.kind {
+        ReceiverKind::Reference(_, _, mutability) => mutability,
+        ReceiverKind::Typed(_, ty) => match &**ty {
+            Type::Reference(reference) => &reference.mutability,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some(if mutability.is_some() { Borrow::Mutable } else { Borrow::Shared })
 }

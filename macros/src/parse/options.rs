@@ -10,9 +10,9 @@ use crate::errors::Errors;
 use crate::model::{Example, Options, Text};
 use crate::rules::names::CALLERS;
 
-pub const CRATE_KEY: Key = ("crate", "crate = my_toolwright");
+const CRATE_KEY: Key = ("crate", "crate = my_toolwright");
 
-const KEYS: [Key; 15] = [
+pub const KEYS: [Key; 18] = [
     ("description", "description = \"What the tool does.\""),
     ("name", "name = \"get_weather\""),
     ("strict", "strict"),
@@ -25,6 +25,9 @@ const KEYS: [Key; 15] = [
     ("approval", "approval"),
     ("read_only", "read_only"),
     ("keep_results", "keep_results"),
+    ("untrusted_output", "untrusted_output"),
+    ("private_data", "private_data"),
+    ("sends_out", "sends_out"),
     ("unchecked_input", "unchecked_input"),
     ("allow", "allow(short_description, undocumented_arguments)"),
     CRATE_KEY,
@@ -33,14 +36,19 @@ const KEYS: [Key; 15] = [
 const WAIVERS: [&str; 2] = ["short_description", "undocumented_arguments"];
 
 pub fn options(tokens: TokenStream, errors: &mut Errors) -> Options {
-    let mut options = Options::default();
+    let mut options = read_options(entries(tokens.clone(), "tool", &KEYS, errors), errors);
     // A description without its key draws one error, not a second for being missing.
-    if split_at_commas(tokens.clone()).into_iter().any(|item| syn::parse2::<LitStr>(item).is_ok()) {
+    if split_at_commas(tokens).into_iter().any(|item| syn::parse2::<LitStr>(item).is_ok()) {
         options.flags.push(WAIVERS[0]);
     }
-    for entry in entries(tokens, "tool", &KEYS, errors) {
+    options
+}
+
+pub fn read_options(entries: Vec<Entry>, errors: &mut Errors) -> Options {
+    let mut options = Options::default();
+    for entry in entries {
         match entry.name {
-            "name" => options.name = entry.expect(entry.text(), errors),
+            "name" | "as_tool" => options.name = entry.expect(entry.text(), errors),
             "description" => {
                 options.description = entry.expect(entry.text(), errors);
                 if options.description.is_none() {

@@ -7,7 +7,11 @@ const ARGUMENT_SECTIONS: [&str; 3] = ["arguments", "parameters", "args"];
 pub struct Cleaned {
     pub text: String,
     pub arguments: Vec<ArgumentEntry>,
+    pub links: Vec<Link>,
 }
+
+/// A link that may be to a tool: its text as it stands in the cleaned docs, and the path of a function.
+pub type Link = (String, String);
 
 /// One item of an `# Arguments` list.
 pub struct ArgumentEntry {
@@ -63,12 +67,16 @@ pub fn clean(markdown: &str) -> Cleaned {
                 continue;
             }
         }
+        let mut links = Vec::new();
         let text = match &block {
-            Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), unlink(title, &labels)),
-            Block::Paragraph(text) => unlink(text, &labels),
-            Block::Item { indent, text } => " ".repeat(*indent) + &unlink(text, &labels),
+            Block::Heading(level, title) => format!("{} {}", "#".repeat(*level), unlink(title, &labels, &mut links)),
+            Block::Paragraph(text) => unlink(text, &labels, &mut links),
+            Block::Item { indent, text } => " ".repeat(*indent) + &unlink(text, &labels, &mut links),
             Block::Verbatim(text) => text.clone(),
         };
+        if section != Section::RustdocOnly {
+            cleaned.links.append(&mut links);
+        }
         match (section, &block, cleaned.arguments.last_mut()) {
             (Section::RustdocOnly, ..) => {}
             (Section::Arguments, Block::Item { indent: 2.., .. }, Some(entry)) => {
@@ -164,7 +172,7 @@ fn link_definition(line: &str) -> Option<&str> {
 }
 
 /// Replaces each link with its text. Code spans and brackets such as `[0, 1]` stay.
-fn unlink(text: &str, labels: &[&str]) -> String {
+fn unlink(text: &str, labels: &[&str], links: &mut Vec<Link>) -> String {
     let mut plain = String::new();
     let mut rest = text;
     while let Some(at) = rest.find(['`', '[']) {
@@ -174,6 +182,10 @@ fn unlink(text: &str, labels: &[&str]) -> String {
         let (kept, after) = if let Some(code) = rest.strip_prefix('`') {
             rest.split_at(code.find('`').map_or(1, |end| end + 2))
         } else if !follows_word && let Some(link) = link(rest, labels) {
+            let (text, after) = link;
+            let target = rest[text.len() + 2..rest.len() - after.len()].trim_matches(['(', ')', '[', ']']);
+            let path = function_path(if target.is_empty() { text } else { target });
+            links.extend(path.filter(|_| function_path(text).is_some()).map(|path| (text.into(), path.into())));
             link
         } else {
             rest.split_at(1)
@@ -213,4 +225,16 @@ fn is_rust_path(label: &str) -> bool {
     let is_type = label.starts_with(char::is_uppercase) && label.contains(char::is_lowercase);
     let is_word = label.chars().all(|char| char.is_alphanumeric() || "_:()!".contains(char));
     is_code || is_word && (is_type || label.contains("::") || label.contains('_') || label.ends_with("()"))
+}
+
+/// `orders::search` for the label `` `orders::search()` ``. `None` for what cannot be a tool, such as a type or a macro.
+pub fn function_path(label: &str) -> Option<&str> {
+    const NOT_TOOLS: [&str; 20] = [
+        "std", "core", "alloc", "bool", "char", "str", "f32", "f64", "i8", "i16", "i32", "i64", "i128", "isize", "u8",
+        "u16", "u32", "u64", "u128", "usize",
+    ];
+    let path = label.trim_matches('`').trim_start_matches("fn@").trim_end_matches("()");
+    let is_path = path.chars().all(|char| char.is_alphanumeric() || "_:-".contains(char));
+    let is_function = path.rsplit("::").next()?.starts_with(char::is_lowercase);
+    if is_path && is_function && !NOT_TOOLS.contains(&path.split("::").next()?) { Some(path) } else { None }
 }

@@ -3,6 +3,9 @@
 pub const TOOL_NAME_RULE: &str = "use 1 to 128 ASCII letters, digits, `_` or `-`";
 pub const PROPERTY_KEY_RULE: &str = "use 1 to 64 ASCII letters, digits, `_`, `.` or `-`";
 
+/// The key that picks one of a tool's actions.
+pub const ACTION_KEY: &str = "action";
+
 pub const DIRECT_CALLER: &str = "direct";
 pub const CALLERS: [&str; 4] =
     [DIRECT_CALLER, "code_execution_20250825", "code_execution_20260120", "code_execution_20260521"];

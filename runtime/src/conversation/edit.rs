@@ -71,6 +71,12 @@ impl<'a> Rewrite<'a> {
             spoiled = spoiled.min(first_lost);
         }
 
+        // The next request makes up for a change to the tools that loses its place.
+        if let Some(tools) = &mut trims.tools {
+            let last_place = if has_moved { self.first_change } else { length };
+            let lost = tools.changes.split_off(&(last_place + 1));
+            spoiled = spoiled.min(lost.keys().next().copied().unwrap_or(length));
+        }
         trims.continued.retain(|message| holds(*message) && (message + 1 < length || self.keeps_the_end()));
         trims.stale.retain_mut(|range| {
             range.end = range.end.min(length);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::api::Conversation;
 use super::measure::Measure;
-use super::trims::{Edit, Place, Summary, Trims, Window};
+use super::trims::{Edit, Place, Summary, ToolHistory, Trims, Window};
 use super::validate::{check_paused, check_queued, check_saved_messages, check_trims};
 use super::working::Working;
 use crate::stored::{read, v1, v2};
@@ -94,6 +94,10 @@ pub(crate) fn save_context(trims: &Trims, measure: Option<Measure>) -> v2::Conte
         continued: trims.continued.iter().copied().collect(),
         window: trims.window.as_ref().map(|window| v2::Window { model: window.model.clone(), tokens: window.tokens }),
         measure: measure.map(|measure| v2::Measure { tokens: measure.tokens, estimate: measure.estimate }),
+        tools: trims.tools.as_ref().map(|tools| v2::Tools {
+            first: tools.first.to_vec(),
+            changes: tools.changes.clone().into_iter().collect(),
+        }),
     }
 }
 
@@ -108,6 +112,9 @@ fn load_context(context: v2::Context) -> (Trims, Option<Measure>) {
         stale: context.stale.into_iter().map(|(start, end)| start..end).collect(),
         continued: context.continued.into_iter().collect(),
         window: context.window.map(|window| Window { model: window.model, tokens: window.tokens }),
+        tools: context
+            .tools
+            .map(|tools| ToolHistory { first: Arc::new(tools.first), changes: tools.changes.into_iter().collect() }),
     };
     let measure =
         context.measure.map(|saved| Measure { tokens: saved.tokens, estimate: saved.estimate, matters: true });

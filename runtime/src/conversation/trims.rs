@@ -2,10 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::wire::anthropic::definitions::EntryRef;
 use crate::wire::anthropic::message::{Kind, MessageRef};
+use crate::wire::anthropic::tool_changes::read_change;
 
 /// A block of the transcript, or a block inside a result. A message that is a string has one block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +68,38 @@ pub(crate) struct Trims {
     /// Replies that were cut off. A note after each asks the model to go on.
     pub(crate) continued: BTreeSet<usize>,
     pub(crate) window: Option<Window>,
+    /// `Some` while changes to the tools are sent as messages.
+    pub(crate) tools: Option<ToolHistory>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ToolHistory {
+    /// The request's `tools`, which stay as they were first sent.
+    pub(crate) first: Arc<Vec<Value>>,
+    /// The blocks of each change, by the message of the transcript that it stands before.
+    pub(crate) changes: BTreeMap<usize, Vec<Value>>,
+}
+
+impl ToolHistory {
+    /// Makes one change of all those before the message `end`, with the last word on each tool.
+    fn join_changes_before(&mut self, end: usize) {
+        let later = self.changes.split_off(&end);
+        let earlier = std::mem::replace(&mut self.changes, later);
+        let mut last_words = BTreeMap::new();
+        for block in earlier.values().flatten().chain(self.changes.get(&end).into_iter().flatten()) {
+            let Some((name, definition)) = read_change(block) else { continue };
+            if definition.is_some() || self.first.iter().any(|entry| EntryRef(entry).name() == Some(name)) {
+                last_words.insert(name, block.clone());
+            } else {
+                last_words.remove(name);
+            }
+        }
+        let blocks: Vec<Value> = last_words.into_values().collect();
+        self.changes.remove(&end);
+        if !blocks.is_empty() {
+            self.changes.insert(end, blocks);
+        }
+    }
 }
 
 impl Trims {
@@ -92,6 +127,9 @@ impl Trims {
         self.edits.retain(|place, _| place.message >= summary.end || kept.contains(&Place { inner: None, ..*place }));
         self.stale.retain(|range| range.end > summary.end);
         self.continued.retain(|message| *message >= summary.end);
+        if let Some(tools) = &mut self.tools {
+            tools.join_changes_before(summary.end);
+        }
         self.summary = Some(summary);
     }
 }

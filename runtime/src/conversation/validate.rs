@@ -9,6 +9,7 @@ use crate::wire::anthropic::check::History;
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, last_turn_start};
 use crate::wire::anthropic::message_error::MessageError;
 use crate::wire::anthropic::rule::Rule;
+use crate::wire::anthropic::tool_changes::read_change;
 
 pub(super) fn check_saved_messages(messages: &[Value]) -> Result<(), MessageError> {
     let mut history = History::default();
@@ -100,6 +101,11 @@ pub(super) fn check_trims(trims: &Trims, messages: &[Value]) -> Result<(), Strin
         }
         if let Err(error) = check_saved_messages(&summary.head) {
             return Err(format!("context.summary.{error}"));
+        }
+    }
+    for (place, blocks) in trims.tools.iter().flat_map(|tools| &tools.changes) {
+        if *place > messages.len() || blocks.is_empty() || blocks.iter().any(|block| read_change(block).is_none()) {
+            return Err(format!("context.tools: the change before messages[{place}] cannot be sent"));
         }
     }
     let bounds = trims.stale.iter().flat_map(|range| [range.start, range.end]);

@@ -64,6 +64,8 @@ pub(crate) struct View {
     /// The calls after the last result that the server is to clear, if there is one.
     calls_since_clearing: Option<usize>,
     last_compaction: Option<Compaction>,
+    /// The changes to the tools that stand before this message of the transcript have been taken in.
+    changes_taken_in: usize,
 }
 
 /// A compaction block that is sent.
@@ -95,6 +97,7 @@ impl View {
             references: BTreeSet::new(),
             calls_since_clearing: None,
             last_compaction: None,
+            changes_taken_in: 0,
         };
         if let Some(summary) = &trims.summary {
             if !options.sends_compaction && !summary.head.first().is_some_and(|first| MessageRef(first).is_from_user())
@@ -119,13 +122,41 @@ impl View {
 
     pub(super) fn catch_up(&mut self, transcript: &[Value]) {
         for index in self.length..transcript.len() {
+            self.take_in_tool_changes(transcript, index);
             self.take_in(transcript, index, &|_| true);
             if self.trims.continued.contains(&index) {
                 self.keep_system_in_place(Some(Role::User), None);
                 self.push_own(&message(Role::User, GO_ON));
             }
         }
+        self.take_in_tool_changes(transcript, transcript.len());
         self.length = transcript.len();
+    }
+
+    /// A system message must stand between a user's turn and a reply, so a change may have to wait for the next.
+    fn take_in_tool_changes(&mut self, transcript: &[Value], before: usize) {
+        let Some(tools) = &self.trims.tools else { return };
+        let role = |message: Option<&Value>| message.and_then(|message| MessageRef(message).role());
+        let follows_user = matches!(role(self.messages.last()), Some(Role::User | Role::System));
+        if before < self.changes_taken_in || !follows_user || role(transcript.get(before)) == Some(Role::User) {
+            return;
+        }
+        let blocks: Vec<Value> =
+            tools.changes.range(self.changes_taken_in..=before).flat_map(|(_, blocks)| blocks).cloned().collect();
+        self.changes_taken_in = before + 1;
+        if !blocks.is_empty() {
+            self.push_own(&message(Role::System, blocks));
+        }
+    }
+
+    pub(crate) fn has_tool_changes(&self) -> bool {
+        self.trims.tools.as_ref().is_some_and(|tools| !tools.changes.is_empty())
+    }
+
+    /// Whether this message of the request is a change to the tools.
+    pub(crate) fn is_tool_change(&self, message: usize) -> bool {
+        self.origins.get(message).is_some_and(|origin| origin.message.is_none())
+            && MessageRef(&self.messages[message]).role() == Some(Role::System)
     }
 
     pub(super) fn has_taken_in(&self, message: usize) -> bool {

@@ -58,6 +58,29 @@ impl<T: Transport> Runner<T> {
         Self { transport: Arc::new(transport), settings }.max_tokens(8192)
     }
 
+    /// Replaces the toolbox, as with a [view](Toolbox::without) for one user, or a server's new tools.
+    ///
+    /// A conversation can go on with it. By default that changes `tools`, and so loses the cache and the earlier
+    /// thinking; see [`send_tool_changes`](Self::send_tool_changes).
+    pub fn toolbox(mut self, toolbox: Toolbox) -> Self {
+        let body = self.settings.body_mut();
+        for beta in toolbox.betas() {
+            body.add_beta(beta);
+        }
+        self.settings.turn.toolbox = toolbox;
+        self
+    }
+
+    /// Whether to tell the model of changed tools in a message, so that the cache and its thinking survive. Off
+    /// by default. Turn it on before the tools change: a conversation then saves the `tools` that it began with.
+    ///
+    /// Those stay in each request, so a removed tool can no longer be called but is not hidden. Where the model, the
+    /// server or the kind of tool does not allow this, the runner changes `tools` instead.
+    pub fn send_tool_changes(mut self, send: bool) -> Self {
+        self.settings.sends_tool_changes = send;
+        self
+    }
+
     /// Sets any field of the request, such as `thinking` or `output_config`. Only `messages`,
     /// `tools` and `compaction` cannot be set.
     ///

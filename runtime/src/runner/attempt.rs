@@ -1,16 +1,24 @@
 //! The next request, and all that has been decided on the way to it. It changes nothing until it is committed.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
 use super::event::Event;
 use super::memory::{Known, lowest};
 use super::preamble::write_hash;
 use super::settings::Settings;
 use crate::content::Citations;
-use crate::conversation::{Change, Conversation, Measure, Options, Thinking, Window};
+use crate::conversation::{Change, Conversation, Measure, Options, Thinking, ToolHistory, Window};
 use crate::window::{Draft, Limits, Means, Trim, TrimKind};
 use crate::wire::anthropic::body::MAX_BREAKPOINTS;
-use crate::wire::anthropic::prefix::first_release_hashes;
+use crate::wire::anthropic::message::last_turn_start;
+use crate::wire::anthropic::models::takes_tool_changes;
+use crate::wire::anthropic::prefix::{first_release_hashes, prefix_hash};
 use crate::wire::anthropic::refusal::Feature;
 use crate::wire::anthropic::size::MAX_REQUEST_BYTES;
+use crate::wire::anthropic::tool_changes::changes_to;
 
 #[derive(Clone)]
 pub(super) struct Attempt<'a> {
@@ -30,6 +38,7 @@ pub(super) struct Attempt<'a> {
     pub(super) may_cut: bool,
     pub(super) is_at_start_of_turn: bool,
     pub(super) has_open_server_call: bool,
+    has_thinking: bool,
     citations: Citations,
 }
 
@@ -38,7 +47,8 @@ impl<'a> Attempt<'a> {
         let has_prefix_changed = has_prefix_changed(settings, conversation);
         let index = conversation.index();
         // A model that never thought may refuse the `thinking` field that the escape needs.
-        let spoils_thinking = has_prefix_changed && index.has_thinking();
+        let has_thinking = index.has_thinking();
+        let spoils_thinking = has_prefix_changed && has_thinking;
         let has_open_server_call = !index.history().open_server_calls().is_empty();
         let citations = settings.preamble().citations.or(index.history().citations());
         let drops_stale_thinking = conversation.drops_stale_thinking() || spoils_thinking;
@@ -58,14 +68,76 @@ impl<'a> Attempt<'a> {
             may_cut: true,
             is_at_start_of_turn: conversation.is_at_start_of_turn(),
             has_open_server_call,
+            has_thinking,
             citations,
         };
+        attempt.follow_toolbox(conversation.messages());
         attempt.refresh();
         attempt
     }
 
+    /// Records how the toolbox differs from the tools that the model was last given.
+    fn follow_toolbox(&mut self, transcript: &[Value]) {
+        if !self.may_use(Feature::ToolChanges) {
+            return;
+        }
+        let wanted = self.settings.turn.toolbox.definitions();
+        let Some(mut tools) = self.draft.view.trims().tools.clone() else { return self.start_tool_history() };
+        // In the middle of a turn that a server tool has paused, neither `tools` nor a message may change them.
+        if self.has_open_server_call || self.draft.ends_in_reply() {
+            return;
+        }
+        // No reply is bound to a change after the last one, and a user's message may have followed it since.
+        let summarized = self.draft.view.trims().summary.as_ref().map_or(0, |summary| summary.end + 1);
+        tools.changes.split_off(&last_turn_start(transcript).max(summarized));
+        let breakpoints = |entries: &[Value]| self.settings.body().breakpoints(entries);
+        match changes_to(&tools.first, tools.changes.values().flatten(), wanted) {
+            Some(blocks) if breakpoints(&tools.first) == breakpoints(wanted) => {
+                if !blocks.is_empty() {
+                    tools.changes.entry(transcript.len()).or_default().extend(blocks);
+                }
+                self.draft.fixed = self.settings.body().size(&tools.first);
+                self.draft.retrim(|trims, _| trims.tools = Some(tools));
+            }
+            _ => {
+                self.end_tool_history();
+                self.start_tool_history();
+            }
+        }
+    }
+
+    fn start_tool_history(&mut self) {
+        let first = Arc::new(self.settings.turn.toolbox.definitions().to_vec());
+        self.draft.retrim(|trims, _| trims.tools = Some(ToolHistory { first, changes: BTreeMap::new() }));
+    }
+
+    /// From here on `tools` is the toolbox's, which changes the prefix if it was not.
+    fn end_tool_history(&mut self) {
+        let Some(tools) = self.draft.view.trims().tools.clone() else { return };
+        let hash = |entries: &[Value]| prefix_hash(entries, &Value::Null).finish();
+        if hash(&tools.first) != hash(self.settings.turn.toolbox.definitions()) {
+            self.has_prefix_changed = true;
+            self.drops_stale_thinking |= self.has_thinking;
+        }
+        self.draft.fixed = self.settings.preamble().size;
+        self.draft.retrim(|trims, transcript| {
+            trims.tools = None;
+            if let Some(first) = tools.changes.keys().next() {
+                trims.spoil_from(*first, transcript);
+            }
+        });
+    }
+
+    /// The request's `tools`.
+    pub(super) fn tools(&self) -> &[Value] {
+        self.draft.view.trims().tools.as_ref().map_or(self.settings.turn.toolbox.definitions(), |tools| &tools.first)
+    }
+
     /// Brings the draft in line with what is known now.
     pub(super) fn refresh(&mut self) {
+        if !self.may_use(Feature::ToolChanges) {
+            self.end_tool_history();
+        }
         let has_no_escape =
             self.settings.body().is_thinking_between_tools() || self.known.lacks(Feature::ThinkingEscape);
         if self.drops_stale_thinking && has_no_escape {
@@ -129,6 +201,7 @@ impl<'a> Attempt<'a> {
             Feature::Clearing => view.calls_since_clearing().is_some(),
             Feature::Compaction => self.asks_to_compact || view.last_compaction().is_some_and(|block| !block.is_signed),
             Feature::ThinkingEscape => self.drops_stale_thinking,
+            Feature::ToolChanges => view.has_tool_changes(),
         };
         is_needed && self.may_use(feature)
     }
@@ -145,6 +218,7 @@ impl<'a> Attempt<'a> {
                 }
             }
             Feature::Clearing | Feature::Compaction if body.has_context_management() => false,
+            Feature::ToolChanges => self.settings.sends_tool_changes && takes_tool_changes(body.model()),
             Feature::Clearing => preamble.model.is_claude(),
             Feature::Compaction => {
                 preamble.model.has_compaction() && !view.last_compaction().is_some_and(|block| block.is_signed)
@@ -192,7 +266,7 @@ fn options(settings: &Settings, known: &Known, citations: Citations, drops_stale
 
 fn has_prefix_changed(settings: &Settings, conversation: &mut Conversation) -> bool {
     let toolbox = &settings.turn.toolbox;
-    let hash = settings.preamble().prefix_hash(toolbox, conversation);
+    let hash = settings.prefix_hash(conversation);
     let Some(earlier) = conversation.prefix_hash().filter(|earlier| *earlier != hash) else { return false };
     !first_release_hashes(toolbox.definitions(), settings.body().system())
         .into_iter()

@@ -136,7 +136,7 @@ impl<'a, T: Transport> Exchange<'a, T> {
             && compaction.is_some()
             && reply.blocks().count() == 1;
 
-        for feature in [Feature::Cache, Feature::Compaction, Feature::ThinkingEscape] {
+        for feature in [Feature::Cache, Feature::Compaction, Feature::ThinkingEscape, Feature::ToolChanges] {
             if attempt.uses(feature) {
                 attempt.known.note_proof(feature);
             }
@@ -194,6 +194,8 @@ impl<'a, T: Transport> Exchange<'a, T> {
         let mut summary = None;
         if let Some(length) = plan.request_length {
             let mut body = request::build_for_summary(attempt);
+            // A user's message may not follow a change to the tools.
+            let length = length - usize::from(length > 0 && attempt.draft.view.is_tool_change(length - 1));
             let history = attempt.draft.view.messages.iter().take(length).cloned();
             body.set_messages(history.chain([message(Role::User, SUMMARY_INSTRUCTION)]).collect());
             match self.send(&body, false).await {

@@ -45,11 +45,15 @@ impl Preamble {
     }
 
     /// Of what the conversation's thinking is bound to. A deferred tool counts once the model has seen it.
-    pub(super) fn prefix_hash(&self, toolbox: &Toolbox, conversation: &mut Conversation) -> String {
+    pub(super) fn prefix_hash(&self, body: &Body, toolbox: &Toolbox, conversation: &mut Conversation) -> String {
         let seen = last_turn_start(conversation.messages());
-        let mut hash = self.hash;
+        let first = conversation.trims().tools.as_ref().map(|tools| tools.first.clone());
+        let (tools, mut hash) = match &first {
+            Some(first) => (first.as_slice(), prefix_hash(first, body.system())),
+            None => (toolbox.definitions(), self.hash),
+        };
         for name in conversation.index().references_before(seen) {
-            if let Some(tool) = toolbox.definitions().iter().find(|tool| EntryRef(tool).name() == Some(name)) {
+            if let Some(tool) = tools.iter().find(|tool| EntryRef(tool).name() == Some(name)) {
                 add_entry(&mut hash, tool);
             }
         }

@@ -11,7 +11,8 @@ use crate::window::{Suspects, set_aside};
 use crate::wire::anthropic::refusal::{Cause, Feature, Path, Refusal};
 
 const MAX_RESENDS: usize = 8;
-const FEATURES: [Feature; 4] = [Feature::Cache, Feature::Clearing, Feature::Compaction, Feature::ThinkingEscape];
+const FEATURES: [Feature; 5] =
+    [Feature::Cache, Feature::Clearing, Feature::Compaction, Feature::ThinkingEscape, Feature::ToolChanges];
 /// A shorter request is not refused for its length by any server.
 const MIN_WINDOW: u64 = 2000;
 
@@ -115,6 +116,10 @@ impl<'a> Recovery<'a> {
     fn mend(&self, attempt: &mut Attempt<'a>, cause: &Cause, error: &TransportError) -> bool {
         let (size, revision) = (attempt.draft.size(), attempt.draft.revision);
         match cause {
+            Cause::Blocks(paths) if paths.iter().any(|path| attempt.draft.view.is_tool_change(path.message)) => {
+                attempt.known.note_lack(Feature::ToolChanges);
+                attempt.refresh();
+            }
             Cause::Blocks(paths) => {
                 self.set_aside_paths(attempt, paths, error.message());
                 return attempt.draft.revision != revision || !attempt.draft.view.options().sends_compaction;

@@ -4,6 +4,7 @@ use super::attempt::Attempt;
 use crate::toolbox::Toolbox;
 use crate::wire::anthropic::body::{Body, MIN_COMPACTION_TOKENS, is_manual_thinking};
 use crate::wire::anthropic::refusal::Feature;
+use crate::wire::anthropic::tool_changes::INLINE_TOOLS_BETA;
 
 /// A summary gets at least this, however short the program keeps its replies.
 const SUMMARY_TOKENS: u64 = 4096;
@@ -11,7 +12,7 @@ const SUMMARY_TOKENS: u64 = 4096;
 pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Body {
     let toolbox = &attempt.settings.turn.toolbox;
     let mut body = attempt.settings.body().clone();
-    tools(&mut body, toolbox);
+    tools(&mut body, attempt);
     tool_choice(&mut body, attempt);
     mcp_servers(&mut body, toolbox);
     container(&mut body, attempt);
@@ -39,9 +40,12 @@ pub(super) fn build_for_summary(attempt: &Attempt<'_>) -> Body {
     body
 }
 
-fn tools(body: &mut Body, toolbox: &Toolbox) {
-    if !toolbox.definitions().is_empty() {
-        body.set_tools(toolbox.definitions());
+fn tools(body: &mut Body, attempt: &Attempt<'_>) {
+    if !attempt.tools().is_empty() {
+        body.set_tools(attempt.tools());
+    }
+    if attempt.uses(Feature::ToolChanges) {
+        body.add_beta(INLINE_TOOLS_BETA);
     }
 }
 

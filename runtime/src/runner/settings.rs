@@ -33,6 +33,7 @@ pub(super) struct Settings {
     pub(super) caches_by_default: bool,
     pub(super) runs_calls_on_end_turn: bool,
     pub(super) asks_again: bool,
+    pub(super) sends_tool_changes: bool,
     pub(super) on_event: Option<EventHook>,
     pub(super) checkpoint: Option<CheckpointHook>,
 }
@@ -54,6 +55,7 @@ impl Settings {
             caches_by_default,
             runs_calls_on_end_turn: false,
             asks_again: false,
+            sends_tool_changes: false,
             on_event: None,
             checkpoint: None,
         }
@@ -72,9 +74,13 @@ impl Settings {
         self.preamble.get_or_init(|| Preamble::new(&self.body, &self.turn.toolbox))
     }
 
+    pub(super) fn prefix_hash(&self, conversation: &mut Conversation) -> String {
+        self.preamble().prefix_hash(&self.body, &self.turn.toolbox, conversation)
+    }
+
     /// Records what the conversation's thinking is now bound to.
     pub(super) fn note_prefix(&self, conversation: &mut Conversation) {
-        let hash = self.preamble().prefix_hash(&self.turn.toolbox, conversation);
+        let hash = self.prefix_hash(conversation);
         if conversation.prefix_hash() != Some(&hash) {
             conversation.apply(Change::SetPrefixHash(hash));
         }

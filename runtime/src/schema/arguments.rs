@@ -13,8 +13,8 @@ use super::origin::Origin;
 use super::shape::{Shaper, without_null};
 use crate::util::json::{Object, members};
 
-pub(crate) struct Argument {
-    pub(crate) key: &'static str,
+pub(crate) struct Argument<'a> {
+    pub(crate) key: &'a str,
     pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
     pub(crate) is_flattened: bool,
     pub(crate) is_optional: bool,
@@ -25,7 +25,7 @@ pub(crate) struct Argument {
 /// A struct whose fields stand at the root of the input.
 #[derive(Debug)]
 pub(crate) struct Flattened {
-    pub(crate) argument: &'static str,
+    pub(crate) argument: String,
     share: Share,
 }
 
@@ -52,7 +52,7 @@ impl Flattened {
 }
 
 pub(crate) fn schema_for_arguments(
-    arguments: &[Argument],
+    arguments: &[Argument<'_>],
     faults: &mut Vec<Fault>,
 ) -> Option<(InputSchema, Vec<Flattened>)> {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
@@ -96,7 +96,7 @@ pub(crate) fn schema_for_arguments(
         root.insert("additionalProperties".into(), others);
     }
 
-    let share = |argument: &Argument| {
+    let share = |argument: &Argument<'_>| {
         let keys = |are_own: bool| {
             owners.iter().filter(|(_, owner)| (*owner == argument.key) == are_own).map(|(key, _)| key.clone()).collect()
         };
@@ -105,7 +105,7 @@ pub(crate) fn schema_for_arguments(
             _ if maps.contains(&argument.key) => Share::Except(keys(false)),
             _ => Share::Only(keys(true)),
         };
-        Flattened { argument: argument.key, share }
+        Flattened { argument: argument.key.to_owned(), share }
     };
     let flattened = arguments.iter().filter(|argument| argument.is_flattened).map(share).collect();
     let schema = InputSchema::from_shaped(shaper.finish(root), Origin::Derived, faults)?;
@@ -114,7 +114,7 @@ pub(crate) fn schema_for_arguments(
 }
 
 /// A default never passes the checker on a call, so it does here.
-fn check_defaults(schema: &InputSchema, arguments: &[Argument], faults: &mut Vec<Fault>) {
+fn check_defaults(schema: &InputSchema, arguments: &[Argument<'_>], faults: &mut Vec<Fault>) {
     for argument in arguments.iter().filter(|argument| argument.is_optional) {
         // A struct may serialize in another shape than it is read in.
         let default = argument.keywords.get("default").filter(|default| !default.is_object());
@@ -128,7 +128,7 @@ fn check_defaults(schema: &InputSchema, arguments: &[Argument], faults: &mut Vec
 }
 
 /// An object that holds just this argument.
-fn property(shaper: &mut Shaper<'_>, argument: &Argument, schema: &Value) -> Value {
+fn property(shaper: &mut Shaper<'_>, argument: &Argument<'_>, schema: &Value) -> Value {
     let mut schema = shaper.shape(schema, argument.key);
     if argument.is_optional {
         schema = without_null(schema);
@@ -168,7 +168,7 @@ fn property(shaper: &mut Shaper<'_>, argument: &Argument, schema: &Value) -> Val
     json!({ "properties": { argument.key: schema }, "required": required })
 }
 
-fn flattened(shaper: &mut Shaper<'_>, argument: &Argument, schema: &Value) -> Value {
+fn flattened(shaper: &mut Shaper<'_>, argument: &Argument<'_>, schema: &Value) -> Value {
     let schema = shaper.shape(schema, "");
     let schema = shaper.opened(schema);
     if types(&schema) == ["object"] {

@@ -1,6 +1,8 @@
 //! A tool's input schema: shaping it for the API, and checking input against it.
 
+mod actions;
 mod arguments;
+mod compare;
 mod fault;
 mod foreign;
 mod input;
@@ -14,7 +16,9 @@ mod strict;
 mod translate;
 mod walk;
 
+pub(crate) use self::actions::{Action, arguments_for_action, schema_for_actions};
 pub(crate) use self::arguments::{Argument, Flattened, schema_for_arguments};
+pub(crate) use self::compare::{changed_value, compare};
 pub(crate) use self::fault::Fault;
 pub(crate) use self::foreign::read_foreign;
 #[cfg(feature = "client")]
@@ -22,4 +26,4 @@ pub(crate) use self::input::is_lossy;
 pub(crate) use self::input::{Checker, Leniency, Problems, Step};
 pub(crate) use self::input_schema::InputSchema;
 pub(crate) use self::strict::StrictCost;
-pub(crate) use self::walk::for_each_property;
+pub(crate) use self::walk::{for_each_property, rewrite_descriptions};

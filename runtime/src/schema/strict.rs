@@ -20,6 +20,10 @@ pub(crate) struct StrictCost {
 }
 
 impl StrictCost {
+    /// The API's limits for one request.
+    pub(crate) const MAX: Self = Self { optional_parameters: 24, unions: 16 };
+    pub(crate) const MAX_TOOLS: usize = 20;
+
     /// Of a schema as it is sent.
     pub(crate) fn of(strict: &Value) -> Self {
         let mut cost = Self::default();

@@ -67,3 +67,13 @@ pub(crate) fn for_each_property(schema: &Value, visit: &mut dyn FnMut(&str, &Val
         members(&object["properties"]).for_each(|(key, property)| visit(&child_path(path, key), property));
     });
 }
+
+/// Calls `rewrite` with every description in a schema.
+pub(crate) fn rewrite_descriptions(schema: &mut Value, rewrite: &dyn Fn(&mut String)) {
+    for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
+        match value {
+            Value::String(text) if keyword == "description" => rewrite(text),
+            _ => for_each_child(keyword, value, &mut |child, _| rewrite_descriptions(child, rewrite)),
+        }
+    }
+}

@@ -89,6 +89,7 @@ fn calls(parts: &Parts, messages: &[Value]) -> Result<Vec<v1::SavedCall>, String
 
 fn context(parts: &Parts) -> Result<v2::Context, String> {
     let mut context: v2::Context = read_optional(parts, parts::CONTEXT)?.unwrap_or_default();
+    context.tools = read_optional(parts, parts::TOOLS)?;
     context.summary = read_optional(parts, parts::SUMMARY)?;
     context.measure = read_optional(parts, parts::MEASURE)?;
     for name in parts.keys().filter(|name| name.starts_with(parts::EDITS)) {

@@ -53,7 +53,9 @@ impl Encoder {
                 if number >= last_turn {
                     encoder.last_turn.insert(name, text);
                 }
-            } else if name.starts_with(parts::EDITS) || [parts::CONTEXT, parts::SUMMARY].contains(&name.as_str()) {
+            } else if name.starts_with(parts::EDITS)
+                || [parts::CONTEXT, parts::SUMMARY, parts::TOOLS].contains(&name.as_str())
+            {
                 encoder.trim_parts.insert(name, text);
             } else {
                 encoder.other_parts.insert(name, text);
@@ -162,6 +164,9 @@ fn trim_parts(trims: &Trims) -> Parts {
     }
     if let Some(summary) = context.summary.take() {
         all.insert(parts::SUMMARY.into(), json(&summary));
+    }
+    if let Some(tools) = context.tools.take() {
+        all.insert(parts::TOOLS.into(), json(&tools));
     }
     all.insert(parts::CONTEXT.into(), json(&context));
     all

@@ -16,9 +16,10 @@ pub(crate) const MESSAGE: &str = "m";
 pub(crate) const CALL: &str = "call";
 /// `edits7` is the list of the edits to message 7.
 pub(crate) const EDITS: &str = "edits";
-/// The rest of `context`, with `summary` and `measure` as `null`.
+/// The rest of `context`, with `summary` and `measure` as `null`, and without `tools`.
 pub(crate) const CONTEXT: &str = "context";
 pub(crate) const SUMMARY: &str = "summary";
+pub(crate) const TOOLS: &str = "tools";
 pub(crate) const MEASURE: &str = "measure";
 pub(crate) const QUEUED: &str = "queued";
 pub(crate) const METADATA: &str = "metadata";

@@ -33,6 +33,15 @@ pub(crate) struct Context {
     pub(crate) continued: Vec<usize>,
     pub(crate) window: Option<Window>,
     pub(crate) measure: Option<Measure>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) tools: Option<Tools>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Tools {
+    pub(crate) first: Vec<Value>,
+    /// Pairs of a message and the blocks of the system message that stands before it.
+    pub(crate) changes: Vec<(usize, Vec<Value>)>,
 }
 
 #[derive(Serialize, Deserialize)]

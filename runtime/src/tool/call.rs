@@ -1,6 +1,6 @@
 //! What a tool or a hook knows about the call in hand.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::borrow::Cow;
 
 use super::type_map::TypeMap;
@@ -15,6 +15,24 @@ pub struct Call {
 }
 
 impl Call {
+    /// A call for a unit test of a function that takes `&Call`.
+    ///
+    /// ```
+    /// # struct User(&'static str);
+    /// let call = toolwright::Call::new("toolu_1", "refund").with_context(User("ada"));
+    /// assert_eq!((call.id(), call.context::<User>().unwrap().0), ("toolu_1", "ada"));
+    /// ```
+    pub fn new(id: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { id: id.into(), name: name.into().into(), toolset: None, context: TypeMap::EMPTY }
+    }
+
+    /// Adds a value for [`context`](Self::context) to find.
+    #[must_use]
+    pub fn with_context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.context.insert(value);
+        self
+    }
+
     /// The `tool_use` id. It is empty in [`Toolbox::call`](crate::Toolbox::call).
     ///
     /// It is no idempotency key, since a model that repeats a call gives it a new id. Take such a key
@@ -35,11 +53,7 @@ impl Call {
 
     /// The value of this type that was given to [`Turn::context`](crate::Turn::context).
     pub fn context<T: Any>(&self) -> Option<&T> {
-        self.find(TypeId::of::<T>())?.downcast_ref()
-    }
-
-    /// The turn's context, of which the call itself is always part.
-    pub(crate) fn find(&self, wanted: TypeId) -> Option<&(dyn Any + Send + Sync)> {
-        if wanted == TypeId::of::<Self>() { Some(self) } else { self.context.get(wanted) }
+        // The call itself is always part of it.
+        (self as &dyn Any).downcast_ref().or_else(|| self.context.get())
     }
 }

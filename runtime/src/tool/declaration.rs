@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::builtin::{BashInput, MemoryInput, TextEditorInput};
 use super::call::Call;
+use super::receiver::Receiver;
 use super::support::{Flags, Returned, Spec, Stopped};
-use super::type_map::Shared;
 use crate::content::Output;
 use crate::schema::{Fault, InputSchema, read_foreign};
 use crate::util::error::BoxError;
@@ -30,6 +31,8 @@ type ReadSchema = fn(&Value, &mut Vec<Fault>) -> Option<InputSchema>;
 #[must_use]
 pub struct Tool {
     pub(crate) name: Cow<'static, str>,
+    /// The start of the name that `Tools::prefix` has added.
+    pub(crate) prefix: String,
     pub(crate) kind: Kind,
     pub(crate) flags: Flags,
     pub(crate) timeout: Option<Duration>,
@@ -41,9 +44,28 @@ pub struct Tool {
 
 #[derive(Clone)]
 pub(crate) enum Kind {
-    Declared { spec: &'static Spec, receiver: Option<Shared> },
-    Dynamic { description: String, schema: Value, read: ReadSchema, is_foreign: bool, handler: Handler },
-    Anthropic { entry: Value, handler: Handler },
+    Declared {
+        spec: &'static Spec,
+        receiver: Option<Receiver>,
+    },
+    /// `spec` has the description, and no function.
+    Actions {
+        spec: &'static Spec,
+        actions: Vec<Tool>,
+    },
+    Dynamic {
+        description: String,
+        schema: Value,
+        read: ReadSchema,
+        is_foreign: bool,
+        handler: Handler,
+    },
+    /// With a schema, the input is checked against it.
+    Anthropic {
+        entry: Value,
+        schema: Option<(Value, ReadSchema)>,
+        handler: Handler,
+    },
 }
 
 macro_rules! constructors {
@@ -58,6 +80,24 @@ macro_rules! constructors {
             T: Into<Output>,
         {
             Self::anthropic(Builtin::$builtin.entry(), handler)
+        }
+    )*};
+}
+
+macro_rules! typed_constructors {
+    ($($(#[$doc:meta])* $name:ident => $builtin:ident, $input:ident)*) => {$(
+        $(#[$doc])*
+        #[track_caller]
+        pub fn $name<F, T>(handler: impl Fn($input, Call) -> F + Send + Sync + 'static) -> Self
+        where
+            F: Future<Output = Result<T, BoxError>> + Send + 'static,
+            T: Into<Output>,
+        {
+            let mut tool = Self::anthropic(Builtin::$builtin.entry(), move |input, call| handler($input::read(input), call));
+            if let Kind::Anthropic { schema, .. } = &mut tool.kind {
+                *schema = Some(($input::schema(), read_foreign));
+            }
+            tool
         }
     )*};
 }
@@ -164,7 +204,7 @@ impl Tool {
         T: Into<Output>,
     {
         let name = EntryRef(&entry).toolset().or(EntryRef(&entry).name()).unwrap_or_default().to_owned();
-        Self::from_kind(name, Kind::Anthropic { entry, handler: erase(handler) }).sequential()
+        Self::from_kind(name, Kind::Anthropic { entry, schema: None, handler: erase(handler) }).sequential()
     }
 
     constructors! {
@@ -178,6 +218,26 @@ impl Tool {
         computer => Computer
         /// The `browser` toolset.
         browser => Browser
+    }
+
+    typed_constructors! {
+        /// As [`bash`](Self::bash), with the input checked, repaired and read into an enum.
+        ///
+        /// ```
+        /// use toolwright::{BashInput, Tool};
+        ///
+        /// let bash = Tool::typed_bash(|input, _call| async move {
+        ///     match input {
+        ///         BashInput::Run(command) => Ok(format!("would run {command}")),
+        ///         _ => Err("this shell cannot do that".into()),
+        ///     }
+        /// });
+        /// ```
+        typed_bash => Bash, BashInput
+        /// As [`text_editor`](Self::text_editor), with the input checked, repaired and read into an enum.
+        typed_text_editor => TextEditor, TextEditorInput
+        /// As [`memory`](Self::memory), with the input checked, repaired and read into an enum.
+        typed_memory => Memory, MemoryInput
     }
 
     /// The tool's name, with any prefix.
@@ -246,6 +306,24 @@ impl Tool {
         self
     }
 
+    /// Marks the tool as returning text that a stranger can write, such as a web page or an email; see [`Mark`](crate::Mark).
+    pub fn untrusted_output(mut self) -> Self {
+        self.flags.untrusted_output = true;
+        self
+    }
+
+    /// Marks the tool as returning data that must not leak; see [`Mark`](crate::Mark).
+    pub fn private_data(mut self) -> Self {
+        self.flags.private_data = true;
+        self
+    }
+
+    /// Marks the tool as putting its input where a stranger can read it; see [`Mark`](crate::Mark).
+    pub fn sends_out(mut self) -> Self {
+        self.flags.sends_out = true;
+        self
+    }
+
     /// Skips checks and repairs, for a schema that toolwright cannot enforce. The input is still
     /// an object within the size limits.
     pub fn unchecked_input(mut self) -> Self {
@@ -270,6 +348,7 @@ impl Tool {
         let (file, line) = (Location::caller().file(), Location::caller().line());
         Self {
             name: name.into(),
+            prefix: String::new(),
             kind,
             flags: Flags::NONE,
             timeout: None,
@@ -280,9 +359,10 @@ impl Tool {
         }
     }
 
-    pub(super) fn from_spec(spec: &'static Spec, receiver: Option<Shared>) -> Self {
+    pub(super) fn from_spec(spec: &'static Spec, receiver: Option<Receiver>) -> Self {
         Self {
             name: spec.name.into(),
+            prefix: String::new(),
             kind: Kind::Declared { spec, receiver },
             flags: spec.flags,
             timeout: if spec.timeout_ms == 0 { None } else { Some(Duration::from_millis(spec.timeout_ms)) },
@@ -290,6 +370,17 @@ impl Tool {
             examples: spec.examples.iter().map(|example| example()).collect(),
             file: spec.file,
             line: spec.line,
+        }
+    }
+
+    pub(super) fn from_actions(spec: &'static Spec, actions: Vec<Self>) -> Self {
+        Self { kind: Kind::Actions { spec, actions }, ..Self::from_spec(spec, None) }
+    }
+
+    pub(crate) fn receiver(&self) -> Option<&Receiver> {
+        match &self.kind {
+            Kind::Declared { receiver, .. } => receiver.as_ref(),
+            _ => None,
         }
     }
 

@@ -1,16 +1,21 @@
 //! A tool as it is declared, before a toolbox checks it.
 
+mod builtin;
 mod call;
 mod declaration;
+mod mark;
+mod receiver;
 #[cfg(not(target_family = "wasm"))]
 mod registry;
 pub mod support;
 mod tools;
 mod type_map;
 
+pub use self::builtin::{BashInput, MemoryInput, TextEditorInput};
 pub use self::call::Call;
 pub(crate) use self::declaration::Kind;
 pub use self::declaration::Tool;
+pub use self::mark::Mark;
 #[cfg(not(target_family = "wasm"))]
 pub use self::registry::registered;
 pub use self::tools::{IntoTools, Tools};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::declaration::{Kind, Tool};
-use super::support::{Methods, Spec};
-use super::type_map::Shared;
+use super::receiver::Receiver;
+use super::support::{Block, OneToolboxBlockWithoutPart as Methods, Spec};
 
 /// A group of tools, from [`tools!`](crate::tools!), [`registered`](crate::registered), `into_tools`
 /// or an iterator.
@@ -32,6 +32,7 @@ impl Tools {
     pub fn prefix(mut self, prefix: &str) -> Self {
         for tool in self.tools.iter_mut().filter(|tool| !matches!(tool.kind, Kind::Anthropic { .. })) {
             tool.name.to_mut().insert_str(0, prefix);
+            tool.prefix.insert_str(0, prefix);
         }
         self
     }
@@ -103,8 +104,8 @@ pub trait IntoTools {
 
 impl<T: Methods> IntoTools for Arc<T> {
     fn into_tools(self) -> Tools {
-        let receiver: Shared = self;
-        T::SPECS.iter().map(|spec| Tool::from_spec(spec, Some(receiver.clone()))).collect()
+        // If a method takes `&mut self`, `build()` says that it cannot.
+        tools_in(T::BLOCK, &Receiver::shared(self))
     }
 }
 
@@ -114,8 +115,24 @@ pub fn tools(specs: &[&'static Spec]) -> Tools {
 }
 
 /// The tools of a `#[toolbox]` value.
-pub fn tools_of(value: impl Methods) -> Tools {
-    Arc::new(value).into_tools()
+pub fn tools_of<T: Methods>(value: T) -> Tools {
+    let receiver = if mutates(T::BLOCK) { Receiver::exclusive(value) } else { Receiver::shared(Arc::new(value)) };
+    tools_in(T::BLOCK, &receiver)
+}
+
+fn mutates(block: &Block) -> bool {
+    block.specs.iter().any(|spec| spec.is_mutating) || block.parts.iter().any(|part| mutates(part))
+}
+
+fn tools_in(block: &Block, receiver: &Receiver) -> Tools {
+    let mut tools: Vec<Tool> = block.specs.iter().map(|spec| Tool::from_spec(spec, Some(receiver.clone()))).collect();
+    if let Some(whole) = block.whole {
+        tools = vec![Tool::from_actions(whole, tools)];
+    }
+    for part in block.parts {
+        tools.extend(tools_in(part, receiver));
+    }
+    tools.into()
 }
 
 /// The [`Tools`] of the given [`#[tool]`](macro@crate::tool) functions, by path.

@@ -8,9 +8,10 @@ pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
 
 type Entry = (TypeId, &'static str, Shared);
 
-/// Clones cheaply, and is free while empty.
+/// Clones cheaply, and is free while empty. Each value is in an `Arc` of its own type, so that it can be asked for by
+/// a type that may not be sized.
 #[derive(Clone, Default)]
-pub(crate) struct TypeMap(Option<Arc<Vec<Entry>>>);
+pub struct TypeMap(Option<Arc<Vec<Entry>>>);
 
 impl TypeMap {
     pub(crate) const EMPTY: Self = Self(None);
@@ -18,10 +19,14 @@ impl TypeMap {
     pub(crate) fn insert<T: Any + Send + Sync>(&mut self, value: T) {
         let entries = Arc::make_mut(self.0.get_or_insert_default());
         entries.retain(|(id, ..)| *id != TypeId::of::<T>());
-        entries.push((TypeId::of::<T>(), type_name::<T>(), Arc::new(value)));
+        entries.push((TypeId::of::<T>(), type_name::<T>(), Arc::new(Arc::new(value))));
     }
 
-    pub(crate) fn get(&self, wanted: TypeId) -> Option<&(dyn Any + Send + Sync)> {
+    pub(crate) fn get<T: ?Sized + 'static>(&self) -> Option<&T> {
+        self.find(TypeId::of::<T>())?.downcast_ref::<Arc<T>>().map(|value| &**value)
+    }
+
+    fn find(&self, wanted: TypeId) -> Option<&(dyn Any + Send + Sync)> {
         self.0.as_ref()?.iter().find(|(id, ..)| *id == wanted).map(|(.., value)| &**value)
     }
 

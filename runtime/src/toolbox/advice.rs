@@ -1,11 +1,12 @@
 //! Suggestions for definitions that the API accepts but a model may use badly.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 
 use serde_json::Value;
 
-use super::entry::ToolInfo;
+use super::entry::{Entry, ToolInfo};
+use super::index::ToolIndex;
 use crate::rules::description::is_short;
 use crate::schema::for_each_property;
 use crate::util::json::{elements, listed};
@@ -46,6 +47,8 @@ pub enum AdviceKind {
     ShortDescription,
     /// A foreign tool has a constraint that toolwright cannot enforce, so only the tool itself can.
     Unchecked,
+    /// A description links to a tool that is not in this toolbox.
+    BrokenLink,
 }
 
 impl Advice {
@@ -57,6 +60,10 @@ impl Advice {
     /// The tool, unless the finding is about the whole toolbox.
     pub fn tool(&self) -> Option<&str> {
         self.tool.as_deref()
+    }
+
+    pub(super) fn message(&self) -> &str {
+        &self.message
     }
 
     fn new(kind: AdviceKind, tool: Option<&str>, message: String) -> Self {
@@ -73,13 +80,23 @@ impl fmt::Display for Advice {
     }
 }
 
-pub(super) fn advise(tools: &[ToolInfo<'_>], definitions: &[Value]) -> Vec<Advice> {
+pub(super) fn advise(index: &ToolIndex, definitions: &[Value]) -> Vec<Advice> {
+    let tools: &Vec<ToolInfo<'_>> = &index.iter().filter_map(Entry::info).collect();
     let mut advice: Vec<Advice> = tools.iter().filter_map(vague_name).collect();
     advice.extend(overlaps(tools));
     advice.extend(loading(definitions));
     advice.extend(tools.iter().filter_map(undocumented_fields));
     for tool in tools.iter().filter(|tool| tool.entry.tool.is_foreign()) {
         advice.extend(for_foreign(tool));
+    }
+    for entry in index.iter() {
+        let links = entry.links.iter().chain(entry.actions.iter().flat_map(|action| &action.links));
+        for name in links.filter(|name| !index.has_name(name)).collect::<BTreeSet<_>>() {
+            let message = format!(
+                "its docs link to `{name}`, which is not one tool of this toolbox; add that tool, or remove the link"
+            );
+            advice.push(Advice::new(AdviceKind::BrokenLink, Some(entry.name()), message));
+        }
     }
     for entry in definitions.iter().map(EntryRef).filter(|entry| entry.has_schema()) {
         let message = format!("its definition is {} bytes", entry.0.to_string().len());

@@ -1,19 +1,21 @@
 //! [`Toolbox`] and its builder: the public face of this folder.
 
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
-use super::advice::{Advice, advise};
-use super::build::{BuildError, Config, ToolboxInner, assemble};
+use super::advice::{Advice, AdviceKind, advise};
+use super::build::{BuildError, Config, ToolboxInner, assemble, view};
 use super::dispatch::{Dispatcher, Scope};
 use super::entry::{Entry, ToolInfo};
+use super::lock::{LockError, check_lock};
 use super::settings::Decision;
 use crate::content::{CacheTtl, CallState, Citations, ToolCall, ToolResult, ToolSearch};
 use crate::schema::StrictCost;
-use crate::tool::{Call, Tools};
+use crate::tool::{Call, Mark, Tools};
 use crate::wire::anthropic::definitions::tool_search_entry;
 use crate::wire::anthropic::mcp_server::McpServer;
 
@@ -101,9 +103,49 @@ impl Toolbox {
         self.0.dispatcher.tools.iter().filter_map(Entry::info)
     }
 
-    /// Suggestions for better definitions. They never fail a build, and may change between releases.
+    /// Suggestions for better definitions. They fail a build only if it [denies](ToolboxBuilder::deny) them,
+    /// and may change between releases.
     pub fn advice(&self) -> Vec<Advice> {
-        advise(&self.tools().collect::<Vec<_>>(), self.definitions())
+        advise(&self.0.dispatcher.tools, self.definitions())
+    }
+
+    /// Compares the definitions with a file that you commit, so that no change to them goes unseen. Call it
+    /// from a test. With `TOOLWRIGHT_UPDATE=1` in the environment, it writes the file instead.
+    ///
+    /// ```no_run
+    /// # let toolbox = toolwright::Toolbox::builder().build()?;
+    /// toolbox.check_lock("tools.lock.json")?;
+    /// # Ok::<(), toolwright::BoxError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the file is missing or differs. The error says what changed in which tool, and whether
+    /// earlier calls would still be valid.
+    pub fn check_lock(&self, path: impl AsRef<Path>) -> Result<(), LockError> {
+        check_lock(&self.0.dispatcher.tools, self.definitions(), path.as_ref())
+    }
+
+    /// A toolbox without these tools, for one user: the model neither sees them nor can call them. A name
+    /// may also be that of a server tool, a toolset or an [`McpServer`].
+    ///
+    /// Nothing is checked or compiled again, so it is cheap enough for each request. Give it to
+    /// [`Runner::toolbox`](crate::Runner::toolbox).
+    ///
+    /// # Errors
+    ///
+    /// If a name is no tool's, since a misspelt one would hide nothing, or if only deferred tools are left.
+    pub fn without(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, BuildError> {
+        Ok(Self(Arc::new(view(&self.0, &names.into_iter().map(Into::into).collect::<Vec<_>>(), false)?)))
+    }
+
+    /// A toolbox of only these tools; see [`without`](Self::without).
+    ///
+    /// # Errors
+    ///
+    /// As [`without`](Self::without).
+    pub fn only(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, BuildError> {
+        Ok(Self(Arc::new(view(&self.0, &names.into_iter().map(Into::into).collect::<Vec<_>>(), true)?)))
     }
 
     /// Checks `input` and runs one tool. Every failure is a result with
@@ -175,6 +217,7 @@ impl ToolboxBuilder {
     }
 
     /// Gives the value for `#[state]` arguments of type `&T`. A second of one type replaces the first.
+    /// For `&dyn Trait`, give an `Arc<dyn Trait>` or a `Box<dyn Trait>`.
     pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.0.settings.state.insert(value);
         self
@@ -195,6 +238,24 @@ impl ToolboxBuilder {
     /// Adds a remote MCP server for the API's connector.
     pub fn mcp_server(mut self, server: McpServer) -> Self {
         self.0.mcp_servers.push(server);
+        self
+    }
+
+    /// Puts a [`Mark`] on a tool by its name in the toolbox. It may be a server tool or an [`McpServer`].
+    pub fn mark(mut self, name: impl Into<String>, mark: Mark) -> Self {
+        self.0.marks.push((name.into(), mark));
+        self
+    }
+
+    /// Whether to build although the [marks](Mark) show that a stranger could take private data. Off by default.
+    pub fn allow_unapproved_sending(mut self, allow: bool) -> Self {
+        self.0.allows_unapproved_sending = allow;
+        self
+    }
+
+    /// Makes this kind of [advice](Toolbox::advice) a build error.
+    pub fn deny(mut self, kind: AdviceKind) -> Self {
+        self.0.denied_advice.push(kind);
         self
     }
 

@@ -1,14 +1,15 @@
 //! A tool that has passed the build.
 
-use std::any::TypeId;
 use std::fmt;
 
 use serde_json::Value;
 
 use crate::content::Caller;
-use crate::rules::names::DIRECT_CALLER;
-use crate::schema::{Checker, Fault, Flattened};
+use crate::rules::names::{ACTION_KEY, DIRECT_CALLER};
+use crate::schema::{Action, Checker, Fault, Flattened, Leniency};
+use crate::tool::support::Wanted;
 use crate::tool::{Kind, Tool};
+use crate::util::json::field;
 use crate::wire::anthropic::definitions::EntryRef;
 
 pub(crate) struct Entry {
@@ -21,13 +22,76 @@ pub(crate) struct Entry {
     /// What `checker` passes over, in a foreign tool.
     pub(crate) unenforced: Vec<Fault>,
     pub(crate) flattened: Vec<Flattened>,
-    pub(crate) context: Vec<(TypeId, &'static str)>,
+    pub(crate) context: Vec<Wanted>,
+    /// The tools that its docs link to.
+    pub(crate) links: Vec<String>,
+    /// Each has the name of this tool. This one's flags are those that any of them has.
+    pub(crate) actions: Vec<Entry>,
+    /// `Some` if this is one of those.
+    pub(crate) action: Option<ActionInfo>,
+}
+
+pub(crate) struct ActionInfo {
+    pub(crate) name: String,
+    /// Its arguments, in words.
+    pub(crate) takes: String,
 }
 
 impl Entry {
     #[inline]
     pub(crate) fn name(&self) -> &str {
         &self.tool.name
+    }
+
+    /// For a message to the programmer.
+    pub(crate) fn label(&self) -> String {
+        match &self.action {
+            Some(action) => format!("`{}` (action `{}`)", self.name(), action.name),
+            None => format!("`{}`", self.name()),
+        }
+    }
+
+    pub(crate) fn as_action(&self) -> Option<Action<'_>> {
+        Some(Action {
+            name: &self.action.as_ref()?.name,
+            description: &self.description,
+            schema: self.schema.as_ref()?,
+        })
+    }
+
+    /// The full schema, without the other actions' keys that an action refuses.
+    pub(crate) fn own_schema(&self) -> Option<Value> {
+        let mut schema = self.schema.clone()?;
+        if let (Some(_), Some(Value::Object(properties))) = (&self.action, schema.get_mut("properties")) {
+            properties.retain(|_, property| property != false);
+        }
+        Some(schema)
+    }
+
+    /// Its actions, or else itself.
+    pub(crate) fn runnable(&self) -> &[Self] {
+        if self.actions.is_empty() { std::slice::from_ref(self) } else { &self.actions }
+    }
+
+    /// The action that `input` names. With none, it is this entry, whose checker then says so.
+    #[cold]
+    pub(crate) fn action_for(&self, input: &Value) -> &Self {
+        let named = |input: &Value| {
+            let name = field(input, ACTION_KEY).as_str()?;
+            self.actions.iter().find(|entry| entry.action.as_ref().is_some_and(|action| action.name == name))
+        };
+        // The action's own check decides whether the repair is allowed.
+        let leniency = Leniency { repairs: true, unknown_keys: false };
+        named(input)
+            .or_else(|| named(&*self.checker.check(input, leniency).ok()?))
+            .or_else(|| {
+                let is_named = |entry: &&Self| {
+                    let checked = entry.checker.check(input, leniency);
+                    checked.is_ok_and(|input| named(&input).is_some_and(|named| std::ptr::eq(named, *entry)))
+                };
+                self.actions.iter().find(is_named)
+            })
+            .unwrap_or(self)
     }
 
     pub(crate) fn info(&self) -> Option<ToolInfo<'_>> {
@@ -77,7 +141,7 @@ impl<'a> ToolInfo<'a> {
 
     /// Whether the tool is declared `read_only`.
     pub fn is_read_only(&self) -> bool {
-        self.entry.tool.flags.read_only
+        self.entry.runnable().iter().all(|entry| entry.tool.flags.read_only)
     }
 
     /// Whether the tool is declared `sequential`.
@@ -85,7 +149,7 @@ impl<'a> ToolInfo<'a> {
         self.entry.tool.flags.sequential
     }
 
-    /// Whether each call needs approval.
+    /// Whether its calls need approval, or those of one of its actions.
     pub fn needs_approval(&self) -> bool {
         self.entry.tool.flags.approval
     }

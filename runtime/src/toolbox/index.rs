@@ -1,24 +1,34 @@
 //! Finds a toolbox's tools by name.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::entry::Entry;
 use crate::content::ToolCall;
 
 pub(crate) struct ToolIndex {
     /// The tools that run here, sorted by name.
-    entries: Vec<Entry>,
+    entries: Vec<Arc<Entry>>,
     /// Every name in the definitions, with its place in `entries` if it runs here.
     names: HashMap<String, Option<usize>>,
 }
 
 impl ToolIndex {
-    pub(super) fn new(entries: Vec<Entry>, names: HashMap<String, Option<usize>>) -> Self {
+    pub(super) fn new(entries: Vec<Arc<Entry>>, names: HashMap<String, Option<usize>>) -> Self {
         Self { entries, names }
     }
 
-    pub(crate) fn iter(&self) -> std::slice::Iter<'_, Entry> {
-        self.entries.iter()
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().map(|entry| &**entry)
+    }
+
+    /// The index of the names for which `keep` is true.
+    pub(super) fn filtered(&self, keep: &dyn Fn(&str) -> bool) -> Self {
+        let entries: Vec<Arc<Entry>> = self.entries.iter().filter(|entry| keep(entry.name())).cloned().collect();
+        let mut names: HashMap<_, _> =
+            self.names.keys().filter(|name| keep(name)).map(|name| (name.clone(), None)).collect();
+        names.extend(entries.iter().enumerate().map(|(place, entry)| (entry.name().to_owned(), Some(place))));
+        Self { entries, names }
     }
 
     /// The tool or toolset of this name, if it runs here.
@@ -26,15 +36,18 @@ impl ToolIndex {
     pub(crate) fn get(&self, name: &str) -> Option<&Entry> {
         // Scanning a few names is quicker than hashing one.
         if self.entries.len() <= 8 {
-            return self.entries.iter().find(|entry| entry.name() == name);
+            return self.iter().find(|entry| entry.name() == name);
         }
-        self.entries.get((*self.names.get(name)?)?)
+        Some(self.entries.get((*self.names.get(name)?)?)?)
     }
 
-    /// The tool that answers `call`. A custom tool may have the name of a toolset's member.
+    /// The tool or the action that answers `call`. A custom tool may have the name of a toolset's member.
     #[inline]
     pub(crate) fn for_call(&self, call: &ToolCall<'_>) -> Option<&Entry> {
-        self.get(call.toolset().unwrap_or(&call.name)).filter(|entry| entry.is_toolset == call.toolset.is_some())
+        let entry = self
+            .get(call.toolset().unwrap_or(&call.name))
+            .filter(|entry| entry.is_toolset == call.toolset.is_some())?;
+        Some(if entry.actions.is_empty() { entry } else { entry.action_for(&call.input) })
     }
 
     /// Whether anything in the definitions has this name, a server tool or a toolset included.

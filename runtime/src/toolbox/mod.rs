@@ -6,6 +6,7 @@ mod build;
 mod dispatch;
 mod entry;
 mod index;
+mod lock;
 mod settings;
 mod tool_choice;
 
@@ -14,5 +15,6 @@ pub use self::api::{Toolbox, ToolboxBuilder};
 pub use self::build::{BuildError, Problem, ProblemKind};
 pub(crate) use self::dispatch::Scope;
 pub use self::entry::ToolInfo;
+pub use self::lock::LockError;
 pub use self::settings::Decision;
 pub use self::tool_choice::{ToolChoice, ToolChoiceError};

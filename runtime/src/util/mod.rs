@@ -8,3 +8,4 @@ pub(crate) mod future_set;
 pub(crate) mod guard;
 pub(crate) mod hash;
 pub(crate) mod json;
+pub(crate) mod queue;

@@ -17,7 +17,7 @@ pub(crate) struct Draft {
     pub(super) transcript: Arc<Vec<Value>>,
     pub(crate) view: View,
     /// Of the request without its messages.
-    pub(super) fixed: Size,
+    pub(crate) fixed: Size,
     toolbox: Toolbox,
     /// The trims that the program has not been told of.
     pub(crate) report: Vec<Trim>,

@@ -6,7 +6,7 @@ struct Shop;
 impl Shop {
     /// Look something up. Use it when the user asks for it. It changes nothing.
     #[tool]
-    fn restock(&mut self) {}
+    fn restock(self) {}
 }
 
 struct Empty;

@@ -167,7 +167,9 @@ impl<'a> Repairer<'a> {
         for (key, value) in object.iter_mut() {
             self.at(&Step::Key(rules.shown(key)), |repairer| match repairer.validator.schemas_for(rules, key) {
                 Some(ids) => ids.into_iter().for_each(|id| repairer.visit(id, value, Slot::Member(key))),
-                None => repairer.problems.add(&repairer.path, || wording::unknown_key(rules, key)),
+                None => {
+                    repairer.problems.add(&repairer.path, || wording::unknown_key(repairer.validator.nodes, rules, key))
+                }
             });
         }
         for key in rules.required.iter().filter(|key| !object.contains_key(*key)) {

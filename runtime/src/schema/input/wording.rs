@@ -71,8 +71,9 @@ pub(super) fn missing(expected: &str) -> String {
     format!("required but missing; expected {expected}")
 }
 
-pub(super) fn unknown_key(rules: &ObjectRules, key: &str) -> String {
-    let keys = rules.properties.iter().map(|property| rules.shown(&property.key));
+pub(super) fn unknown_key(nodes: &[Node], rules: &ObjectRules, key: &str) -> String {
+    let allowed = rules.properties.iter().filter(|property| nodes[property.node].types != Types::NONE);
+    let keys = allowed.map(|property| rules.shown(&property.key));
     match (nearest(key, keys.clone()).first(), rules.patterns.first()) {
         (Some(meant), _) => format!("unknown key; did you mean {}?", quoted(meant)),
         (None, Some((pattern, _))) => format!("unknown key; keys must match {}", excerpt(&pattern.text, 200)),

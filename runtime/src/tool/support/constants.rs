@@ -1,6 +1,9 @@
 //! The expressions that users write in attributes: defaults, bounds and descriptions.
 
+use std::any::Any;
 use std::borrow::Cow;
+use std::fmt::Display;
+use std::ops::Add;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -16,16 +19,21 @@ pub const fn text(text: &'static str) -> &'static str {
     message = "a bound must be a number, not `{Self}`",
     label = "write a number or a numeric constant"
 )]
-pub trait Number: Into<Value> {}
+pub trait Number: Display + 'static {}
 
-macro_rules! numbers {
-    ($($number:ty),*) => {$(#[diagnostic::do_not_recommend] impl Number for $number {})*};
-}
-
-numbers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f32, f64);
+/// That is the primitive numbers, and decimals.
+#[diagnostic::do_not_recommend]
+impl<T: Display + Add<Output = T> + 'static> Number for T {}
 
 pub fn number(number: impl Number) -> Value {
-    number.into()
+    let any: &dyn Any = &number;
+    if let Some(float) = any.downcast_ref::<f64>().copied().or(any.downcast_ref::<f32>().map(|float| f64::from(*float)))
+    {
+        return float.into();
+    }
+    // Text that is no number is refused when the toolbox is built.
+    let text = number.to_string();
+    text.parse().map_or(Value::String(text), Value::Number)
 }
 
 /// Whether included docs can have an `# Arguments` entry for `name`. `build()` makes sure.
@@ -94,6 +102,10 @@ conversions! {
 
 pub fn default_value<T>(_: Probe<T>, default: impl DefaultOf<T>) -> T {
     default.convert()
+}
+
+pub fn default_with<T, D: DefaultOf<T>>(_: Probe<T>, function: impl FnOnce() -> D) -> T {
+    function().convert()
 }
 
 /// A bare `#[arg(default)]`.

@@ -1,18 +1,20 @@
 //! Where a generated closure gets the function's arguments.
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
 use super::probe::Probe;
+use super::shared::Borrowed;
 use crate::schema::{Checker, Flattened, Problems, Step};
 use crate::tool::call::Call;
+use crate::tool::receiver::Held;
 use crate::tool::type_map::{Shared, TypeMap};
 use crate::util::json::member;
 
@@ -20,16 +22,21 @@ use crate::util::json::member;
     message = "`{Self}` cannot be a tool's argument",
     label = "the model's input cannot become this type",
     note = "put `#[derive(serde::Deserialize, schemars::JsonSchema)]` on the type; for another crate's type, turn on \
-            its `serde` feature and its feature in `schemars`",
+            its `serde` feature and its feature in `schemars`, or make it from another with `#[arg(with = function)]`",
     note = "if the value comes from your program and not from the model, mark the argument `#[state]` or `#[context]`"
 )]
 pub trait Argument<'a>: Sized {
+    fn schema(generator: &mut SchemaGenerator) -> Schema;
     fn parse(value: &'a Value) -> Option<Self>;
     fn parse_tracked(value: &'a Value) -> Result<Self, serde_path_to_error::Error<serde_json::Error>>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<'a, T: Deserialize<'a> + JsonSchema> Argument<'a> for T {
+    fn schema(generator: &mut SchemaGenerator) -> Schema {
+        generator.subschema_for::<T>()
+    }
+
     fn parse(value: &'a Value) -> Option<Self> {
         T::deserialize(value).ok()
     }
@@ -40,22 +47,6 @@ impl<'a, T: Deserialize<'a> + JsonSchema> Argument<'a> for T {
     }
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a `#[state]` or `#[context]` argument",
-    label = "write `&T`, where `T` is sized, `Send`, `Sync` and `'static`",
-    note = "for text take `&String`, and for a trait object `&Arc<dyn Trait + Send + Sync>`"
-)]
-pub trait Borrowed<'a>: Sized {
-    fn find(lookup: impl FnOnce(TypeId) -> Option<&'a (dyn Any + Send + Sync)>) -> Option<Self>;
-}
-
-#[diagnostic::do_not_recommend]
-impl<'a, T: Any + Send + Sync> Borrowed<'a> for &'a T {
-    fn find(lookup: impl FnOnce(TypeId) -> Option<&'a (dyn Any + Send + Sync)>) -> Option<Self> {
-        lookup(TypeId::of::<T>())?.downcast_ref()
-    }
-}
-
 /// Each getter gives `None` only after it has refused the call, and the closure then returns.
 pub struct Input<'a> {
     value: &'a Value,
@@ -63,7 +54,7 @@ pub struct Input<'a> {
     state: &'a TypeMap,
     call: &'a Call,
     receiver: Option<&'a Shared>,
-    shares: Vec<(&'static str, Cow<'a, Value>)>,
+    shares: Vec<(&'a str, Cow<'a, Value>)>,
     problems: Mutex<Problems>,
     is_refused: AtomicBool,
 }
@@ -73,14 +64,14 @@ impl<'a> Input<'a> {
     pub(crate) fn new(
         value: &'a Value,
         checker: &'a Checker,
-        flattened: &[Flattened],
+        flattened: &'a [Flattened],
         state: &'a TypeMap,
         call: &'a Call,
         receiver: Option<&'a Shared>,
     ) -> Self {
         let mut shares = Vec::new();
         for part in flattened {
-            shares.push((part.argument, part.share(value)));
+            shares.push((part.argument.as_str(), part.share(value)));
         }
         Self {
             value,
@@ -113,15 +104,23 @@ impl<'a> Input<'a> {
     }
 
     pub fn state<T: Borrowed<'a>>(&'a self, _: Probe<T>) -> Option<T> {
-        self.require(T::find(|id| self.state.get(id)))
+        self.require(T::find(self.state, None))
     }
 
     pub fn context<T: Borrowed<'a>>(&'a self, _: Probe<T>) -> Option<T> {
-        self.require(T::find(|id| self.call.find(id)))
+        self.require(T::find(&self.call.context, Some(self.call)))
     }
 
     pub fn receiver<T: Any>(&'a self) -> Option<&'a T> {
         self.require(self.receiver.and_then(|receiver| receiver.downcast_ref()))
+    }
+
+    /// The value of a type whose calls may take turns with it. A call that is refused leaves it alone.
+    pub fn held<T: Any>(&'a self) -> Option<Held<'a, T>> {
+        if self.is_refused() {
+            return None;
+        }
+        self.require(self.receiver.and_then(Held::new))
     }
 
     #[inline]
@@ -158,8 +157,16 @@ impl<'a> Input<'a> {
             Segment::Unknown => None,
         });
         let steps: Vec<Step<'_>> = key.map(Step::Key).into_iter().chain(inner).collect();
+        self.refuse_at(&steps, &error.inner().to_string());
+    }
+
+    pub(super) fn refuse_argument(&self, key: &str, reason: &str) {
+        self.refuse_at(&[Step::Key(key)], reason);
+    }
+
+    fn refuse_at(&self, steps: &[Step<'_>], reason: &str) {
         let mut problems = self.problems.lock().unwrap_or_else(PoisonError::into_inner);
-        self.checker.explain(self.value, &steps, &error.inner().to_string(), &mut problems);
+        self.checker.explain(self.value, steps, reason, &mut problems);
         self.is_refused.store(true, Ordering::Relaxed);
     }
 }

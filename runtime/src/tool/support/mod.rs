@@ -3,9 +3,11 @@
 #![expect(missing_docs, missing_debug_implementations, reason = "users never name these")]
 
 mod constants;
+mod convert;
 mod input;
 mod probe;
 mod returns;
+mod shared;
 mod spec;
 
 pub use core::option::Option::Some;
@@ -14,11 +16,16 @@ pub use core::option::Option::Some;
 pub use linkme;
 pub use serde_json::{Value, json};
 
-pub use self::constants::{default_value, may_list, number, text, type_default};
+pub use self::constants::{default_value, default_with, may_list, number, text, type_default};
+pub use self::convert::{convert, schema_of_parameter};
 pub use self::input::Input;
-pub use self::probe::{Probe, checked};
+pub use self::probe::{Probe, checked, differ};
 pub use self::returns::{REFUSED, Returned, Stopped, future_must_be_send};
-pub use self::spec::{Declared, Doc, Flags, Methods, Parameter, Property, Spec};
+pub(crate) use self::shared::Wanted;
+pub use self::spec::{
+    Block, DEFAULT_WITH, Declared, Doc, Flags, OneToolboxBlockWithoutPart, Parameter, Property, Spec,
+};
+pub use super::receiver::{lend, lend_mut};
 #[cfg(not(target_family = "wasm"))]
 pub use super::registry::TOOLWRIGHT_0_1_REGISTRY;
 pub use super::tools::{tools, tools_of};
@@ -29,6 +36,7 @@ pub use crate::rules::names::is_tool_name;
 /// What a [`Probe`] offers for the types that have no inherent member of that name.
 pub mod fallbacks {
     pub use super::constants::Unshown as _;
+    pub use super::convert::NeverAbsent as _;
     pub use super::probe::{AnyType as _, Owned as _};
     pub use super::returns::{AsBoxError as _, AsDisplay as _, AsJson as _, AsLocalError as _, Infallible as _};
 }

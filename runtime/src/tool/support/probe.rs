@@ -3,16 +3,17 @@
 //! An inherent member of [`Probe`] shadows a trait's member of the same name, but only for the
 //! types that its `impl` covers. The trait is the answer for all the others.
 
-use std::any::{Any, TypeId, type_name};
 use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
 
+use super::shared::{Wanted, wanted};
+
 pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
-/// The id and the name of a type that a tool needs as state or context.
-pub type TypeFn = fn() -> (TypeId, &'static str);
+/// The type that a tool needs as state or context. `None` if it can do without.
+pub type TypeFn = fn() -> Option<Wanted>;
 
 pub struct Probe<T: ?Sized>(PhantomData<fn(&T)>);
 
@@ -36,7 +37,8 @@ impl<T: ?Sized> Copy for Probe<T> {}
 /// that its only error is the one from [`Input`](super::Input).
 pub trait AnyType {
     const SCHEMA: SchemaFn = |_| false.into();
-    const SHARED: TypeFn = type_of::<()>;
+    const SHARED: TypeFn = || None;
+    const JSON_TYPE: u8 = 0;
     const IS_OPTION: bool = false;
     const IS_FREE_FORM: bool = false;
 }
@@ -47,12 +49,49 @@ impl<T: JsonSchema> Probe<T> {
     pub const SCHEMA: SchemaFn = SchemaGenerator::subschema_for::<T>;
 }
 
-impl<T: Any> Probe<&T> {
-    pub const SHARED: TypeFn = type_of::<T>;
+impl<T: ?Sized + 'static> Probe<&T> {
+    pub const SHARED: TypeFn = wanted::<T>;
 }
 
-fn type_of<T: Any>() -> (TypeId, &'static str) {
-    (TypeId::of::<T>(), type_name::<T>())
+impl<T: JsonType> Probe<T> {
+    pub const JSON_TYPE: u8 = T::NUMBER;
+}
+
+/// The commonest types, numbered by what they are in JSON. Zero is for all others.
+pub trait JsonType {
+    const NUMBER: u8;
+}
+
+macro_rules! json_types {
+    ($($number:expr => [$($ty:ty),*];)*) => {$($(impl JsonType for $ty { const NUMBER: u8 = $number; })*)*};
+}
+
+json_types! {
+    1 => [str, String, char];
+    2 => [u8, u16, u32, u64, usize, i8, i16, i32, i64, isize];
+    3 => [f32, f64];
+    4 => [bool];
+}
+
+impl<T> JsonType for [T] {
+    const NUMBER: u8 = 5;
+}
+
+impl<T> JsonType for Vec<T> {
+    const NUMBER: u8 = 5;
+}
+
+impl<T: JsonType + ?Sized> JsonType for &T {
+    const NUMBER: u8 = T::NUMBER;
+}
+
+impl<T: JsonType> JsonType for Option<T> {
+    const NUMBER: u8 = T::NUMBER;
+}
+
+/// Whether two types are known to be different in JSON.
+pub const fn differ(one: u8, other: u8) -> bool {
+    one != 0 && other != 0 && one != other
 }
 
 impl<T> Probe<Option<T>> {

@@ -12,8 +12,17 @@ use crate::util::json::Object;
 
 pub type ValueFn = fn() -> Value;
 
+/// Stands among a property's keywords for a default that stays out of the schema.
+pub const DEFAULT_WITH: &str = "default_with";
+
 pub struct Spec {
     pub name: &'static str,
+    /// The function's path, if the tool has another name.
+    pub function: &'static str,
+    /// Each link in the docs that may be to a tool: its text, and its path.
+    pub links: &'static [(&'static str, &'static str)],
+    /// Whether it takes `&mut self`.
+    pub is_mutating: bool,
     pub description: Doc,
     /// Docs that the macro could not read, and that may hold an `# Arguments` list.
     pub included_docs: &'static str,
@@ -51,34 +60,27 @@ pub struct Property {
     pub keywords: &'static [(&'static str, ValueFn)],
 }
 
-/// Each field has the name of its key in `#[tool(..)]` or `allow(..)`.
-#[derive(Clone, Copy)]
-pub struct Flags {
-    pub strict: bool,
-    pub defer_loading: bool,
-    pub eager_input_streaming: bool,
-    pub sequential: bool,
-    pub approval: bool,
-    pub read_only: bool,
-    pub keep_results: bool,
-    pub unchecked_input: bool,
-    pub short_description: bool,
-    pub undocumented_arguments: bool,
+macro_rules! flags {
+    ($($flag:ident)*) => {
+        /// Each field has the name of its key in `#[tool(..)]` or `allow(..)`.
+        #[derive(Clone, Copy)]
+        pub struct Flags {
+            $(pub $flag: bool,)*
+        }
+
+        impl Flags {
+            pub const NONE: Self = Self { $($flag: false,)* };
+
+            pub(crate) fn or(self, other: Self) -> Self {
+                Self { $($flag: self.$flag || other.$flag,)* }
+            }
+        }
+    };
 }
 
-impl Flags {
-    pub const NONE: Self = Self {
-        strict: false,
-        defer_loading: false,
-        eager_input_streaming: false,
-        sequential: false,
-        approval: false,
-        read_only: false,
-        keep_results: false,
-        unchecked_input: false,
-        short_description: false,
-        undocumented_arguments: false,
-    };
+flags! {
+    strict defer_loading eager_input_streaming sequential approval read_only keep_results
+    untrusted_output private_data sends_out unchecked_input short_description undocumented_arguments
 }
 
 impl Doc {
@@ -94,6 +96,9 @@ impl Spec {
     /// Supplies the fields that a tool does not set.
     pub const BLANK: Self = Self {
         name: "",
+        function: "",
+        links: &[],
+        is_mutating: false,
         description: Doc::Text(""),
         included_docs: "",
         file: "",
@@ -107,14 +112,18 @@ impl Spec {
     };
 
     /// The parameters that the model fills.
-    pub(crate) fn arguments(&self) -> Vec<Argument> {
+    pub(crate) fn arguments(&self) -> Vec<Argument<'static>> {
         let listed = clean(self.included_docs).arguments;
         let argument = |parameter: &Parameter| match *parameter {
             Parameter::Property(ref property) => {
                 let is_named = |name: &str| [property.key, property.name].contains(&name.trim_start_matches("r#"));
                 let entry = listed.iter().find(|entry| is_named(&entry.name)).map(|entry| entry.text.clone());
                 let description = Some(property.description.text()).filter(|text| !text.is_empty()).or(entry);
-                let keywords = property.keywords.iter().map(|(keyword, value)| (*keyword, value()));
+                let keywords = property
+                    .keywords
+                    .iter()
+                    .filter(|(keyword, _)| *keyword != DEFAULT_WITH)
+                    .map(|(keyword, value)| (*keyword, value()));
                 let keywords = keywords.chain([("description", description.filter(|text| !text.is_empty()).into())]);
                 Some(Argument {
                     key: property.key,
@@ -134,6 +143,15 @@ impl Spec {
         };
         self.parameters.iter().filter_map(argument).collect()
     }
+
+    /// The keys that have `default_with`, each with what gives its value as JSON.
+    pub(crate) fn unshown_defaults(&self) -> impl Iterator<Item = (&'static str, ValueFn)> {
+        self.parameters.iter().filter_map(|parameter| {
+            let Parameter::Property(property) = parameter else { return None };
+            let (_, value) = property.keywords.iter().find(|(keyword, _)| *keyword == DEFAULT_WITH)?;
+            Some((property.key, *value))
+        })
+    }
 }
 
 /// Implemented by the struct that stands beside a `#[tool]` function.
@@ -145,7 +163,15 @@ pub trait Declared {
     const SPEC: &'static Spec;
 }
 
-/// Implemented by the type of a `#[toolbox]` block.
-pub trait Methods: Send + Sync + 'static {
-    const SPECS: &'static [Spec];
+/// A `#[toolbox]` block.
+pub struct Block {
+    pub specs: &'static [Spec],
+    /// With `as_tool`, the tool whose actions `specs` are.
+    pub whole: Option<&'static Spec>,
+    pub parts: &'static [&'static Block],
+}
+
+/// Implemented by the type of a `#[toolbox]` block. Rustc quotes the name when a type has two, so it gives the repair.
+pub trait OneToolboxBlockWithoutPart: Send + Sync + 'static {
+    const BLOCK: &'static Block;
 }

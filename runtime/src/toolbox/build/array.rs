@@ -1,17 +1,21 @@
 //! Puts the `tools` array together.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::array_rules::{check_breakpoints, check_deferral, check_mcp_servers, check_strict_limits, strict_room};
 use super::config::Config;
 use super::error::{BuildError, Problem, ProblemKind};
-use super::prepare::{Prepared, prepare};
+use super::links::Targets;
+use super::marks::{apply_marks, check_data_theft};
+use super::prepare::{Context, Prepared, prepare};
 use crate::content::{CacheTtl, Definition};
 use crate::rules::names::is_tool_name;
 use crate::schema::StrictCost;
 use crate::tool::Tool;
+use crate::toolbox::advice::{AdviceKind, advise};
 use crate::toolbox::dispatch::Dispatcher;
 use crate::toolbox::index::ToolIndex;
 use crate::util::alias::aliases;
@@ -41,7 +45,12 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
     let mut tools = std::mem::take(&mut config.tools.tools);
     adapt_names(&mut tools, &config.server_tools);
     tools.sort_unstable_by(|one, other| one.name.cmp(&other.name).then_with(|| one.location().cmp(&other.location())));
-    let prepared: Vec<Prepared> = tools.into_iter().map(|tool| prepare(tool, &config, &mut problems)).collect();
+    let remote_marks = apply_marks(&mut tools, &config, &mut problems);
+    let context = Context { config: &config, targets: &Targets::new(&tools) };
+    let prepared: Vec<Prepared> = tools.into_iter().map(|tool| prepare(tool, context, &mut problems)).collect();
+    if !config.allows_unapproved_sending {
+        check_data_theft(prepared.iter().map(|tool| &tool.entry), &remote_marks, &mut problems);
+    }
 
     let names = index_names(&prepared, &config.server_tools, &mut problems);
     check_strict_limits(&prepared, &config, &mut problems);
@@ -52,7 +61,7 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
     let mut entries = Vec::new();
     for Prepared { entry, definition, .. } in prepared {
         definitions.push(definition);
-        entries.push(entry);
+        entries.push(Arc::new(entry));
     }
     for entry in config.server_tools.iter().filter(|entry| entry.is_object()) {
         insert_in_order(&mut definitions, Definition::raw(EntryRef(entry).label(), entry));
@@ -71,13 +80,30 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
     if !problems.is_empty() {
         return Err(BuildError::new(problems));
     }
-    Ok(ToolboxInner {
+    let toolbox = ToolboxInner {
         dispatcher: Dispatcher { tools: ToolIndex::new(entries, names), settings: config.settings },
         definitions: definitions.into_iter().map(write_definition).collect(),
         betas: if config.mcp_servers.is_empty() { Vec::new() } else { vec![MCP_BETA.to_owned()] },
         mcp_servers: config.mcp_servers.into_iter().map(|server| server.server).collect(),
         strict_room,
-    })
+    };
+    if !config.denied_advice.is_empty() {
+        refuse_advice(&toolbox, &config.denied_advice)?;
+    }
+    Ok(toolbox)
+}
+
+fn refuse_advice(toolbox: &ToolboxInner, denied: &[AdviceKind]) -> Result<(), BuildError> {
+    let tools = &toolbox.dispatcher.tools;
+    let mut problems = Vec::new();
+    for advice in advise(tools, &toolbox.definitions).into_iter().filter(|advice| denied.contains(&advice.kind())) {
+        let problem = Problem::new(ProblemKind::Advice, format!("{} (`deny({:?})`)", advice.message(), advice.kind()));
+        problems.push(match advice.tool().and_then(|name| tools.get(name)) {
+            Some(entry) => problem.with_tool(&entry.tool),
+            None => problem,
+        });
+    }
+    if problems.is_empty() { Ok(()) } else { Err(BuildError::new(problems)) }
 }
 
 /// Gives each foreign tool a name that the API accepts. One that it accepts already never changes.

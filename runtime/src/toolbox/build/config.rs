@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use crate::content::CacheTtl;
-use crate::tool::Tools;
+use crate::schema::StrictCost;
+use crate::tool::{Mark, Tools};
+use crate::toolbox::advice::AdviceKind;
 use crate::toolbox::settings::Settings;
 use crate::wire::anthropic::mcp_server::McpServer;
 
@@ -12,6 +14,9 @@ pub(crate) struct Config {
     pub(crate) tools: Tools,
     pub(crate) server_tools: Vec<Value>,
     pub(crate) mcp_servers: Vec<McpServer>,
+    pub(crate) marks: Vec<(String, Mark)>,
+    pub(crate) allows_unapproved_sending: bool,
+    pub(crate) denied_advice: Vec<AdviceKind>,
     pub(crate) cache: Option<CacheTtl>,
     pub(crate) sends_strict: bool,
     pub(crate) max_strict_tools: usize,
@@ -26,11 +31,14 @@ impl Default for Config {
             tools: Tools::default(),
             server_tools: Vec::new(),
             mcp_servers: Vec::new(),
+            marks: Vec::new(),
+            allows_unapproved_sending: false,
+            denied_advice: Vec::new(),
             cache: None,
             sends_strict: true,
-            max_strict_tools: 20,
-            max_optional_parameters: 24,
-            max_union_parameters: 16,
+            max_strict_tools: StrictCost::MAX_TOOLS,
+            max_optional_parameters: StrictCost::MAX.optional_parameters,
+            max_union_parameters: StrictCost::MAX.unions,
             settings: Settings::default(),
         }
     }

@@ -76,6 +76,10 @@ pub enum ProblemKind {
     Limit,
     /// The API refuses an option, or a combination of options.
     Options,
+    /// The tools' [marks](crate::Mark) show that a stranger could take private data.
+    DataTheft,
+    /// Advice that the builder [denies](crate::ToolboxBuilder::deny).
+    Advice,
 }
 
 impl Problem {

@@ -1,12 +1,17 @@
 //! Builds a toolbox, and reports everything that the API would refuse in it.
 
+mod actions;
 mod array;
 mod array_rules;
 mod config;
 mod error;
+mod links;
+mod marks;
 mod prepare;
 mod tool_rules;
+mod view;
 
 pub(super) use self::array::{ToolboxInner, assemble};
 pub(super) use self::config::Config;
 pub use self::error::{BuildError, Problem, ProblemKind};
+pub(super) use self::view::view;

@@ -1,15 +1,23 @@
 //! Makes one tool's entry and definition.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
+use super::actions::{gather, inherit};
 use super::config::Config;
 use super::error::{Problem, ProblemKind, Reporter};
+use super::links::{Resolved, Targets};
 use super::tool_rules::{check_combinations, check_descriptions, check_examples, check_options, check_state};
 use crate::content::{Definition, DefinitionKind, Options};
-use crate::schema::{Checker, Flattened, InputSchema, StrictCost, schema_for_arguments};
+use crate::rules::names::ACTION_KEY;
+use crate::schema::{
+    Action, Argument, Checker, Flattened, InputSchema, StrictCost, arguments_for_action, rewrite_descriptions,
+    schema_for_actions, schema_for_arguments,
+};
 use crate::tool::support::Parameter;
 use crate::tool::{Kind, Tool};
-use crate::toolbox::entry::Entry;
+use crate::toolbox::entry::{ActionInfo, Entry};
 use crate::util::json::{is_blank, members};
 use crate::wire::anthropic::definitions::EntryRef;
 
@@ -26,73 +34,138 @@ struct Declaration {
     description: String,
     schema: Option<InputSchema>,
     flattened: Vec<Flattened>,
+    links: Vec<String>,
+}
+
+/// What preparing any tool needs.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub(super) config: &'a Config,
+    pub(super) targets: &'a Targets,
 }
 
 /// After a problem the result is incomplete, and good only for finding more problems.
-pub(super) fn prepare(mut tool: Tool, config: &Config, problems: &mut Vec<Problem>) -> Prepared {
-    tool.flags.strict &= config.sends_strict;
+pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Prepared {
+    let actions = prepare_actions(&mut tool, context, problems);
+    tool.flags.strict &= context.config.sends_strict;
     if let Kind::Anthropic { entry, .. } = &tool.kind
         && tool.callers.is_empty()
     {
         tool.callers = EntryRef(entry).callers();
     }
     let mut reporter = Reporter { tool: &tool, problems };
-    let Declaration { description, schema, flattened } = read_declaration(config, &mut reporter);
-    check_options(config, &mut reporter);
-    check_combinations(schema.as_ref(), &mut reporter);
-    check_examples(schema.as_ref(), &mut reporter);
-    let (sent_schema, strict_cost) = match &schema {
-        Some(schema) => schema_to_send(schema, &mut reporter),
-        None => (Value::Null, None),
+    let declaration = read_declaration(context, Vec::new(), &actions, &mut reporter);
+    check_options(context.config, &mut reporter);
+    check_combinations(declaration.schema.as_ref(), &mut reporter);
+    check_examples(declaration.schema.as_ref(), &mut reporter);
+    let (sent_schema, strict_cost) = match &declaration.schema {
+        Some(schema) if !matches!(tool.kind, Kind::Anthropic { .. }) => schema_to_send(schema, &mut reporter),
+        _ => (Value::Null, None),
     };
-    let definition = definition(&tool, &description, sent_schema);
+    let definition = definition(&tool, &declaration.description, sent_schema);
+    Prepared { entry: Entry { actions, ..entry(tool, declaration) }, definition, strict_cost }
+}
 
+fn prepare_actions(whole: &mut Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Vec<Entry> {
+    let Kind::Actions { actions, .. } = &mut whole.kind else { return Vec::new() };
+    let actions = std::mem::take(actions);
+    let keys: Vec<BTreeSet<String>> = actions.iter().map(keys_of).collect();
+    let all_keys: BTreeSet<&str> = keys.iter().flatten().map(String::as_str).filter(|key| *key != ACTION_KEY).collect();
+    let mut entries: Vec<Entry> = Vec::new();
+    for (mut action, own_keys) in actions.into_iter().zip(&keys) {
+        let name = inherit(&mut action, whole);
+        let mut reporter = Reporter { tool: &action, problems };
+        if entries.iter().any(|earlier| earlier.action.as_ref().is_some_and(|earlier| earlier.name == name)) {
+            reporter.report(ProblemKind::DuplicateName, format!("two of its actions are named `{name}`; rename one"));
+        }
+        let extra = arguments_for_action(&name, all_keys.iter().copied().filter(|key| !own_keys.contains(*key)));
+        let declaration = read_declaration(context, extra, &[], &mut reporter);
+        check_examples(declaration.schema.as_ref(), &mut reporter);
+        let mut entry = entry(action, declaration);
+        let schema = entry.schema.as_ref().unwrap_or(&Value::Null);
+        let takes = Action { name: &name, description: "", schema }.takes();
+        entry.action = Some(ActionInfo { name, takes });
+        entries.push(entry);
+    }
+    if entries.is_empty() {
+        Reporter { tool: whole, problems }.report(ProblemKind::Schema, "it has no actions; put `#[tool]` on a method");
+    }
+    gather(whole, entries.iter().map(|entry| &entry.tool));
+    entries
+}
+
+/// Those of flattened arguments included.
+fn keys_of(action: &Tool) -> BTreeSet<String> {
+    let Kind::Declared { spec, .. } = &action.kind else { return BTreeSet::new() };
+    let schema = schema_for_arguments(&spec.arguments(), &mut Vec::new());
+    schema.iter().flat_map(|(schema, _)| members(&schema.full["properties"])).map(|(key, _)| key.clone()).collect()
+}
+
+fn entry(tool: Tool, Declaration { description, schema, flattened, links }: Declaration) -> Entry {
     let mut context = Vec::new();
     if let Kind::Declared { spec, .. } = &tool.kind {
         for parameter in spec.parameters {
-            if let Parameter::Context(ty) = parameter {
-                context.push(ty());
+            if let Parameter::Context(wanted) = parameter {
+                context.extend(wanted().filter(|wanted| !wanted.is_call));
             }
         }
     }
     let (schema, checker, unenforced) = match schema {
+        // A typed handler cannot read input that was not checked.
+        Some(schema) if matches!(tool.kind, Kind::Anthropic { .. }) => (None, schema.checker, Vec::new()),
         Some(schema) if tool.flags.unchecked_input => {
             (Some(schema.full), schema.checker.without_constraints(), Vec::new())
         }
         Some(schema) => (Some(schema.full), schema.checker, schema.unenforced),
         None => (None, Checker::any_object(), Vec::new()),
     };
-    let is_toolset = tool.is_toolset();
-    let entry = Entry { is_toolset, description, schema, checker, unenforced, flattened, context, tool };
-    Prepared { entry, definition, strict_cost }
+    let (is_toolset, actions, action) = (tool.is_toolset(), Vec::new(), None);
+    Entry { is_toolset, description, schema, checker, unenforced, flattened, context, links, actions, action, tool }
 }
 
-fn read_declaration(config: &Config, reporter: &mut Reporter<'_>) -> Declaration {
+/// `extra` is what an action takes beside its function's arguments, and `actions` are those of a tool that has some.
+fn read_declaration(
+    context: Context<'_>,
+    mut extra: Vec<Argument<'_>>,
+    actions: &[Entry],
+    reporter: &mut Reporter<'_>,
+) -> Declaration {
     let mut faults = Vec::new();
     let mut undocumented: Vec<String> = Vec::new();
-    let declaration = match &reporter.tool.kind {
+    let mut declaration = Declaration::default();
+    match &reporter.tool.kind {
         Kind::Declared { spec, .. } => {
-            check_state(spec, config, reporter);
-            let arguments = spec.arguments();
+            check_state(spec, context.config, reporter);
+            let mut arguments: Vec<Argument<'_>> = spec.arguments();
             for argument in &arguments {
                 if !argument.is_flattened && !argument.keywords.contains_key("description") {
                     undocumented.push(argument.key.to_owned());
                 }
             }
+            arguments.append(&mut extra);
             let (schema, flattened) = schema_for_arguments(&arguments, &mut faults).unzip();
-            Declaration { description: spec.description.text(), schema, flattened: flattened.unwrap_or_default() }
+            (declaration.schema, declaration.flattened) = (schema, flattened.unwrap_or_default());
+            declaration.description = spec.description.text();
+        }
+        Kind::Actions { spec, .. } => {
+            let actions: Vec<Action<'_>> = actions.iter().filter_map(Entry::as_action).collect();
+            declaration.schema = Some(schema_for_actions(&actions, &mut faults));
+            declaration.description = spec.description.text();
         }
         Kind::Dynamic { description, schema, read, .. } => {
-            let schema = read(schema, &mut faults);
-            for (key, property) in schema.iter().flat_map(|schema| members(&schema.full["properties"])) {
+            declaration.schema = read(schema, &mut faults);
+            for (key, property) in declaration.schema.iter().flat_map(|schema| members(&schema.full["properties"])) {
                 if property["description"].as_str().is_none_or(is_blank) {
                     undocumented.push(key.clone());
                 }
             }
-            Declaration { description: description.clone(), schema, flattened: Vec::new() }
+            declaration.description.clone_from(description);
         }
-        Kind::Anthropic { .. } => return Declaration::default(),
-    };
+        Kind::Anthropic { schema, .. } => {
+            declaration.schema = schema.as_ref().and_then(|(schema, read)| read(schema, &mut faults));
+            return declaration;
+        }
+    }
     // What its user cannot mend in a foreign tool is left for the advice.
     let is_own = !reporter.tool.is_foreign();
     if is_own {
@@ -105,7 +178,18 @@ fn read_declaration(config: &Config, reporter: &mut Reporter<'_>) -> Declaration
     {
         reporter.report_faults(ProblemKind::Schema, &schema.unenforced);
     }
+    follow_links(&mut declaration, context.targets.resolve(reporter.tool));
     declaration
+}
+
+fn follow_links(declaration: &mut Declaration, links: Resolved) {
+    if links.changes_text() {
+        links.apply(&mut declaration.description);
+        if let Some(schema) = &mut declaration.schema {
+            rewrite_descriptions(&mut schema.full, &|text| links.apply(text));
+        }
+    }
+    declaration.links = links.names;
 }
 
 fn schema_to_send(schema: &InputSchema, reporter: &mut Reporter<'_>) -> (Value, Option<StrictCost>) {

@@ -6,7 +6,7 @@ use crate::rules::description::{DESCRIPTION_RULE, is_short};
 use crate::rules::names::{CALLERS, DIRECT_CALLER, TOOL_NAME_RULE, is_tool_name};
 use crate::schema::{Checker, InputSchema, Leniency};
 use crate::tool::Kind;
-use crate::tool::support::{Parameter, Spec};
+use crate::tool::support::{Parameter, Spec, Wanted};
 use crate::util::json::{listed, quoted};
 use crate::wire::anthropic::definitions::EntryRef;
 
@@ -14,6 +14,7 @@ pub(super) fn check_descriptions(description: &str, undocumented: &[String], rep
     let tool = reporter.tool;
     let waiver = |check: &str| match tool.kind {
         Kind::Declared { .. } => format!("waive this check with `#[tool(allow({check}))]`"),
+        Kind::Actions { .. } => format!("waive this check with `#[toolbox(allow({check}))]`"),
         _ => format!("waive this check with `.allow_{check}()`"),
     };
     if is_short(description) && !tool.flags.short_description {
@@ -30,11 +31,15 @@ pub(super) fn check_descriptions(description: &str, undocumented: &[String], rep
 }
 
 pub(super) fn check_state(spec: &Spec, config: &Config, reporter: &mut Reporter<'_>) {
+    if spec.is_mutating && reporter.tool.receiver().is_some_and(|receiver| receiver.queue.is_none()) {
+        let message = "it takes `&mut self`, so its value cannot be shared; call `into_tools()` on the value and not on \
+                       an `Arc`, or take `&self` and put what changes behind a lock";
+        reporter.report(ProblemKind::Options, message);
+    }
     let state = &config.settings.state;
     for parameter in spec.parameters {
-        let Parameter::State(ty) = parameter else { continue };
-        let (id, name) = ty();
-        if state.get(id).is_none() {
+        let Parameter::State(wanted) = parameter else { continue };
+        if let Some(Wanted { name, .. }) = wanted().filter(|wanted| !(wanted.is_in)(state)) {
             let given = listed(state.type_names().map(|name| format!("`{name}`")), 10);
             let given = if given.is_empty() {
                 given

@@ -43,7 +43,7 @@ pub(super) fn admit<'a>(
         ));
     }
     let checked = entry.checker.check(&tool_call.input, settings.leniency);
-    checked.map_err(|problems| Box::new(invalid_input(tool_call, &problems)))
+    checked.map_err(|problems| Box::new(invalid_input(entry, tool_call, &problems)))
 }
 
 #[cold]

@@ -20,17 +20,21 @@ pub(super) async fn ask(
     call: &Call,
     checked: &Value,
 ) -> Result<(Decision, Value), Box<ToolResult>> {
-    parse_only(entry, settings, tool_call, call, checked).await?;
-    let mut input = checked.clone();
-    for (pointer, key, default) in missing_defaults(entry, checked) {
-        let mut filled = input.clone();
-        if let Some(Value::Object(object)) = filled.pointer_mut(&pointer) {
-            object.insert(key, default);
-        }
-        // A default need not be a value that the model could send. The tool then applies it by itself.
-        let is_valid = entry.checker.check(&filled, Leniency { repairs: false, ..settings.leniency }).is_ok();
-        if is_valid && parse_only(entry, settings, tool_call, call, &filled).await.is_ok() {
-            input = filled;
+    // A default need not be a value that the model could send. The tool then applies it by itself.
+    let is_usable = async |input: &Value| {
+        entry.checker.check(input, Leniency { repairs: false, ..settings.leniency }).is_ok()
+            && parse_only(entry, settings, tool_call, call, input).await.is_ok()
+    };
+    let defaults = missing_defaults(entry, checked);
+    let mut input = with_defaults(checked, &defaults);
+    if !is_usable(&input).await {
+        parse_only(entry, settings, tool_call, call, checked).await?;
+        input = checked.clone();
+        for default in defaults.chunks(1) {
+            let filled = with_defaults(&input, default);
+            if is_usable(&filled).await {
+                input = filled;
+            }
         }
     }
     let asking = Caught::new(|| match &settings.approval {
@@ -59,11 +63,21 @@ async fn parse_only(
         return Err(Box::new(panicked(tool_call, "did not run, because reading its input panicked", panic)));
     }
     let problems = input.take_problems();
-    if problems.count() == 0 { Ok(()) } else { Err(Box::new(invalid_input(tool_call, &problems))) }
+    if problems.count() == 0 { Ok(()) } else { Err(Box::new(invalid_input(entry, tool_call, &problems))) }
 }
 
 /// The object, as a JSON pointer, the key and the value.
 type MissingDefault = (String, String, Value);
+
+fn with_defaults(input: &Value, defaults: &[MissingDefault]) -> Value {
+    let mut filled = input.clone();
+    for (pointer, key, default) in defaults {
+        if let Some(Value::Object(object)) = filled.pointer_mut(pointer) {
+            object.insert(key.clone(), default.clone());
+        }
+    }
+    filled
+}
 
 /// The schema is made again, since a default such as the time or a new id differs from call to call.
 fn missing_defaults(entry: &Entry, input: &Value) -> Vec<MissingDefault> {
@@ -75,6 +89,14 @@ fn missing_defaults(entry: &Entry, input: &Value) -> Vec<MissingDefault> {
         {
             missing.clear();
             find_missing(&schema.full, input, "", &mut missing);
+        }
+        for (key, default) in spec.unshown_defaults().filter(|(key, _)| input.get(key).is_none()) {
+            missing.extend(
+                catch(default)
+                    .ok()
+                    .filter(|value| !value.is_null())
+                    .map(|value| (String::new(), key.to_owned(), value)),
+            );
         }
     }
     missing

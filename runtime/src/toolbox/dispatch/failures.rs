@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::content::{Failure, ToolCall, ToolResult};
 use crate::schema::Problems;
+use crate::toolbox::entry::Entry;
 use crate::util::json::excerpt;
 
 pub(super) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
@@ -29,12 +30,15 @@ pub(super) fn denied(tool_call: &ToolCall<'_>, reason: &str) -> ToolResult {
 }
 
 #[cold]
-pub(super) fn invalid_input(tool_call: &ToolCall<'_>, problems: &Problems) -> ToolResult {
-    let text = format!(
+pub(super) fn invalid_input(entry: &Entry, tool_call: &ToolCall<'_>, problems: &Problems) -> ToolResult {
+    let mut text = format!(
         "{} did not run, because its input is invalid. Correct this and call it again:{}",
         subject(tool_call),
         problems.as_list()
     );
+    if let Some(action) = &entry.action {
+        text += &format!("\nThe action `{}` takes {}.", action.name, action.takes);
+    }
     ToolResult::failed(tool_call, Failure::InvalidInput, text)
 }
 

@@ -14,14 +14,14 @@ use crate::util::guard::{Caught, catch};
 
 #[inline]
 pub(super) fn input_of<'a>(entry: &'a Entry, value: &'a Value, state: &'a TypeMap, call: &'a Call) -> Input<'a> {
-    let receiver = if let Kind::Declared { receiver, .. } = &entry.tool.kind { receiver.as_ref() } else { None };
+    let receiver = entry.tool.receiver().map(|receiver| &receiver.value);
     Input::new(value, &entry.checker, &entry.flattened, state, call, receiver)
 }
 
 #[inline]
 pub(super) fn start<'a>(entry: &Entry, input: &'a Input<'a>, value: &Value, call: &Call) -> Caught<'a, Returned> {
     Caught::new(|| match &entry.tool.kind {
-        Kind::Declared { spec, .. } => (spec.run)(input),
+        Kind::Declared { spec, .. } | Kind::Actions { spec, .. } => (spec.run)(input),
         Kind::Dynamic { handler, .. } | Kind::Anthropic { handler, .. } => handler(value.clone(), call.clone()),
     })
 }
@@ -51,10 +51,10 @@ impl From<Result<Returned, String>> for CallEnd {
 
 impl CallEnd {
     #[inline]
-    pub(super) fn into_result(self, tool_call: &ToolCall<'_>, input: &Input<'_>) -> ToolResult {
+    pub(super) fn into_result(self, entry: &Entry, tool_call: &ToolCall<'_>, input: &Input<'_>) -> ToolResult {
         match self {
             Self::Returned(output) => ToolResult::new(tool_call, output),
-            Self::InvalidInput => invalid_input(tool_call, &input.take_problems()),
+            Self::InvalidInput => invalid_input(entry, tool_call, &input.take_problems()),
             Self::Failed(error) => match catch(|| error_text(&*error)) {
                 Ok(text) => ToolResult::failed(tool_call, Failure::Error, text).with_error(error),
                 Err(panic) => panicked(tool_call, "panicked", panic),

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 use self::admit::admit;
 use self::approval::ask;
-use self::failures::{NOBODY_TO_ASK, denied, panicked};
+use self::failures::{NOBODY_TO_ASK, denied, panicked, unavailable};
 use self::finish::finish;
 use self::invoke::{CallEnd, input_of, now_if, start};
 pub(crate) use self::scope::Scope;
@@ -26,6 +26,7 @@ use super::settings::{Decision, Settings};
 use crate::content::{CallState, ToolCall, ToolResult};
 use crate::tool::Call;
 use crate::util::guard::{catch, within};
+use crate::util::queue::{Queue, Ticket};
 
 /// The tools that run here, and how to run them.
 pub(crate) struct Dispatcher {
@@ -67,18 +68,28 @@ impl Dispatcher {
                     Err(refusal) => break 'result *refusal,
                 }
             }
+            let timeout = entry.tool.timeout.or(settings.timeout);
+            let _turn = match entry.tool.receiver().and_then(|receiver| receiver.queue.as_ref()) {
+                Some(queue) => match Box::pin(wait_for_turn(queue, timeout)).await {
+                    Some(ticket) => Some(ticket),
+                    None => {
+                        break 'result unavailable(tool_call, "it is still busy with another call. Try again later");
+                    }
+                },
+                None => None,
+            };
             if let Err(panic) = catch(|| settings.before.iter().for_each(|hook| hook(&call, &value))) {
                 break 'result panicked(tool_call, "did not run, because a hook panicked", panic);
             }
             let input = input_of(entry, &value, &settings.state, &call);
             let started = now_if(!settings.after.is_empty());
             let running = start(entry, &input, &value, &call);
-            let end = match entry.tool.timeout.or(settings.timeout) {
+            let end = match timeout {
                 Some(limit) => Box::pin(within(limit, running)).await.map_or(CallEnd::TimedOut(limit), CallEnd::from),
                 None => running.await.into(),
             };
             duration = started.map_or(Duration::ZERO, |started| started.elapsed());
-            end.into_result(tool_call, &input)
+            end.into_result(entry, tool_call, &input)
         };
         finish(&self.tools, settings, tool_call, &call, &mut result, duration);
         result
@@ -99,6 +110,14 @@ impl Dispatcher {
             Ok((Decision::Deny(reason), _)) => (CallState::Denied(reason), None),
             Err(refusal) => (CallState::Refused(*refusal), None),
         }
+    }
+}
+
+/// The wait has the same limit as the call, and does not count toward it.
+async fn wait_for_turn(queue: &Queue, timeout: Option<Duration>) -> Option<Ticket<'_>> {
+    match timeout {
+        Some(limit) => within(limit, queue.wait_for_turn()).await,
+        None => Some(queue.wait_for_turn().await),
     }
 }
 

@@ -1,8 +1,6 @@
 //! What holds for every call of one turn.
 
-use std::any::TypeId;
-
-use crate::tool::{Call, TypeMap};
+use crate::tool::TypeMap;
 use crate::toolbox::entry::Entry;
 
 #[derive(Clone, Debug)]
@@ -19,8 +17,7 @@ impl Scope {
     /// The name of a type that the tool takes as `#[context]`, and that is not here.
     #[inline]
     pub(crate) fn missing_context(&self, entry: &Entry) -> Option<&'static str> {
-        let is_missing = |id: TypeId| id != TypeId::of::<Call>() && self.context.get(id).is_none();
-        entry.context.iter().find(|(id, _)| is_missing(*id)).map(|(_, name)| *name)
+        entry.context.iter().find(|wanted| !(wanted.is_in)(&self.context)).map(|wanted| wanted.name)
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::content::{CacheTtl, Definition, DefinitionKind, ToolSearch};
-use crate::rules::names::is_tool_name;
+use crate::rules::names::{DIRECT_CALLER, is_tool_name};
 use crate::util::json::{elements, field, is_blank, members, type_of};
 
 /// The client tools whose schemas Anthropic defines.
@@ -67,9 +67,13 @@ pub(crate) fn write_definition(definition: Definition) -> Value {
         wire["input_examples"] = options.examples.into();
     }
     if let Some(ttl) = options.cache {
-        wire["cache_control"] = cache_control(ttl);
+        set_breakpoint(&mut wire, ttl);
     }
     wire
+}
+
+pub(crate) fn set_breakpoint(entry: &mut Value, ttl: CacheTtl) {
+    entry["cache_control"] = cache_control(ttl);
 }
 
 pub(super) fn cache_control(ttl: CacheTtl) -> Value {
@@ -101,6 +105,15 @@ impl<'a> EntryRef<'a> {
         self.name().unwrap_or(type_of(self.0))
     }
 
+    /// The name by which a program knows it: that of a tool, of a toolset or of an MCP server.
+    pub(crate) fn name_in_toolbox(self) -> &'a str {
+        self.name().or(self.toolset()).or(field(self.0, "mcp_server_name").as_str()).unwrap_or(type_of(self.0))
+    }
+
+    pub(crate) fn strict_schema(self) -> Option<&'a Value> {
+        self.0.get("input_schema").filter(|_| *field(self.0, "strict") == true)
+    }
+
     /// `browser`, say, if this is a client toolset.
     pub(crate) fn toolset(self) -> Option<&'a str> {
         type_of(self.0).split_once("_toolset_").map(|(name, _)| name)
@@ -110,8 +123,25 @@ impl<'a> EntryRef<'a> {
         elements(&self.0["allowed_callers"]).iter().filter_map(Value::as_str).map(str::to_owned).collect()
     }
 
+    /// Whether something other than the schema may refuse a call that `earlier` took.
+    pub(crate) fn may_refuse_calls_of(self, earlier: Self) -> bool {
+        let callers =
+            |entry: Self| if entry.callers().is_empty() { vec![DIRECT_CALLER.to_owned()] } else { entry.callers() };
+        ["type", "configs", "default_config"].iter().any(|key| field(self.0, key) != field(earlier.0, key))
+            || callers(earlier).iter().any(|caller| !callers(self).contains(caller))
+    }
+
     pub(crate) fn has_type(self) -> bool {
         !type_of(self.0).is_empty()
+    }
+
+    pub(crate) fn schema(self) -> &'a Value {
+        field(self.0, "input_schema")
+    }
+
+    /// Every field but the schema.
+    pub(crate) fn other_fields(self) -> impl Iterator<Item = &'a str> {
+        members(self.0).map(|(key, _)| key.as_str()).filter(|key| *key != "input_schema")
     }
 
     pub(crate) fn has_schema(self) -> bool {

@@ -63,7 +63,7 @@ impl McpServer {
     }
 
     pub(crate) fn name(&self) -> &str {
-        self.server["name"].as_str().unwrap_or_default()
+        server_name(&self.server)
     }
 
     pub(crate) fn is_https(&self) -> bool {
@@ -74,6 +74,11 @@ impl McpServer {
     fn config(&mut self, path: &[&str]) -> &mut Value {
         path.iter().fold(&mut self.toolset, |parent, key| crate::util::json::object_at(parent, key))
     }
+}
+
+/// Of an entry in `mcp_servers`.
+pub(crate) fn server_name(server: &Value) -> &str {
+    server["name"].as_str().unwrap_or_default()
 }
 
 /// Only the name: the token is a secret, and the URL may hold one.

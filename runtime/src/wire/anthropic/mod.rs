@@ -22,6 +22,7 @@ pub(crate) mod rule;
 pub(crate) mod size;
 #[cfg(feature = "client")]
 pub(crate) mod stream;
+pub(crate) mod tool_changes;
 pub(crate) mod tool_choice;
 pub(crate) mod toolsets;
 pub(crate) mod usage;

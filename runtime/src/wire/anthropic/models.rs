@@ -15,6 +15,15 @@ pub(crate) fn refuses_forcing(model: &str) -> bool {
     MODELS_WITHOUT_FORCING.iter().any(is_this)
 }
 
+/// Opus 4.8, and version 5 on except Sonnet 5.
+pub(crate) fn takes_tool_changes(id: &str) -> bool {
+    match Model::from_id(id).version {
+        Some((4, 8)) => id.contains("opus"),
+        Some((5, 0)) => !id.contains("sonnet"),
+        version => version > Some((5, 0)),
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Model {
     /// `None` unless the id is one of Claude's.

@@ -35,6 +35,18 @@ const ELSEWHERE: [&str; 27] = [
     "unknown model",
 ];
 const ELSEWHERE_CODES: [&str; 3] = ["tool_name_conflict", "mcp_server_name_invalid", "available_tools_limit_exceeded"];
+const TOOL_CHANGE_WORDS: [&str; 10] = [
+    "tool_addition",
+    "tool_removal",
+    "tool_definition",
+    "inline-tools",
+    "anthropic-beta",
+    "tool_reference_unresolved",
+    "tool_name_conflict",
+    "available_tools_limit_exceeded",
+    "role",
+    "system message",
+];
 /// The request's fields whose names are plain words.
 const PLAIN_FIELDS: [&str; 7] = ["model", "system", "tools", "thinking", "metadata", "stream", "speed"];
 const FILE_WORDS: [&str; 8] = ["image", "pdf", "document", "media", "file", "url", "download", "fetch"];
@@ -70,6 +82,8 @@ pub(crate) enum Feature {
     Compaction,
     /// Asking the API to drop stale thinking.
     ThinkingEscape,
+    /// Adding and removing tools in system messages.
+    ToolChanges,
 }
 
 #[derive(Debug, PartialEq)]
@@ -124,6 +138,7 @@ impl<'a> Refusal<'a> {
         let names_edits = self.has_any(&["context_management", "context-management", "anthropic-beta"]);
         match feature {
             _ if !self.is_bad_request() => false,
+            Feature::ToolChanges => self.has_any(&TOOL_CHANGE_WORDS),
             Feature::Cache => self.has_any(&["cache_control", "caching"]),
             Feature::Clearing => self.has("clear_tool_uses") || names_edits && !self.has("compact"),
             Feature::Compaction => self.has("compact") || names_edits && !self.has("clear_tool_uses"),

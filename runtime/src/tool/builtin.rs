@@ -1,0 +1,174 @@
+//! The inputs of Anthropic's bash, text editor and memory tools, as enums. Each has a schema that is never sent, and
+//! that checks and repairs the input before it is read.
+
+use serde_json::{Value, json};
+
+/// What the model asks of the `bash` tool; see [`Tool::typed_bash`](crate::Tool::typed_bash).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BashInput {
+    /// Run this command in the shell, which keeps its state between calls.
+    Run(String),
+    /// Start a new shell.
+    Restart,
+}
+
+/// What the model asks of the text editor; see [`Tool::typed_text_editor`](crate::Tool::typed_text_editor).
+///
+/// A path is as the model wrote it, so keep it inside the folder that you mean.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum TextEditorInput {
+    /// Show a file, or list a folder.
+    View {
+        /// The file or the folder.
+        path: String,
+        /// The first line to show, counted from 1.
+        first_line: usize,
+        /// The last line to show; `None` for the end.
+        last_line: Option<usize>,
+    },
+    /// Write a whole file.
+    Create {
+        /// The file.
+        path: String,
+        /// Its content.
+        file_text: String,
+    },
+    /// Replace text that occurs exactly once.
+    StrReplace {
+        /// The file.
+        path: String,
+        /// The text to find.
+        old_str: String,
+        /// What takes its place; empty to delete it.
+        new_str: String,
+    },
+    /// Insert text after a line.
+    Insert {
+        /// The file.
+        path: String,
+        /// The line, or 0 for the top.
+        insert_line: usize,
+        /// The text.
+        insert_text: String,
+    },
+}
+
+/// What the model asks of the `memory` tool; see [`Tool::typed_memory`](crate::Tool::typed_memory).
+///
+/// Each path is `/memories` or lies under it, with no `..`, no empty step, no backslash and no escaped dot or slash.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MemoryInput {
+    /// One of the commands that the text editor has too.
+    Edit(TextEditorInput),
+    /// Delete a file or a folder.
+    Delete {
+        /// The file or the folder.
+        path: String,
+    },
+    /// Rename or move a file or a folder.
+    Rename {
+        /// Where it is.
+        old_path: String,
+        /// Where it goes.
+        new_path: String,
+    },
+}
+
+impl BashInput {
+    pub(super) fn schema() -> Value {
+        json!({
+            "properties": { "command": { "type": "string" }, "restart": { "type": "boolean" } },
+            "if": { "properties": { "restart": { "const": true } }, "required": ["restart"] },
+            "then": { "properties": { "command": { "const": "" } } },
+            "else": { "required": ["command"] },
+        })
+    }
+
+    pub(super) fn read(mut input: Value) -> Self {
+        if input["restart"] == true { Self::Restart } else { Self::Run(take(&mut input, "command")) }
+    }
+}
+
+impl TextEditorInput {
+    pub(super) fn schema() -> Value {
+        json!({ "oneOf": editor_commands(&json!({ "type": "string", "minLength": 1 })) })
+    }
+
+    pub(super) fn read(mut input: Value) -> Self {
+        let line = |value: &Value| value.as_f64().filter(|line| *line >= 0.0).map(|line| line as usize);
+        let path = take(&mut input, "path");
+        match take(&mut input, "command").as_str() {
+            "create" => Self::Create { path, file_text: take(&mut input, "file_text") },
+            "str_replace" => {
+                Self::StrReplace { path, old_str: take(&mut input, "old_str"), new_str: take(&mut input, "new_str") }
+            }
+            "insert" => {
+                let insert_line = line(&input["insert_line"]).unwrap_or_default();
+                Self::Insert { path, insert_line, insert_text: take(&mut input, "insert_text") }
+            }
+            _ => {
+                let range = &input["view_range"];
+                Self::View { path, first_line: line(&range[0]).unwrap_or(1), last_line: line(&range[1]) }
+            }
+        }
+    }
+}
+
+impl MemoryInput {
+    pub(super) fn schema() -> Value {
+        let path = json!({
+            "type": "string",
+            "pattern": "^/memories(/|$)",
+            "not": { "type": "string", "pattern": r"/\.\.(/|$)|//|\\|\x00|%(2[eEfF]|5[cC])" },
+        });
+        let mut commands = editor_commands(&path);
+        commands.push(command("delete", json!({ "path": path }), &["path"]));
+        commands.push(command("rename", json!({ "old_path": path, "new_path": path }), &["old_path", "new_path"]));
+        json!({ "oneOf": commands })
+    }
+
+    pub(super) fn read(mut input: Value) -> Self {
+        match input["command"].as_str() {
+            Some("delete") => Self::Delete { path: take(&mut input, "path") },
+            Some("rename") => {
+                Self::Rename { old_path: take(&mut input, "old_path"), new_path: take(&mut input, "new_path") }
+            }
+            _ => Self::Edit(TextEditorInput::read(input)),
+        }
+    }
+}
+
+fn editor_commands(path: &Value) -> Vec<Value> {
+    let text = json!({ "type": "string" });
+    let last_line = json!({ "type": "integer", "minimum": -1, "not": { "const": 0 } });
+    let range = json!({ "type": "array", "prefixItems": [{ "type": "integer", "minimum": 1 }, last_line], "minItems": 2, "maxItems": 2 });
+    let line = json!({ "type": "integer", "minimum": 0 });
+    vec![
+        command("view", json!({ "path": path, "view_range": range }), &["path"]),
+        command("create", json!({ "path": path, "file_text": text }), &["path", "file_text"]),
+        command("str_replace", json!({ "path": path, "old_str": text, "new_str": text }), &["path", "old_str"]),
+        command(
+            "insert",
+            json!({ "path": path, "insert_line": line, "insert_text": text }),
+            &["path", "insert_line", "insert_text"],
+        ),
+    ]
+}
+
+/// It is closed, since a misspelt `new_str` would delete the text.
+fn command(name: &str, mut properties: Value, required: &[&str]) -> Value {
+    properties["command"] = json!({ "const": name });
+    let required = [&["command"], required].concat();
+    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+}
+
+/// The string under `key`, or an empty one.
+fn take(input: &mut Value, key: &str) -> String {
+    match input.get_mut(key).map(Value::take) {
+        Some(Value::String(text)) => text,
+        _ => String::new(),
+    }
+}
