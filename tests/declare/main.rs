@@ -3,9 +3,14 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod actions;
 mod arguments;
+mod blocks;
+mod builtin;
+mod conversions;
 mod docs;
 mod functions;
+mod links;
 mod methods;
 mod returns;
 mod state;
