@@ -10,6 +10,7 @@ mod files;
 mod property;
 mod refusals;
 mod saves;
+mod tool_changes;
 mod window;
 
 use std::sync::{Arc, Mutex};

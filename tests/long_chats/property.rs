@@ -64,7 +64,7 @@ fn refuse_content(body: &Value, seed: u64) -> Option<TransportError> {
     Some(bad_request(&if seed.is_multiple_of(2) { format!("messages.{index}: no") } else { "Blocked.".into() }))
 }
 
-fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api) {
+fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api, toolwright::Toolbox) {
     let rng = Arc::new(Mutex::new(Rng::with_seed(seed)));
     let (for_rule, for_model, wild_rule, wild_model) = (rng.clone(), rng.clone(), is_wild.clone(), is_wild.clone());
     let mut api = Api::new(8000, ALL_EDITS[seed as usize / 6 % 3])
@@ -93,8 +93,9 @@ fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api) {
     };
     let tools = [tool("any"), tool("kept").keep_results(), tool("ask").approval(), hanging("hang")];
     let toolbox = builder(tools).approval(|_, _| async { Decision::Later }).build().unwrap();
-    let runner = Runner::new(api.clone(), toolbox, MODEL).max_iterations(4).max_tokens(500);
-    (Chat { runner, ..Chat::new(&api, MODEL, toolwright::tools![]) }, api)
+    let runner = Runner::new(api.clone(), toolbox.clone(), MODEL).max_iterations(4).max_tokens(500);
+    let runner = runner.send_tool_changes(seed % 4 == 1);
+    (Chat { runner, ..Chat::new(&api, MODEL, toolwright::tools![]) }, api, toolbox)
 }
 
 fn act(chat: &mut Chat, rng: &mut Rng) {
@@ -129,10 +130,13 @@ fn nothing_leaves_a_conversation_that_cannot_go_on() {
     let mut formats = HashSet::new();
     for seed in (0..seeds).chain([694]) {
         let is_wild = Arc::new(AtomicBool::new(true));
-        let ((mut chat, api), mut rng) = (chat(seed, &is_wild), Rng::with_seed(seed));
+        let ((mut chat, api, tools), mut rng) = (chat(seed, &is_wild), Rng::with_seed(seed));
         for step in 0..40 {
             is_wild.store(true, Ordering::Relaxed);
             act(&mut chat, &mut rng);
+            if seed % 2 == 1 && rng.u8(..4) == 0 {
+                chat.runner = chat.runner.toolbox(tools.without(rng.choice(["any", "kept"])).unwrap());
+            }
             check_messages(chat.conversation.messages()).unwrap();
             if step % 8 == 7 {
                 is_wild.store(false, Ordering::Relaxed);
