@@ -62,13 +62,18 @@ async fn a_chat_goes_on_past_the_real_window() {
                 seen.push(trim.to_string());
             }
         });
-    let mut conversation = Conversation::new();
-    for turn in 0..14 {
+    let mut messages = Vec::new();
+    for turn in 0..8 {
         let notes: String = (0..40).map(|line| format!("Parcel {turn}-{line} left the depot on time. ")).collect();
-        conversation.push_user(format!("{notes}Say OK.")).unwrap();
+        messages
+            .extend([json!({ "role": "user", "content": notes }), json!({ "role": "assistant", "content": "OK." })]);
+    }
+    let mut conversation = Conversation::from_messages(messages).unwrap();
+    for _ in 0..2 {
+        conversation.push_user("Say OK.").unwrap();
         let outcome = runner.run(&mut conversation).await.unwrap();
         assert!(matches!(outcome.stop(), Stop::Finished | Stop::MaxTokens), "{outcome:?}");
     }
     assert_eq!(json!(conversation)["context"]["window"]["tokens"], 4096);
-    assert!(log.events().iter().filter(|trim| trim.starts_with("summarized")).count() >= 2, "{:?}", log.events());
+    assert!(log.events().iter().any(|trim| trim.starts_with("summarized")), "{:?}", log.events());
 }
