@@ -44,7 +44,7 @@ impl Supervisor {
             .map_err(|_| RemoteError::of_server(&name, "connecting needs tokio; call it inside `#[tokio::main]`"))?;
         let secrets = endpoint.secrets();
         let target = match endpoint {
-            Endpoint::Command(command) => Target::Command(prepare(command)),
+            Endpoint::Command(command) => Target::Command(Box::new(prepare(command))),
             Endpoint::Http { url, headers } => Target::Http { url, headers },
             Endpoint::Invalid(reason) => return Err(RemoteError::of_server(&name, &reason)),
         };

@@ -15,7 +15,7 @@ use super::connection::{Changed, Connection};
 use super::error::describe;
 
 pub(super) enum Target {
-    Command(CommandWrap),
+    Command(Box<CommandWrap>),
     Http { url: String, headers: HashMap<HeaderName, HeaderValue> },
 }
 
