@@ -21,6 +21,12 @@ pub fn tool(tool: &Tool, errors: &mut Errors) {
         pattern(tool, argument, errors);
     }
     example_keys(tool, errors);
+    if tool.options.has("blocking")
+        && let Some(asyncness) = &tool.function.sig.asyncness
+    {
+        errors
+            .at(asyncness, "a `blocking` tool runs on a thread with no executor; remove `async`, or remove `blocking`");
+    }
     if let Some(caller) = tool.options.callers.iter().find(|caller| caller.value() != DIRECT_CALLER)
         && tool.options.has("strict")
     {

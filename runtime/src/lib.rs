@@ -10,6 +10,9 @@
 //! | Add state, approval, timeouts, hooks or server tools | [`ToolboxBuilder`] |
 //! | Return images, documents or search results | [`Output`] |
 //! | Run the whole loop, and save and resume it | [`Runner`], [`Conversation`] |
+//! | Show a run in an interface | [`Runner::events`], [`Event`], [`Call::progress`] |
+//! | Approve, edit or answer a call later | [`PausedTurn`] |
+//! | Get a typed answer, or use one agent as another's tool | [`Runner::answer`], [`Runner::into_tool`] |
 //! | Bound a long chat, and see what is trimmed | [`Runner::context_window`], [`Runner::token_budget`], [`Trim`] |
 //! | Keep conversations across crashes and workers | [`Store`], and the crate `toolwright-sql` |
 //! | Test an agent offline | [`ScriptedTransport`] |
@@ -25,7 +28,7 @@
 //! | `preserve_order` (default) | Sends properties in their order, required ones first, which strict mode relies on in some models |
 //! | `client` | `Client`, a [`Transport`] over HTTP. It needs tokio |
 //! | `store-tests` | `store::test_store`, for the author of a [`Store`] |
-//! | `tracing` | A `tool_call` span for each call, without its input or output unless you ask |
+//! | `tracing` | Spans for runs, requests and calls, with OpenTelemetry's fields. They hold no input or output unless you ask |
 //!
 //! `preserve_order` turns on the `serde_json` feature of that name, so **every JSON object in the
 //! program keeps its insertion order** instead of being sorted. `default-features = false` turns
@@ -66,7 +69,7 @@ pub use toolwright_macros::toolbox;
 pub use crate::client::{Client, ClientBuilder, ClientError};
 pub use crate::content::{CacheTtl, Document, Failure, Image, Output, SearchResult, ToolResult, ToolSearch};
 pub use crate::conversation::Conversation;
-pub use crate::runner::{Event, Outcome, Run, RunError, Runner, Stop};
+pub use crate::runner::{Answer, Event, Events, Outcome, OwnedEvent, Run, RunError, Runner, Stop};
 #[doc(inline)]
 pub use crate::store::{Chat, MemoryStore, Store, StoreError};
 #[cfg(not(target_family = "wasm"))]
@@ -75,12 +78,13 @@ pub use crate::tool::registered;
 pub use crate::tool::support as __private;
 pub use crate::tool::{BashInput, Call, IntoTools, Mark, MemoryInput, TextEditorInput, Tool, Tools};
 pub use crate::toolbox::{
-    Advice, AdviceKind, BuildError, Decision, LockError, Problem, ProblemKind, ToolChoice, ToolChoiceError, ToolInfo,
-    Toolbox, ToolboxBuilder,
+    Advice, AdviceKind, BuildError, Decision, LockError, Next, Problem, ProblemKind, ToolChoice, ToolChoiceError,
+    ToolInfo, Toolbox, ToolboxBuilder,
 };
-pub use crate::transport::{Request, ScriptedTransport, Transport, TransportError, TransportErrorKind};
+pub use crate::transport::{BoxTransport, Request, ScriptedTransport, Transport, TransportError, TransportErrorKind};
 pub use crate::turn::{NotPending, PausedTurn, PendingCall, RespondError, Turn, TurnOutcome, UserMessage};
 pub use crate::util::error::BoxError;
+pub use crate::util::marked_error::{Fatal, ForModel};
 pub use crate::window::{Trim, TrimKind};
 pub use crate::wire::anthropic::check::check_messages;
 pub use crate::wire::anthropic::mcp_server::McpServer;

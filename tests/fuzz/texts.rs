@@ -112,7 +112,8 @@ proptest! {
         let result = call(foreign(json!({})), json!(text));
         prop_assert!(matches!(result.failure(), None | Some(Failure::InvalidInput)));
         if let Ok(parsed) = serde_json::from_str::<Value>(&text) {
-            prop_assert!(result.text() == parsed.to_string() || result.text().contains("\n- b"), "{}", result.text());
+            let written = parsed.to_string();
+prop_assert!(result.text() == written || result.text().contains("\n- b"), "{}", result.text());
         }
     }
 

@@ -268,3 +268,19 @@ fn metadata_is_saved_and_never_sent() {
     conversation.set_metadata("owner", Value::Null);
     assert_eq!(json!(conversation)["version"], 1);
 }
+
+#[test]
+fn a_users_message_can_be_queued_after_a_system_message() {
+    let log = Log::default();
+    let (runner, mut conversation) = (runner(&log, &["refund"]), Conversation::new());
+    conversation.push_user("Go.").unwrap();
+    pollster::block_on(runner.run(&mut conversation)).unwrap();
+    conversation.queue(json!({ "role": "system", "content": "Be brief." })).unwrap();
+    conversation.queue_user("Hello?").unwrap();
+    allow(&mut conversation, "1");
+    pollster::block_on(runner.run(&mut conversation)).unwrap();
+    assert_eq!(
+        [&conversation.messages()[3]["content"], &conversation.messages()[4]["content"]],
+        ["Hello?", "Be brief."]
+    );
+}

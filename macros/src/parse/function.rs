@@ -1,16 +1,16 @@
 //! A function and its signature.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote};
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, FnArg, GenericParam, Receiver, ReceiverKind, Safety, Signature, Type};
+use syn::{Attribute, FnArg, GenericParam, Receiver, ReceiverKind, ReturnType, Safety, Signature, Type};
 
 use super::argument::argument;
 use super::docs::docs;
 use super::options::options;
 use crate::errors::Errors;
 use crate::idents::find_ident;
-use crate::model::{Function, Place, Role, Tool};
+use crate::model::{Argument, Function, Place, Role, Tool};
 
 impl Parse for Function {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
@@ -45,8 +45,11 @@ pub fn free_function(keys: TokenStream, item: TokenStream, errors: &mut Errors) 
             errors.at(ident, "a `#[tool]` method needs `#[toolwright::toolbox]` on its `impl` block");
             Place::BareImpl
         }
-        None if function.body.to_string() == ";" => {
-            errors.at(&function.sig.ident, "a tool needs a body; put `#[tool]` on a function that has one");
+        None if function.body.to_string() == ";" && find_ident(keys.clone(), &|key| key == "external").is_none() => {
+            errors.at(
+                &function.sig.ident,
+                "a tool needs a body; put `#[tool]` on a function that has one, or mark it `external`",
+            );
             Place::BareImpl
         }
         None => Place::Free,
@@ -95,11 +98,29 @@ pub fn tool(mut function: Function, keys: TokenStream, attribute: Span, place: P
             }
         }
     }
+    if options.has("external") {
+        give_empty_body(&mut function, &arguments, errors);
+    }
     if !callable || place == Place::BareImpl {
         // Nothing will call it, and that is the reported mistake's doing.
         function.attrs.push(syn::parse_quote!(#[allow(dead_code)]));
     }
     Tool { docs: docs(&function.attrs), function, attribute, place, options, arguments, callable, is_mutating }
+}
+
+/// The function of an `external` tool only declares its arguments. Rust needs a body all the same.
+fn give_empty_body(function: &mut Function, arguments: &[Argument], errors: &mut Errors) {
+    if function.body.to_string() != ";" {
+        errors.at(&function.sig.ident, "an `external` tool does not run here; write `;` in place of its body");
+        return;
+    }
+    if let ReturnType::Type(_, returned) = std::mem::replace(&mut function.sig.output, ReturnType::Default) {
+        errors.at(returned, "an `external` tool gets its result from `PausedTurn::answer`; remove the return type");
+    }
+    let uses = arguments
+        .iter()
+        .filter_map(|Argument { name, cfgs, .. }| name.as_ref().map(|name| quote!(#(#cfgs)* let _ = #name;)));
+    function.body = quote!({ #(#uses)* });
 }
 
 /// A signature that no tool can have. Its mistakes have been reported.

@@ -84,10 +84,9 @@ fn take_parts(entries: &mut Vec<Entry>, errors: &mut Errors) -> (Option<Ident>, 
 fn one_tool(block: &ItemImpl, options: Options, actions: &mut [Tool]) -> Tool {
     for action in actions {
         action.options.flags.push("short_description");
-        action
-            .options
-            .flags
-            .extend(options.flags.iter().filter(|flag| matches!(**flag, "undocumented_arguments" | "strict")));
+        action.options.flags.extend(
+            options.flags.iter().filter(|flag| matches!(**flag, "undocumented_arguments" | "strict" | "blocking")),
+        );
     }
     let name = Ident::new("tool", options.name.as_ref().map_or_else(Span::call_site, Spanned::span));
     Tool {

@@ -12,7 +12,7 @@ use crate::rules::names::CALLERS;
 
 const CRATE_KEY: Key = ("crate", "crate = my_toolwright");
 
-pub const KEYS: [Key; 18] = [
+pub const KEYS: [Key; 22] = [
     ("description", "description = \"What the tool does.\""),
     ("name", "name = \"get_weather\""),
     ("strict", "strict"),
@@ -22,6 +22,10 @@ pub const KEYS: [Key; 18] = [
     ("example", "example = { \"city\": \"Rome, IT\" }"),
     ("timeout", "timeout = \"30s\""),
     ("sequential", "sequential"),
+    ("blocking", "blocking"),
+    ("background", "background"),
+    ("external", "external"),
+    ("ends_run", "ends_run"),
     ("approval", "approval"),
     ("read_only", "read_only"),
     ("keep_results", "keep_results"),

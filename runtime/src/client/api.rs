@@ -97,7 +97,10 @@ impl Transport for Client {
             };
             match retry.delay(retries) {
                 Some(_) if error.retry_after() > Some(self.limits.max_retry_delay) => return Err(error),
-                Some(delay) if retries < self.limits.max_retries => sleep(delay).await,
+                Some(delay) if retries < self.limits.max_retries => {
+                    request.report_retry(&error, delay);
+                    sleep(delay).await;
+                }
                 _ => return Err(error),
             }
             retries += 1;

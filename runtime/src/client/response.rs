@@ -128,7 +128,7 @@ impl<'a> Body<'a> {
                 if is_last_event(&data) {
                     return Ok(());
                 }
-                assembler.apply(data, &event.data, &|text| request.emit_text(text)).map_err(invalid_reply)?;
+                assembler.apply(data, &event.data, &|piece| request.emit(piece)).map_err(invalid_reply)?;
             }
             if !is_open {
                 return Err(TransportError::new(

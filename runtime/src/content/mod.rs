@@ -16,6 +16,6 @@ pub(crate) use self::definition::{Definition, DefinitionKind, Options};
 pub use self::media::{Document, Image, SearchResult};
 pub(crate) use self::media::{MAX_RESULT_FILE_BYTES, image_size, pdf_pages};
 pub use self::output::Output;
-pub(crate) use self::record::{CallRecord, CallState};
+pub(crate) use self::record::{CallRecord, CallState, Nested};
 pub use self::result::{Failure, ToolResult};
 pub(crate) use self::tool_call::{Caller, ToolCall};

@@ -10,7 +10,9 @@ use super::cap::{cap_blocks, cap_text};
 use super::output::{Content, Output};
 use super::tool_call::ToolCall;
 use crate::util::error::{BoxError, unwrapped};
+use crate::util::guard::catch;
 use crate::util::json::is_blank;
+use crate::util::marked_error::is_fatal;
 
 /// Why a result is an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -46,6 +48,8 @@ pub struct ToolResult {
     blocks: Vec<Block>,
     failure: Option<Failure>,
     error: Option<Arc<dyn Error + Send + Sync>>,
+    /// It only says that the call goes on in the background.
+    is_running: bool,
 }
 
 impl ToolResult {
@@ -120,6 +124,35 @@ impl ToolResult {
         Self { failure, ..self }
     }
 
+    pub(crate) fn with_running(self, is_running: bool) -> Self {
+        Self { is_running, ..self }
+    }
+
+    /// The same content, as the answer to `call`.
+    pub(crate) fn for_call(self, call: &ToolCall<'_>) -> Self {
+        Self { id: (*call.id).into(), toolset: call.toolset().map(Into::into), ..self }
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.is_running
+    }
+
+    /// Whether its error is, or is caused by, a [`Fatal`](crate::Fatal). For a loop of your own, which should then stop.
+    pub fn is_fatal(&self) -> bool {
+        self.error().is_some_and(|error| catch(|| is_fatal(error)).unwrap_or_default())
+    }
+
+    /// Puts words of ours first, where the content allows any.
+    pub(crate) fn prepend(&mut self, note: &str) {
+        match &mut self.blocks[..] {
+            [] => self.text = format!("{note}\n{}", self.text).trim_end().to_owned(),
+            [Block::SearchResult(first), ..] => first.text = format!("{note}\n{}", first.text),
+            [Block::ToolReference(_), ..] | [Block::BrowserState { .. }] => {}
+            _ => self.blocks.insert(0, Block::Text(note.to_owned())),
+        }
+        self.tidy();
+    }
+
     pub(crate) fn toolset(&self) -> Option<&str> {
         self.toolset.as_deref()
     }
@@ -152,7 +185,7 @@ impl ToolResult {
     #[inline]
     fn empty(id: &str, toolset: Option<&str>) -> Self {
         let (id, toolset) = (id.into(), toolset.map(Into::into));
-        Self { id, toolset, text: String::new(), blocks: Vec::new(), failure: None, error: None }
+        Self { id, toolset, text: String::new(), blocks: Vec::new(), failure: None, error: None, is_running: false }
     }
 
     fn set(&mut self, output: Output) {

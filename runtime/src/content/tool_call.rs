@@ -43,6 +43,10 @@ impl<'a> ToolCall<'a> {
         self.with_input(clone_to_depth(&self.input, MAX_COPIED_DEPTH))
     }
 
+    pub(crate) fn with_id(&self, id: String) -> ToolCall<'static> {
+        ToolCall { id: id.into(), ..self.to_static() }
+    }
+
     pub(crate) fn with_input(&self, input: Value) -> ToolCall<'static> {
         ToolCall {
             id: String::from(&*self.id).into(),

@@ -18,7 +18,7 @@ use crate::turn::PausedTurn;
 use crate::util::file::{about_file, write_atomically};
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, blocks_mut, last_turn_start, message};
 use crate::wire::anthropic::message_error::MessageError;
-use crate::wire::anthropic::rewrite::set_citations;
+use crate::wire::anthropic::rewrite::{insert_result, set_citations};
 use crate::wire::anthropic::usage::Usage;
 
 /// A chat that can be saved with serde, loaded in another process, and continued.
@@ -132,13 +132,19 @@ impl Conversation {
         if !self.is_mid_turn() {
             return self.push(message);
         }
+        let mut queued = self.queued.clone();
+        let has_role = |message: &Value, role: Role| MessageRef(message).role() == Some(role);
+        // As in `append`, a user's message goes before the system messages at the end.
+        let systems = queued.iter().rev().take_while(|earlier| has_role(earlier, Role::System)).count();
+        let place = queued.len() - if has_role(&message, Role::User) { systems } else { 0 };
         let mut history = self.index().history().after_turn();
-        for earlier in &self.queued {
+        for earlier in &queued[..place] {
             history.push(earlier);
         }
         history.push_checked(&message)?;
         history.require_answers()?;
-        self.apply(Change::SetQueued(self.queued.iter().cloned().chain([message]).collect()));
+        queued.insert(place, message);
+        self.apply(Change::SetQueued(queued));
         Ok(())
     }
 
@@ -270,6 +276,7 @@ impl Conversation {
                 self.answered = ends_turn;
             }
             Change::SetResult { index, block } => self.set_result(index, block),
+            Change::AddResult(block) => self.add_result(block),
             Change::SetMessages { messages, ends_turn } => {
                 self.working
                     .note_change_at(self.messages.iter().zip(&messages).take_while(|(old, new)| old == new).count());
@@ -448,6 +455,25 @@ impl Conversation {
     }
 
     /// The API takes an empty assistant message only at the end, so the next message replaces it.
+    /// Results must lead the user's turn.
+    fn add_result(&mut self, mut block: Value) {
+        set_citations(&mut block, self.index().history().citations());
+        let start = last_turn_start(&self.messages);
+        if !self.messages.get(start).is_some_and(|first| MessageRef(first).role() == Some(Role::User)) {
+            self.stop_continuing();
+            return self.apply(Change::Append { message: message(Role::User, vec![block]), ends_turn: false });
+        }
+        self.working.index.note_result(BlockRef(&block));
+        self.working.note_change_at(start);
+        self.working.view.take_if(|view| view.has_taken_in(start));
+        let place = insert_result(&mut Arc::make_mut(&mut self.messages)[start], block);
+        if self.trims.edits.keys().any(|edited| edited.message == start) {
+            let mut trims = Trims::clone(&self.trims);
+            trims.make_room(start, place);
+            self.trims = Arc::new(trims);
+        }
+    }
+
     fn ends_in_empty_reply(&self) -> bool {
         self.messages.last().map(MessageRef).is_some_and(|last| last.role() == Some(Role::Assistant) && last.is_empty())
     }

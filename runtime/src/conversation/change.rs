@@ -21,6 +21,8 @@ pub(crate) enum Change {
         block: Value,
     },
     /// The program's own edit.
+    /// The final result of a call of an earlier reply.
+    AddResult(Value),
     SetMessages {
         messages: Vec<Value>,
         ends_turn: bool,

@@ -11,7 +11,7 @@ use super::measure::Measure;
 use super::trims::{Edit, Place, Summary, ToolHistory, Trims, Window};
 use super::validate::{check_paused, check_queued, check_saved_messages, check_trims};
 use super::working::Working;
-use crate::stored::{read, v1, v2};
+use crate::stored::{read, turn, v1, v2};
 use crate::turn::PausedTurn;
 
 /// In format 1 whenever the state fits it, so that an earlier release can read it too.
@@ -22,8 +22,10 @@ impl Serialize for Conversation {
         let paused = self.paused.as_ref().map(PausedTurn::to_stored);
         let (drop_stale_thinking, answered) = (self.drop_stale_thinking, self.answered);
         let measure = self.working.measure.filter(|measure| measure.matters);
-        if *self.trims == Trims::default() && measure.is_none() && self.queued.is_empty() && self.metadata.is_empty() {
-            let version = v1::Version;
+        let has_context = *self.trims != Trims::default() || measure.is_some();
+        let has_extras = paused.as_ref().is_some_and(|paused| !paused.extras.is_empty());
+        if !has_context && !has_extras && self.queued.is_empty() && self.metadata.is_empty() {
+            let (version, paused) = (v1::Version, paused.map(turn::PausedTurn::into_v1));
             let stored =
                 v1::Conversation { version, messages, container, paused, prefix_hash, drop_stale_thinking, answered };
             return stored.serialize(serializer);

@@ -1,10 +1,11 @@
 //! What is known of the transcript, kept up as it grows, so that no step reads all of it again.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::Value;
 
 use crate::util::hash::Fnv;
+use crate::wire::anthropic::async_tools::is_our_running_result;
 use crate::wire::anthropic::check::History;
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef};
 
@@ -16,6 +17,9 @@ pub(crate) struct Index {
     /// Each deferred tool that a result loads, with the first message that does.
     references: BTreeMap<String, usize>,
     has_thinking: bool,
+    /// The ids of the calls whose latest result says that they are running.
+    background_calls: BTreeSet<String>,
+    has_had_background_call: bool,
 }
 
 impl Index {
@@ -48,9 +52,27 @@ impl Index {
         self.has_thinking
     }
 
+    pub(crate) fn background_calls(&self) -> impl Iterator<Item = &str> {
+        self.background_calls.iter().map(String::as_str)
+    }
+
+    pub(crate) fn has_had_background_call(&self) -> bool {
+        self.has_had_background_call
+    }
+
     /// The deferred tools that the messages before `end` load.
     pub(crate) fn references_before(&self, end: usize) -> impl Iterator<Item = &str> {
         self.references.iter().filter(move |(_, message)| **message < end).map(|(name, _)| name.as_str())
+    }
+
+    fn note_status(&mut self, result: BlockRef<'_>) {
+        let Some(id) = result.answers() else { return };
+        if is_our_running_result(result) {
+            self.background_calls.insert(id.to_owned());
+            self.has_had_background_call = true;
+        } else {
+            self.background_calls.remove(id);
+        }
     }
 
     /// For a block of the last message that was taken in.
@@ -58,6 +80,7 @@ impl Index {
         match block.kind() {
             Kind::Call => self.call_ids.extend(block.id().map(Fnv::of)),
             Kind::Thinking => self.has_thinking = true,
+            Kind::Result => self.note_status(block),
             _ => {}
         }
         for name in block.references() {

@@ -121,6 +121,15 @@ impl Trims {
         self.stale.push(start..transcript.len());
     }
 
+    /// Moves the edits along, for a block that has been put in at this place.
+    pub(super) fn make_room(&mut self, message: usize, block: usize) {
+        let moved = |place: Place| Place {
+            block: place.block + usize::from(place.message == message && place.block >= block),
+            ..place
+        };
+        self.edits = std::mem::take(&mut self.edits).into_iter().map(|(place, edit)| (moved(place), edit)).collect();
+    }
+
     /// Forgets what the summary makes needless, so that this does not grow with the transcript.
     pub(crate) fn set_summary(&mut self, summary: Summary) {
         let kept: BTreeSet<Place> = summary.kept.iter().copied().collect();

@@ -19,6 +19,7 @@ pub(crate) const SUMMARY_REQUEST: &str =
     "[The start of this conversation was removed to save room. Your summary of it follows.]";
 const GO_ON: &str = "[Your last reply was cut off. Go on from where it stopped, without repeating it.]";
 const LEFT_OUT: &str = "[A message was left out.]";
+const LOST_CALL: &str = "[A call that ran in the background has ended. It was left out, and so is its result.]";
 /// About what the API puts in place of a result that it clears.
 const SERVER_NOTE_TOKENS: u64 = 30;
 
@@ -61,6 +62,8 @@ pub(crate) struct View {
     size: Size,
     breakpoints: usize,
     references: BTreeSet<String>,
+    /// The ids of the calls that it shows as running.
+    running: BTreeSet<String>,
     /// The calls after the last result that the server is to clear, if there is one.
     calls_since_clearing: Option<usize>,
     last_compaction: Option<Compaction>,
@@ -95,6 +98,7 @@ impl View {
             size: Size::default(),
             breakpoints: 0,
             references: BTreeSet::new(),
+            running: BTreeSet::new(),
             calls_since_clearing: None,
             last_compaction: None,
             changes_taken_in: 0,
@@ -323,6 +327,11 @@ impl View {
         let mut derived = match (edit, block.kind()) {
             (Some(Edit::Omit), _) => return None,
             (_, Kind::Thinking) if drops_thinking => return None,
+            (None | Some(Edit::Note(_) | Edit::Cut(_) | Edit::ClearedByServer), Kind::Result)
+                if self.has_lost_its_call(block) =>
+            {
+                text_block(LOST_CALL.into())
+            }
             (Some(Edit::Note(note)), Kind::Result) => rewrite::with_note(block, note),
             (Some(Edit::Replace(note)), _) => text_block(note.clone()),
             (_, Kind::Compaction) => return self.derive_compaction(block),
@@ -343,6 +352,16 @@ impl View {
         rewrite::set_citations(&mut derived, self.options.citations);
         rewrite::mend_id(&mut derived);
         Some(derived)
+    }
+
+    /// A call may be left out while it runs in the background, and the API refuses a result that has none.
+    fn has_lost_its_call(&self, result: BlockRef<'_>) -> bool {
+        let Some(id) = result.answers().filter(|_| result.has_status()) else { return false };
+        let reply =
+            self.messages.iter().rev().map(MessageRef).skip_while(|message| message.role() != Some(Role::Assistant));
+        let mut blocks =
+            reply.take_while(|message| message.role() == Some(Role::Assistant)).flat_map(MessageRef::blocks);
+        !self.running.contains(id) && !blocks.any(|block| block.id() == Some(id))
     }
 
     fn derive_compaction(&self, block: BlockRef<'_>) -> Option<Value> {
@@ -380,6 +399,9 @@ impl View {
             if block.summary().is_some() {
                 self.last_compaction =
                     Some(Compaction { message: index.unwrap_or(0), is_signed: block.is_signed_summary() });
+            }
+            if block.is_running() {
+                self.running.extend(block.answers().map(str::to_owned));
             }
             self.breakpoints += usize::from(block.has_breakpoint());
             self.references.extend(block.references().map(str::to_owned));

@@ -1,16 +1,23 @@
 //! [`Runner`]: the public face of this folder.
 
+use std::borrow::BorrowMut;
 use std::fmt;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::answer::{Answer, answer};
 use super::event::Event;
+use super::events::{Events, Inbox};
 use super::outcome::{Outcome, RunError};
 use super::run::Run;
 use super::settings::Settings;
+use super::sub_agent::into_tool;
 use crate::conversation::Conversation;
 use crate::store::Chat;
+use crate::tool::Tool;
 use crate::toolbox::{ToolChoice, Toolbox};
 use crate::transport::Transport;
 use crate::util::error::BoxError;
@@ -209,6 +216,24 @@ impl<T: Transport> Runner<T> {
         self
     }
 
+    /// As [`on_event`](Self::on_event), but keeps the earlier hook, which is called first.
+    pub fn and_on_event(mut self, hook: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        let Some(earlier) = self.settings.on_event.take() else { return self.on_event(hook) };
+        self.on_event(move |event| {
+            earlier(event);
+            hook(event);
+        })
+    }
+
+    /// Adds a hook that may change the JSON of each request just before it is sent, a summary's too. The
+    /// conversation does not change, and nothing checks what the hook does.
+    ///
+    /// To keep the cache and the thinking, it must change the same earlier message in the same way each time.
+    pub fn before_request(mut self, hook: impl Fn(&mut Value) + Send + Sync + 'static) -> Self {
+        self.settings.before_request.push(Arc::new(hook));
+        self
+    }
+
     /// Sets the hook that saves the conversation after each reply and each result, and when a turn
     /// pauses or resumes. No call starts until the save before it is done.
     ///
@@ -220,6 +245,22 @@ impl<T: Transport> Runner<T> {
     {
         self.settings.checkpoint = Some(Arc::new(move |conversation| Box::pin(hook(conversation))));
         self
+    }
+
+    /// As [`checkpoint`](Self::checkpoint), but keeps the earlier hook, which must succeed first.
+    pub fn and_checkpoint<F>(mut self, hook: impl Fn(Conversation) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), BoxError>> + Send + 'static,
+    {
+        let Some(earlier) = self.settings.checkpoint.take() else { return self.checkpoint(hook) };
+        let hook = Arc::new(hook);
+        self.checkpoint(move |conversation| {
+            let (first, hook) = (earlier(conversation.clone()), hook.clone());
+            async move {
+                first.await?;
+                hook(conversation).await
+            }
+        })
     }
 
     /// Runs until the model stops, the limit is reached, or a call waits for approval.
@@ -245,6 +286,100 @@ impl<T: Transport> Runner<T> {
         let (conversation, journal) = chat.split();
         journal.save(conversation).await.map_err(RunError::Store)?;
         Run::new(&*self.transport, &self.settings, conversation, Some(journal)).finish().await
+    }
+
+    /// As [`run`](Self::run), for a final answer of the type `A`. Tools work on the way.
+    ///
+    /// ```
+    /// # use toolwright::{Conversation, Runner, ScriptedTransport, Toolbox};
+    /// #[derive(serde::Deserialize, schemars::JsonSchema)]
+    /// struct Report {
+    ///     #[schemars(range(max = 5))]
+    ///     stars: u8,
+    /// }
+    ///
+    /// # pollster::block_on(async {
+    /// # let transport = ScriptedTransport::new().text(r#"{"stars": 9}"#).text(r#"{"stars": 4}"#);
+    /// # let runner = Runner::new(transport, Toolbox::builder().build()?, "claude-sonnet-5-6");
+    /// let mut conversation = Conversation::new();
+    /// conversation.push_user("Rate this review: very good.")?;
+    /// let report = runner.answer::<Report>(&mut conversation).await?.into_value();
+    /// assert_eq!(report.stars, 4);
+    /// # Ok::<(), toolwright::BoxError>(()) }).unwrap();
+    /// ```
+    ///
+    /// It uses the API's structured output, so `A` has the rules and shares the limits of strict tools. A type that
+    /// is not a struct is sent under the key `value`. An answer that fails the checks is asked for again, twice at
+    /// most, in a user message that lists its problems.
+    ///
+    /// # Errors
+    ///
+    /// See [`RunError`]. After [`NoAnswer`](RunError::NoAnswer) for an approval, decide and call this again.
+    pub async fn answer<A: DeserializeOwned + JsonSchema>(
+        &self,
+        conversation: &mut Conversation,
+    ) -> Result<Answer<A>, RunError> {
+        answer(&*self.transport, &self.settings, conversation, None).await
+    }
+
+    /// As [`answer`](Self::answer), and saved as in [`run_stored`](Self::run_stored).
+    ///
+    /// # Errors
+    ///
+    /// As those.
+    pub async fn answer_stored<A: DeserializeOwned + JsonSchema>(
+        &self,
+        chat: &mut Chat,
+    ) -> Result<Answer<A>, RunError> {
+        let (conversation, journal) = chat.split();
+        journal.save(conversation).await.map_err(RunError::Store)?;
+        answer(&*self.transport, &self.settings, conversation, Some(journal)).await
+    }
+
+    /// A run as a stream of its events, which your [`on_event`](Self::on_event) hook sees too.
+    ///
+    /// Give it `&mut conversation`, or the conversation itself for a stream that a web handler can return. Only a
+    /// [`checkpoint`](Self::checkpoint) keeps it then.
+    pub fn events<'a>(&self, mut conversation: impl BorrowMut<Conversation> + Send + 'a) -> Events<'a>
+    where
+        T: 'a,
+    {
+        let (runner, inbox) = self.with_inbox();
+        Events::new(Box::pin(async move { runner.run(conversation.borrow_mut()).await }), inbox)
+    }
+
+    /// As [`events`](Self::events), for [`run_stored`](Self::run_stored). It closes the chat before its last event.
+    pub fn events_stored(&self, mut chat: Chat) -> Events<'static>
+    where
+        T: 'static,
+    {
+        let (runner, inbox) = self.with_inbox();
+        let run = async move {
+            let outcome = runner.run_stored(&mut chat).await;
+            let closed = chat.close().await.map_err(RunError::Store);
+            outcome.and_then(|outcome| closed.map(|()| outcome))
+        };
+        Events::new(Box::pin(run), inbox)
+    }
+
+    fn with_inbox(&self) -> (Self, Inbox) {
+        let inbox = Inbox::default();
+        let for_hook = inbox.clone();
+        (self.clone().and_on_event(move |event| for_hook.add(event)), inbox)
+    }
+
+    /// Makes this runner a tool of another. Each call gives it a `task` in a new conversation, and its final text is
+    /// the result.
+    ///
+    /// It gets the parent's context, where it has none of that type, and its usage counts toward the parent's. A call
+    /// inside it that waits pauses the parent, and is among its [`pending`](crate::PausedTurn::pending) calls. The
+    /// tool has the [marks](crate::Mark) of its own tools.
+    #[track_caller]
+    pub fn into_tool(self, name: impl Into<String>, description: impl Into<String>) -> Tool
+    where
+        T: 'static,
+    {
+        into_tool(self.transport, self.settings, name.into(), description.into())
     }
 
     /// Starts a run to [`step`](Run::step) through.

@@ -39,6 +39,7 @@ pub(super) struct Attempt<'a> {
     pub(super) is_at_start_of_turn: bool,
     pub(super) has_open_server_call: bool,
     has_thinking: bool,
+    wants_wait_tool: bool,
     citations: Citations,
 }
 
@@ -53,6 +54,7 @@ impl<'a> Attempt<'a> {
         let citations = settings.preamble().citations.or(index.history().citations());
         let drops_stale_thinking = conversation.drops_stale_thinking() || spoils_thinking;
         let known = settings.memory.recall(settings.body().model());
+        let wants_wait_tool = settings.has_wait_tool(conversation, &known);
         let view = conversation.take_view(options(settings, &known, citations, drops_stale_thinking));
         let mut attempt = Self {
             settings,
@@ -69,6 +71,7 @@ impl<'a> Attempt<'a> {
             is_at_start_of_turn: conversation.is_at_start_of_turn(),
             has_open_server_call,
             has_thinking,
+            wants_wait_tool,
             citations,
         };
         attempt.follow_toolbox(conversation.messages());
@@ -197,7 +200,7 @@ impl<'a> Attempt<'a> {
     pub(super) fn uses(&self, feature: Feature) -> bool {
         let view = &self.draft.view;
         let is_needed = match feature {
-            Feature::Cache => true,
+            Feature::Cache | Feature::AsyncTools => true,
             Feature::Clearing => view.calls_since_clearing().is_some(),
             Feature::Compaction => self.asks_to_compact || view.last_compaction().is_some_and(|block| !block.is_signed),
             Feature::ThinkingEscape => self.drops_stale_thinking,
@@ -219,6 +222,7 @@ impl<'a> Attempt<'a> {
             }
             Feature::Clearing | Feature::Compaction if body.has_context_management() => false,
             Feature::ToolChanges => self.settings.sends_tool_changes && takes_tool_changes(body.model()),
+            Feature::AsyncTools => self.wants_wait_tool,
             Feature::Clearing => preamble.model.is_claude(),
             Feature::Compaction => {
                 preamble.model.has_compaction() && !view.last_compaction().is_some_and(|block| block.is_signed)

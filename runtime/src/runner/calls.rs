@@ -40,7 +40,8 @@ pub(super) struct Calls<'a> {
 }
 
 impl Calls<'_> {
-    pub(super) async fn answer(mut self) -> Result<Option<Stop>, RunError> {
+    /// If a tool ends the run, its result is put in `text`.
+    pub(super) async fn answer(mut self, text: &mut String) -> Result<Option<Stop>, RunError> {
         let records = self.driver.records();
         let open: Vec<usize> = (0..records.len()).filter(|index| records[*index].result().is_none()).collect();
         self.note(&open, &[]);
@@ -48,6 +49,7 @@ impl Calls<'_> {
         let mut save = Save::Idle;
         let mut is_saved = false;
         let mut most_failures: usize = 0;
+        let mut fatal = None;
         loop {
             if let Save::Idle = save {
                 let batch: Vec<usize> = std::iter::from_fn(|| self.driver.line_up()).collect();
@@ -76,8 +78,12 @@ impl Calls<'_> {
                     self.note(&[index], &[]);
                     self.report(index);
                     // A decision of the hook's is saved with the step that follows it.
+                    let state = &self.driver.records()[index].state;
                     is_saved &=
-                        !matches!(self.driver.records()[index].state, CallState::Done(_) | CallState::AwaitingDecision);
+                        !matches!(state, CallState::Done(_) | CallState::AwaitingDecision | CallState::Nested(_));
+                    if fatal.is_none() {
+                        fatal = self.halt_if_fatal(index);
+                    }
                 }
                 Progress::Idle => break,
             }
@@ -86,11 +92,28 @@ impl Calls<'_> {
         if let Save::Failed(error) = save {
             return Err(error);
         }
+        if let Some(error) = fatal {
+            return Err(error);
+        }
         if self.conversation.paused().is_some() {
             return Ok(Some(Stop::AwaitingApproval));
         }
+        if let Some((name, result)) = self.driver.ending() {
+            result.text().clone_into(text);
+            return Ok(Some(Stop::EndedByTool { name: name.to_owned() }));
+        }
         let is_stuck = self.settings.max_repeated_failures.is_some_and(|limit| most_failures >= limit);
         Ok(if is_stuck { Some(Stop::NoProgress) } else { None })
+    }
+
+    fn halt_if_fatal(&mut self, index: usize) -> Option<RunError> {
+        let record = &self.driver.records()[index];
+        let result = record.result().filter(|result| result.is_fatal())?;
+        let error = RunError::Fatal { tool: record.call.name.to_string(), result: Box::new(result.clone()) };
+        let answered = self.driver.halt();
+        self.note(&answered, &[]);
+        answered.into_iter().for_each(|index| self.report(index));
+        Some(error)
     }
 
     fn start(&mut self, batch: &[usize]) {
@@ -112,6 +135,14 @@ impl Calls<'_> {
     fn report(&self, index: usize) {
         let CallRecord { call, state } = &self.driver.records()[index];
         match state {
+            CallState::Done(result) if result.is_running() => {
+                self.settings.emit(Event::Background { id: &call.id, name: &call.name })
+            }
+            CallState::Nested(nested) => {
+                for CallRecord { call, .. } in &nested.waiting {
+                    self.settings.emit(Event::AwaitingApproval { id: &call.id, name: &call.name, input: &call.input });
+                }
+            }
             CallState::Done(result) => self.settings.emit(Event::Result { name: &call.name, result }),
             CallState::AwaitingDecision => {
                 self.settings.emit(Event::AwaitingApproval { id: &call.id, name: &call.name, input: &call.input });
@@ -156,7 +187,7 @@ impl Calls<'_> {
         }
         for index in changed.iter().copied() {
             let record = standing(index);
-            let block = record.result().map_or_else(|| write_result(&not_run(&record.call)), write_result);
+            let block = record.result().map_or_else(|| write_result(&not_run(&record)), write_result);
             self.conversation.apply(Change::SetResult { index, block });
             self.conversation.apply(Change::SetCall { index, record });
         }

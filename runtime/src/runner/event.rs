@@ -1,8 +1,11 @@
 //! What a run reports as it goes.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use crate::content::ToolResult;
+use crate::transport::TransportError;
 use crate::window::Trim;
 
 /// Something that happens during a run; see [`Runner::on_event`](crate::Runner::on_event).
@@ -25,7 +28,7 @@ pub enum Event<'a> {
         /// The input as the model sent it.
         input: &'a Value,
     },
-    /// The approval hook has left a call for later.
+    /// A call waits: the approval hook has left it for later, or its tool is `external`.
     #[non_exhaustive]
     AwaitingApproval {
         /// The id to give to [`PausedTurn::decide`](crate::PausedTurn::decide).
@@ -48,4 +51,46 @@ pub enum Event<'a> {
     ToolsOrSystemChanged,
     /// Something is left out of the requests from now on, to fit the window or because it was refused.
     Trimmed(&'a Trim),
+    /// The model's thinking, in pieces as for [`Text`](Self::Text).
+    Thinking(&'a str),
+    /// A piece of a call's input, while a reply streams. It is not yet checked, and the call may never run.
+    #[non_exhaustive]
+    Input {
+        /// The call's id, as the API sent it.
+        id: &'a str,
+        /// The tool's name.
+        name: &'a str,
+        /// The next piece of its JSON.
+        json: &'a str,
+    },
+    /// A request has failed, and the transport will send it again. Withdraw any of its thinking that you showed.
+    #[non_exhaustive]
+    Retry {
+        /// Why it failed.
+        error: &'a TransportError,
+        /// The time until the next try.
+        delay: Duration,
+    },
+    /// A tool has called [`Call::progress`](crate::Call::progress). A `blocking` one does so from its own thread.
+    #[non_exhaustive]
+    Progress {
+        /// The call's id.
+        id: &'a str,
+        /// The tool's name.
+        name: &'a str,
+        /// How much is done.
+        done: u64,
+        /// How much there is, if that is known.
+        total: Option<u64>,
+        /// What the tool is doing.
+        message: &'a str,
+    },
+    /// A call goes on in the background. Its [`Result`](Self::Result) follows.
+    #[non_exhaustive]
+    Background {
+        /// The call's id.
+        id: &'a str,
+        /// The tool's name.
+        name: &'a str,
+    },
 }

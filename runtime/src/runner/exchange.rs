@@ -1,5 +1,6 @@
 //! Gets one reply: trims the request to fit, sends it, and sends it again if a refusal can be mended.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -14,11 +15,13 @@ use super::request;
 use super::saver::Saver;
 use super::settings::Settings;
 use crate::conversation::{Conversation, Edit, Measure, Place};
-use crate::transport::{Request, Transport, TransportError};
+use crate::transport::{Notice, Request, Transport, TransportError};
 use crate::util::json::is_blank;
 use crate::window::{SUMMARY_INSTRUCTION, Step, SummaryPlan, fit, withdraw_server_clearing};
+use crate::wire::anthropic::async_tools::{offers_wait_tool, remove_statuses};
 use crate::wire::anthropic::body::{Body, MAX_BREAKPOINTS};
 use crate::wire::anthropic::message::{BlockRef, Kind, Role, message};
+use crate::wire::anthropic::piece::Piece;
 use crate::wire::anthropic::refusal::{Cause, Feature};
 use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::size::Size;
@@ -40,6 +43,7 @@ pub(super) struct Received {
     pub(super) wire: Value,
     /// Whether the transport has passed its text on already.
     pub(super) has_streamed: bool,
+    pub(super) has_streamed_thinking: bool,
 }
 
 /// Why there is no reply.
@@ -136,7 +140,9 @@ impl<'a, T: Transport> Exchange<'a, T> {
             && compaction.is_some()
             && reply.blocks().count() == 1;
 
-        for feature in [Feature::Cache, Feature::Compaction, Feature::ThinkingEscape, Feature::ToolChanges] {
+        for feature in
+            [Feature::Cache, Feature::Compaction, Feature::ThinkingEscape, Feature::ToolChanges, Feature::AsyncTools]
+        {
             if attempt.uses(feature) {
                 attempt.known.note_proof(feature);
             }
@@ -236,9 +242,35 @@ impl<'a, T: Transport> Exchange<'a, T> {
             }
         };
         let lost_tries = Mutex::new(Vec::new());
-        let on_usage = |usage: &Value| lost_tries.lock().unwrap_or_else(PoisonError::into_inner).push(usage.clone());
-        let sent =
-            self.transport.send(Request::new(body.json(), body.betas()).on_text(&on_text).on_usage(&on_usage)).await;
+        let [has_thought, has_shown_input] = [AtomicBool::new(false), AtomicBool::new(false)];
+        let on_notice = |notice: Notice<'_>| match notice {
+            Notice::Usage(usage) => lost_tries.lock().unwrap_or_else(PoisonError::into_inner).push(usage.clone()),
+            Notice::Retry(error, delay) => {
+                has_thought.store(false, Ordering::Relaxed);
+                settings.emit(Event::Retry { error, delay });
+            }
+            Notice::Piece(Piece::Thinking(thinking)) if is_for_user && !thinking.is_empty() => {
+                has_thought.store(true, Ordering::Relaxed);
+                settings.emit(Event::Thinking(thinking));
+            }
+            Notice::Piece(Piece::Input { id, name, json }) if is_for_user && !json.is_empty() => {
+                has_shown_input.store(true, Ordering::Relaxed);
+                settings.emit(Event::Input { id, name, json });
+            }
+            Notice::Piece(_) => {}
+        };
+        // The messages are lent by the conversation, so a change is made to a copy.
+        let mut json = Cow::Borrowed(body.json());
+        if self.conversation.index().has_had_background_call() && !offers_wait_tool(&json) {
+            remove_statuses(json.to_mut());
+        }
+        for hook in &settings.before_request {
+            hook(json.to_mut());
+        }
+        let sending = self.transport.send(Request::new(&json, body.betas()).on_text(&on_text).on_notice(&on_notice));
+        #[cfg(feature = "tracing")]
+        let sending = super::trace::in_request_span(body, sending);
+        let sent = sending.await;
 
         let lost_tries = lost_tries.into_inner().unwrap_or_else(PoisonError::into_inner);
         let reply = sent.as_ref().ok().and_then(|wire| Reply::read(wire).ok());
@@ -246,11 +278,11 @@ impl<'a, T: Transport> Exchange<'a, T> {
             self.usage.add_reply(usage);
             self.conversation.usage_mut().add_reply(usage);
         }
-        let has_streamed = has_streamed.into_inner();
-        if sent.is_err() && has_streamed {
+        let (has_streamed, has_streamed_thinking) = (has_streamed.into_inner(), has_thought.into_inner());
+        if sent.is_err() && (has_streamed || has_streamed_thinking || has_shown_input.into_inner()) {
             settings.emit(Event::Discarded);
         }
-        sent.map(|wire| Received { wire, has_streamed }).map_err(Halt::Transport)
+        sent.map(|wire| Received { wire, has_streamed, has_streamed_thinking }).map_err(Halt::Transport)
     }
 }
 

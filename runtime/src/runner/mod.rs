@@ -1,12 +1,16 @@
 //! The tool loop, over any transport.
 
+mod answer;
 mod api;
 mod attempt;
+mod background;
 mod calls;
 mod event;
+mod events;
 mod exchange;
 mod memory;
 mod outcome;
+mod owned_event;
 mod preamble;
 mod recovery;
 mod repeats;
@@ -14,8 +18,14 @@ mod request;
 mod run;
 mod saver;
 mod settings;
+mod sub_agent;
+#[cfg(feature = "tracing")]
+mod trace;
 
+pub use self::answer::Answer;
 pub use self::api::Runner;
 pub use self::event::Event;
+pub use self::events::Events;
 pub use self::outcome::{Outcome, RunError, Stop};
+pub use self::owned_event::OwnedEvent;
 pub use self::run::Run;

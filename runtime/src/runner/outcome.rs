@@ -3,6 +3,9 @@
 use std::error::Error;
 use std::fmt;
 
+use serde::Serialize;
+
+use crate::content::ToolResult;
 use crate::store::StoreError;
 use crate::toolbox::ToolChoiceError;
 use crate::transport::TransportError;
@@ -11,14 +14,15 @@ use crate::util::error::BoxError;
 use crate::wire::anthropic::usage::Usage;
 
 /// Why a run ended. After each of these the conversation can go on.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stop {
     /// The model gave its final answer, which may be empty.
     Finished,
     /// The run made as many requests as it may. Every call has its result, and another run goes on from there.
     IterationLimit,
-    /// Calls wait for a decision in [`Conversation::paused_mut`](crate::Conversation::paused_mut).
+    /// Calls wait for a decision or a result in [`Conversation::paused_mut`](crate::Conversation::paused_mut).
     AwaitingApproval,
     /// The reply reached `max_tokens`. Another run asks the model to go on.
     MaxTokens,
@@ -43,6 +47,12 @@ pub enum Stop {
     /// The model failed twice in a row to follow a strict schema or the output format. Check that the
     /// prompt asks for something that the schema can hold.
     SchemaFailed,
+    /// A tool marked `ends_run` has succeeded. The outcome's text is its result, which the model has not yet seen.
+    #[non_exhaustive]
+    EndedByTool {
+        /// The tool's name.
+        name: String,
+    },
 }
 
 /// The end of a run.
@@ -100,6 +110,19 @@ pub enum RunError {
     InvalidSettings(String),
     /// The store could not save, or the lease is lost. Running calls were finished, and no others started.
     Store(StoreError),
+    /// A tool failed with a [`Fatal`](crate::Fatal) error, which is the `source`. Running calls were finished, and no
+    /// others started. In the next run the model reads the error.
+    #[non_exhaustive]
+    Fatal {
+        /// The tool's name.
+        tool: String,
+        /// The call's result.
+        result: Box<ToolResult>,
+    },
+    /// The run of [`answer`](crate::Runner::answer) stopped before an answer, as it does for an approval.
+    NoAnswer(Box<Outcome>),
+    /// Each answer that the model gave failed the checks of its type. These are the last one's problems.
+    InvalidAnswer(String),
 }
 
 impl fmt::Display for RunError {
@@ -118,6 +141,21 @@ impl fmt::Display for RunError {
                 "`field` cannot set `{key}`; messages come from the conversation, tools from the toolbox, and \
                  `context_window` sets when a chat is summarized"
             ),
+            Self::Fatal { tool, result } => {
+                let reason = result.error().map_or_else(|| result.text().to_owned(), ToString::to_string);
+                write!(formatter, "the run stopped for a fatal error in tool `{tool}`: {reason}")
+            }
+            Self::NoAnswer(outcome) => {
+                write!(
+                    formatter,
+                    "the run stopped with `{:?}` before an answer; act on that, and ask again",
+                    outcome.stop
+                )
+            }
+            Self::InvalidAnswer(problems) => write!(
+                formatter,
+                "the model's answers kept failing the checks of their type ({problems}); say more in the prompt or the type's docs"
+            ),
             Self::InvalidSettings(fault) => formatter.write_str(fault),
         }
     }
@@ -129,6 +167,7 @@ impl Error for RunError {
             Self::Transport(error) => error.source(),
             Self::Store(error) => error.source(),
             Self::Checkpoint(error) => Some(&**error),
+            Self::Fatal { result, .. } => Some(result.error()?),
             _ => None,
         }
     }

@@ -21,6 +21,7 @@ pub(super) struct Preamble {
     pub(super) citations: Citations,
     /// Why the API would refuse every request.
     pub(super) fault: Option<String>,
+    pub(super) has_background_tools: bool,
     hash: Fnv,
 }
 
@@ -40,6 +41,7 @@ impl Preamble {
             breakpoints: breakpoints.len(),
             citations,
             fault: check_breakpoints(&breakpoints).and_then(|()| check_output_format(body, toolbox)).err(),
+            has_background_tools: toolbox.has_background_tools(),
             hash: prefix_hash(tools, body.system()),
         }
     }

@@ -11,8 +11,14 @@ use crate::window::{Suspects, set_aside};
 use crate::wire::anthropic::refusal::{Cause, Feature, Path, Refusal};
 
 const MAX_RESENDS: usize = 8;
-const FEATURES: [Feature; 5] =
-    [Feature::Cache, Feature::Clearing, Feature::Compaction, Feature::ThinkingEscape, Feature::ToolChanges];
+const FEATURES: [Feature; 6] = [
+    Feature::Cache,
+    Feature::Clearing,
+    Feature::Compaction,
+    Feature::ThinkingEscape,
+    Feature::ToolChanges,
+    Feature::AsyncTools,
+];
 /// A shorter request is not refused for its length by any server.
 const MIN_WINDOW: u64 = 2000;
 
@@ -202,8 +208,12 @@ fn below(refused: u64) -> u64 {
 }
 
 fn drop_named_features(attempt: &mut Attempt<'_>, refusal: &Refusal<'_>) -> bool {
+    // The `wait` tool stands last.
+    let is_named = |feature: Feature| {
+        refusal.names(feature) || feature == Feature::AsyncTools && refusal.is_about_tool(attempt.tools().len())
+    };
     let named: Vec<Feature> =
-        FEATURES.into_iter().filter(|feature| attempt.uses(*feature) && refusal.names(*feature)).collect();
+        FEATURES.into_iter().filter(|feature| attempt.uses(*feature) && is_named(*feature)).collect();
     for feature in &named {
         attempt.known.note_lack(*feature);
     }

@@ -2,6 +2,7 @@
 
 use super::attempt::Attempt;
 use crate::toolbox::Toolbox;
+use crate::wire::anthropic::async_tools::{WAIT_TOOL, wait_entry};
 use crate::wire::anthropic::body::{Body, MIN_COMPACTION_TOKENS, is_manual_thinking};
 use crate::wire::anthropic::refusal::Feature;
 use crate::wire::anthropic::tool_changes::INLINE_TOOLS_BETA;
@@ -43,6 +44,9 @@ pub(super) fn build_for_summary(attempt: &Attempt<'_>) -> Body {
 fn tools(body: &mut Body, attempt: &Attempt<'_>) {
     if !attempt.tools().is_empty() {
         body.set_tools(attempt.tools());
+    }
+    if attempt.uses(Feature::AsyncTools) && !attempt.settings.turn.toolbox.dispatcher().tools.has_name(WAIT_TOOL) {
+        body.add_tool(wait_entry());
     }
     if attempt.uses(Feature::ToolChanges) {
         body.add_beta(INLINE_TOOLS_BETA);

@@ -1,8 +1,12 @@
 //! One run of the loop: what to do after each reply.
 
 use std::fmt;
-use std::sync::Arc;
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::task::Poll;
 
+use super::background::deliver;
 use super::calls::Calls;
 use super::event::Event;
 use super::exchange::{Exchange, Halt, Received, is_bad_request};
@@ -11,8 +15,9 @@ use super::saver::Saver;
 use super::settings::Settings;
 use crate::conversation::{Change, Conversation, Trims};
 use crate::store::Journal;
+use crate::tool::ProgressHook;
 use crate::transport::{Transport, TransportError, TransportErrorKind};
-use crate::turn::Driver;
+use crate::turn::{Driver, Jobs, Turn};
 use crate::wire::anthropic::mend::{Mended, mend};
 use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::results::unanswered;
@@ -31,7 +36,16 @@ pub struct Run<'a, T> {
     final_text: String,
     /// Why the last reply was discarded, while it is being asked for again.
     retry: Option<Retry>,
+    /// The settings' turn, with what this run adds to its context.
+    turn: Turn,
+    child_usage: Arc<Mutex<Usage>>,
+    jobs: Arc<Jobs>,
+    #[cfg(feature = "tracing")]
+    span: tracing::Span,
 }
+
+/// Where sub-agents put their usage. It travels in the context.
+pub(super) struct ChildUsage(pub(super) Arc<Mutex<Usage>>);
 
 /// Each is tried once in a row.
 #[derive(Clone, Copy, PartialEq)]
@@ -62,7 +76,19 @@ impl<'a, T: Transport> Run<'a, T> {
         journal: Option<&'a Journal>,
     ) -> Self {
         *conversation.usage_mut() = Usage::default();
+        let child_usage: Arc<Mutex<Usage>> = Arc::default();
+        let mut turn = settings.turn.clone().context(ChildUsage(child_usage.clone()));
+        if let Some(hook) = settings.on_event.clone() {
+            turn = turn.context(ProgressHook(Box::new(move |call, done, total, message| {
+                hook(Event::Progress { id: call.id(), name: call.name(), done, total, message });
+            })));
+        }
         Self {
+            turn,
+            child_usage,
+            jobs: Arc::new(Jobs::new()),
+            #[cfg(feature = "tracing")]
+            span: super::trace::run_span(settings.body().model()),
             transport,
             settings,
             saver: Saver { settings, journal },
@@ -82,7 +108,16 @@ impl<'a, T: Transport> Run<'a, T> {
     ///
     /// See [`RunError`]. After one from the transport, another step sends the request again.
     pub async fn step(&mut self) -> Result<Option<Outcome>, RunError> {
-        let stop = self.advance().await?;
+        #[cfg(feature = "tracing")]
+        let span = self.span.clone();
+        let stepping = self.step_beside_jobs();
+        #[cfg(feature = "tracing")]
+        let stepping = tracing::Instrument::instrument(stepping, span);
+        let stop = stepping.await;
+        self.count_children();
+        #[cfg(feature = "tracing")]
+        self.record_step(&stop);
+        let stop = stop?;
         Ok(stop.map(|stop| Outcome {
             stop,
             text: self.text.clone(),
@@ -106,13 +141,88 @@ impl<'a, T: Transport> Run<'a, T> {
         &self.usage
     }
 
+    /// Background calls go on while a step does.
+    async fn step_beside_jobs(&mut self) -> Result<Option<Stop>, RunError> {
+        let jobs = self.jobs.clone();
+        let mut step = pin!(self.advance_and_settle());
+        poll_fn(|context| {
+            let polled = step.as_mut().poll(context);
+            if polled.is_pending() {
+                jobs.poll(context);
+            }
+            polled
+        })
+        .await
+    }
+
+    /// A run stops only when its background calls have ended. After a final answer, the model sees each result too.
+    async fn advance_and_settle(&mut self) -> Result<Option<Stop>, RunError> {
+        let stop = self.advance().await;
+        let mut fatal = None;
+        while self.jobs.has_any() && !matches!(stop, Ok(None)) {
+            // A transport's error may be tried again by the next step, while they go on.
+            let is_over = matches!(stop, Ok(Some(_)) | Err(RunError::Fatal { .. }));
+            if is_over {
+                self.jobs.next_result().await;
+            }
+            match self.deliver_results().await {
+                Err(error @ RunError::Fatal { .. }) => fatal = fatal.or(Some(error)),
+                Err(error) => return Err(stop.err().unwrap_or(error)),
+                Ok(()) if fatal.is_none() && matches!(stop, Ok(Some(Stop::Finished))) => return Ok(None),
+                Ok(()) => {}
+            }
+            if !is_over {
+                break;
+            }
+        }
+        fatal.map_or(stop, Err)
+    }
+
+    async fn deliver_results(&mut self) -> Result<(), RunError> {
+        // One that needs no wait ends here, before the model hears of it as running.
+        poll_fn(|context| {
+            self.jobs.poll(context);
+            Poll::Ready(())
+        })
+        .await;
+        let (has_any, fatal) = deliver(self.settings, &self.jobs, self.conversation);
+        if has_any {
+            self.saver.save(self.conversation).await?;
+        }
+        fatal.map_or(Ok(()), Err)
+    }
+
+    fn count_children(&mut self) {
+        let usage = std::mem::take(&mut *self.child_usage.lock().unwrap_or_else(PoisonError::into_inner));
+        if !usage.replies().is_empty() {
+            *self.conversation.usage_mut() += &usage;
+            self.usage += usage;
+        }
+    }
+
+    #[cfg(feature = "tracing")]
+    fn record_step(&self, stop: &Result<Option<Stop>, RunError>) {
+        if !matches!(stop, Ok(None)) {
+            super::trace::record_usage(&self.span, &self.usage);
+        }
+        if let Err(error) = stop {
+            let kind = format!("{error:?}");
+            super::trace::record_error(&self.span, kind.split(['(', ' ']).next().unwrap_or_default());
+        }
+    }
+
     async fn advance(&mut self) -> Result<Option<Stop>, RunError> {
         let settings = self.settings;
         settings.check()?;
         if let Some(paused) = self.conversation.paused() {
             settings.turn.check_allowed_calls(paused).map_err(RunError::Turn)?;
-            let driver = settings.turn.clone().drive_paused(paused.clone()).asking_again(settings.asks_again);
+            let driver = self.turn.clone().drive_paused(paused.clone()).asking_again(settings.asks_again);
             return self.answer_calls(driver).await;
+        }
+        // A turn that the server has paused is sent again as it is.
+        let is_paused_by_server = self.conversation.needs_reply() && self.conversation.index().history().is_paused();
+        if !is_paused_by_server {
+            self.deliver_results().await?;
         }
         self.conversation.deliver_queued();
         self.saver.save_to_store(self.conversation).await?;
@@ -148,12 +258,20 @@ impl<'a, T: Transport> Run<'a, T> {
         }
     }
 
-    async fn act_on(&mut self, Received { wire, has_streamed }: Received) -> Result<Option<Stop>, RunError> {
+    async fn act_on(
+        &mut self,
+        Received { wire, has_streamed, has_streamed_thinking }: Received,
+    ) -> Result<Option<Stop>, RunError> {
         let settings = self.settings;
         let reply = Reply::read(&wire).map_err(unusable)?;
         self.note_text(&reply);
         if let Some(id) = reply.container() {
             self.conversation.apply(Change::SetContainer(Some(id.to_owned())));
+        }
+        if !has_streamed_thinking {
+            for thinking in reply.thinking().filter(|thinking| !thinking.is_empty()) {
+                settings.emit(Event::Thinking(thinking));
+            }
         }
         if !has_streamed {
             for text in reply.texts().filter(|text| !text.is_empty()) {
@@ -178,7 +296,7 @@ impl<'a, T: Transport> Run<'a, T> {
                 self.keep(mended.message, None);
                 self.conversation.apply(Change::Append { message: unanswered(&mended.calls), ends_turn: false });
                 let has_pending_server_call = reply.has_pending_server_call(&mended.calls);
-                let driver = settings.turn.clone().drive(mended.calls, has_pending_server_call);
+                let driver = self.turn.clone().drive(mended.calls, has_pending_server_call);
                 return self.answer_calls(driver).await;
             }
             Action::Continue => {
@@ -206,10 +324,22 @@ impl<'a, T: Transport> Run<'a, T> {
     }
 
     async fn answer_calls(&mut self, driver: Driver<'static>) -> Result<Option<Stop>, RunError> {
-        Calls { settings: self.settings, saver: self.saver, conversation: self.conversation, driver }.answer().await
+        let has_wait_tool =
+            self.settings.has_wait_tool(self.conversation, &self.settings.memory.recall(self.settings.body().model()));
+        let driver = driver.with_jobs(if has_wait_tool { Some(self.jobs.clone()) } else { None });
+        let calls = Calls { settings: self.settings, saver: self.saver, conversation: self.conversation, driver };
+        let stop = calls.answer(&mut self.text).await?;
+        if let Some(Stop::EndedByTool { .. }) = stop {
+            // A message that had to wait for these calls is answered in the same run.
+            if self.conversation.deliver_queued() {
+                return Ok(None);
+            }
+            self.final_text.clone_from(&self.text);
+        }
+        Ok(stop)
     }
 
-    pub(super) async fn finish(mut self) -> Result<Outcome, RunError> {
+    pub(super) async fn finish(&mut self) -> Result<Outcome, RunError> {
         loop {
             if let Some(outcome) = self.step().await? {
                 return Ok(outcome);

@@ -2,8 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
+use serde_json::Value;
+
 use super::event::Event;
-use super::memory::Memory;
+use super::memory::{Known, Memory};
 use super::outcome::RunError;
 use super::preamble::Preamble;
 use crate::conversation::{Change, Conversation};
@@ -11,9 +13,12 @@ use crate::toolbox::ToolChoice;
 use crate::turn::Turn;
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
+use crate::wire::anthropic::async_tools::takes_async_tools;
 use crate::wire::anthropic::body::Body;
+use crate::wire::anthropic::refusal::Feature;
 
 type EventHook = Arc<dyn Fn(Event<'_>) + Send + Sync>;
+type RequestHook = Arc<dyn Fn(&mut Value) + Send + Sync>;
 type CheckpointHook = Arc<dyn Fn(Conversation) -> BoxFuture<'static, Result<(), BoxError>> + Send + Sync>;
 
 #[derive(Clone)]
@@ -36,6 +41,7 @@ pub(super) struct Settings {
     pub(super) sends_tool_changes: bool,
     pub(super) on_event: Option<EventHook>,
     pub(super) checkpoint: Option<CheckpointHook>,
+    pub(super) before_request: Vec<RequestHook>,
 }
 
 impl Settings {
@@ -58,6 +64,7 @@ impl Settings {
             sends_tool_changes: false,
             on_event: None,
             checkpoint: None,
+            before_request: Vec::new(),
         }
     }
 
@@ -84,6 +91,13 @@ impl Settings {
         if conversation.prefix_hash() != Some(&hash) {
             conversation.apply(Change::SetPrefixHash(hash));
         }
+    }
+
+    /// Whether requests offer `wait`, so that calls can go on in the background. Once a call has, they do for good.
+    pub(super) fn has_wait_tool(&self, conversation: &mut Conversation, known: &Known) -> bool {
+        (self.preamble().has_background_tools || conversation.index().has_had_background_call())
+            && takes_async_tools(self.body.model())
+            && !known.lacks(Feature::AsyncTools)
     }
 
     /// Refuses settings that the API would, before anything is sent or run.

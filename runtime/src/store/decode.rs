@@ -7,6 +7,7 @@ use super::changes::Parts;
 use super::error::{StoreError, StoreErrorKind};
 use crate::conversation::Conversation;
 use crate::stored::parts::{self, State};
+use crate::stored::turn::PausedTurn;
 use crate::stored::{v1, v2};
 use crate::util::json::quoted;
 use crate::wire::anthropic::message::{MessageRef, last_turn_start};
@@ -47,7 +48,8 @@ fn assemble(parts: &Parts) -> Result<Value, String> {
         return Err(format!("it has {} parts, and was saved with {count}", parts.len()));
     }
     let calls = calls(parts, &messages)?;
-    let paused = v1::PausedTurn { version: v1::Version, calls, server_call_pending: state.server_call_pending };
+    let extras = read_optional(parts, parts::EXTRAS)?.unwrap_or_default();
+    let paused = PausedTurn::new(calls, state.server_call_pending, extras);
     let mut whole = json!({
         "version": v2::VERSION,
         "container": state.container,

@@ -13,7 +13,7 @@ use super::listing::Status;
 use crate::conversation::{Conversation, Trims, save_context};
 use crate::stored::parts::{self, State};
 use crate::stored::{v1, v2};
-use crate::turn::save_call;
+use crate::turn::PausedTurn;
 use crate::wire::anthropic::message::{Kind, MessageRef, last_turn_start};
 use crate::wire::anthropic::rewrite::with_content;
 
@@ -182,8 +182,11 @@ fn other_parts(conversation: &Conversation) -> Parts {
         server_call_pending: paused.is_some_and(|paused| paused.has_pending_server_call),
     };
     let mut all = Parts::from([(parts::STATE.into(), json(&state))]);
-    for (index, record) in paused.iter().flat_map(|paused| &paused.records).enumerate() {
-        let mut call = save_call(record);
+    let (calls, extras) = paused.map(PausedTurn::to_stored).map(|turn| (turn.calls, turn.extras)).unwrap_or_default();
+    if !extras.is_empty() {
+        all.insert(parts::EXTRAS.into(), json(&extras));
+    }
+    for (index, mut call) in calls.into_iter().enumerate() {
         if let v1::State::Done { result, .. } = &mut call.state {
             *result = Value::Null;
         }

@@ -14,6 +14,8 @@ pub(crate) const SIZE: &str = "size";
 pub(crate) const MESSAGE: &str = "m";
 /// `call0` is the first call of the paused turn. A finished one has `null` for its result, which is in the messages.
 pub(crate) const CALL: &str = "call";
+/// The `extras` of the paused turn.
+pub(crate) const EXTRAS: &str = "extras";
 /// `edits7` is the list of the edits to message 7.
 pub(crate) const EDITS: &str = "edits";
 /// The rest of `context`, with `summary` and `measure` as `null`, and without `tools`.

@@ -1,10 +1,10 @@
 //! Reads a conversation of any format.
 
-use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::{v1, v2};
+use super::turn::{PausedTurn, known_version};
+use super::v2;
 
 /// In a field with two options, the outer one says whether the key was there.
 #[derive(Deserialize)]
@@ -15,7 +15,7 @@ pub(crate) struct Conversation {
     #[serde(default, deserialize_with = "present")]
     pub(crate) container: Option<Option<String>>,
     #[serde(default, deserialize_with = "present")]
-    pub(crate) paused: Option<Option<v1::PausedTurn>>,
+    pub(crate) paused: Option<Option<PausedTurn>>,
     #[serde(default, deserialize_with = "present")]
     pub(crate) prefix_hash: Option<Option<String>>,
     pub(crate) drop_stale_thinking: bool,
@@ -48,7 +48,7 @@ impl Conversation {
             ("prefix_hash", self.prefix_hash.as_ref().map(Option::is_some)),
         ];
         let has_null = keys.iter().any(|(_, is_set)| *is_set == Some(false));
-        let could_run_a_call = self.paused.iter().flatten().any(v1::PausedTurn::has_allowed_call);
+        let could_run_a_call = self.paused.iter().flatten().any(PausedTurn::has_allowed_call);
         let missing = keys.iter().find(|(_, is_set)| is_set.is_none())?;
         if has_null || could_run_a_call { Some(missing.0) } else { None }
     }
@@ -56,13 +56,4 @@ impl Conversation {
 
 fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
     T::deserialize(deserializer).map(Some)
-}
-
-fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
-    match u64::deserialize(deserializer)? {
-        version @ 1..=v2::VERSION => Ok(version),
-        other => Err(D::Error::custom(format!(
-            "this was saved in format {other}, and this toolwright reads formats 1 and 2; upgrade toolwright"
-        ))),
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 #[derive(Serialize)]
@@ -16,17 +16,11 @@ pub(crate) struct Conversation<'a> {
     pub(crate) answered: bool,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize)]
 pub(crate) struct PausedTurn {
     pub(crate) version: Version,
     pub(crate) calls: Vec<SavedCall>,
     pub(crate) server_call_pending: bool,
-}
-
-impl PausedTurn {
-    pub(super) fn has_allowed_call(&self) -> bool {
-        self.calls.iter().any(|call| call.state == State::Allowed)
-    }
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -77,22 +71,10 @@ pub(crate) enum Failure {
 }
 
 /// The number 1.
-#[derive(PartialEq)]
 pub(crate) struct Version;
 
 impl Serialize for Version {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_u64(1)
-    }
-}
-
-impl<'de> Deserialize<'de> for Version {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match u64::deserialize(deserializer)? {
-            1 => Ok(Self),
-            other => Err(serde::de::Error::custom(format!(
-                "this was saved in format {other}, and this toolwright reads format 1; upgrade toolwright"
-            ))),
-        }
     }
 }

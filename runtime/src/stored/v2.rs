@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::v1::PausedTurn;
+use super::turn::PausedTurn;
 
 pub(crate) const VERSION: u64 = 2;
 

@@ -14,6 +14,11 @@ pub struct Call {
     pub(crate) context: TypeMap,
 }
 
+type OnProgress = dyn Fn(&Call, u64, Option<u64>, &str) + Send + Sync;
+
+/// It travels in the context, so that a call that reports nothing pays nothing.
+pub(crate) struct ProgressHook(pub(crate) Box<OnProgress>);
+
 impl Call {
     /// A call for a unit test of a function that takes `&Call`.
     ///
@@ -49,6 +54,14 @@ impl Call {
     /// `"computer"` or `"browser"`, if the call is to a member of that toolset.
     pub fn toolset(&self) -> Option<&str> {
         self.toolset.as_deref()
+    }
+
+    /// Reports how far the call has come, as [`Event::Progress`](crate::Event::Progress). The model is not told.
+    /// Outside a run it does nothing.
+    pub fn progress(&self, done: u64, total: Option<u64>, message: impl AsRef<str>) {
+        if let Some(ProgressHook(hook)) = self.context.get() {
+            hook(self, done, total, message.as_ref());
+        }
     }
 
     /// The value of this type that was given to [`Turn::context`](crate::Turn::context).

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::builtin::{BashInput, MemoryInput, TextEditorInput};
 use super::call::Call;
 use super::receiver::Receiver;
-use super::support::{Flags, Returned, Spec, Stopped};
+use super::support::{Flags, Returned, Spec, Stopped, Wanted};
 use crate::content::Output;
 use crate::schema::{Fault, InputSchema, read_foreign};
 use crate::util::error::BoxError;
@@ -38,6 +38,8 @@ pub struct Tool {
     pub(crate) timeout: Option<Duration>,
     pub(crate) callers: Vec<String>,
     pub(crate) examples: Vec<Value>,
+    /// For a sub-agent: the context that each of its tools needs from the parent.
+    pub(crate) inner_context: Vec<(String, Wanted)>,
     file: &'static str,
     line: u32,
 }
@@ -182,6 +184,15 @@ impl Tool {
         Self::from_kind(name, Kind::Dynamic { description, schema, read: read_foreign, is_foreign: true, handler })
     }
 
+    /// Makes a tool that does not run here. A call whose input passes `schema` pauses the turn, until you give
+    /// its result to [`PausedTurn::answer`](crate::PausedTurn::answer).
+    #[track_caller]
+    pub fn external(name: impl Into<String>, description: impl Into<String>, schema: impl Into<Value>) -> Self {
+        let mut tool = Self::new(name, description, schema, |_, _| std::future::ready(Ok(())));
+        tool.flags.external = true;
+        tool
+    }
+
     /// A client tool or toolset whose schema Anthropic defines, from its entry in `tools`.
     ///
     /// `handler` gets the input as the model sent it, under the toolbox's approval, timeout and
@@ -287,6 +298,18 @@ impl Tool {
         self
     }
 
+    /// Lets the model go on while a call runs, where the model has async tools. Elsewhere it is an ordinary call.
+    pub fn background(mut self) -> Self {
+        self.flags.background = true;
+        self
+    }
+
+    /// Ends the run once a call has succeeded, with [`Stop::EndedByTool`](crate::Stop::EndedByTool) and its result as the text.
+    pub fn ends_run(mut self) -> Self {
+        self.flags.ends_run = true;
+        self
+    }
+
     /// Asks the toolbox's [approval hook](crate::ToolboxBuilder::approval) before each call.
     pub fn approval(mut self) -> Self {
         self.flags.approval = true;
@@ -354,6 +377,7 @@ impl Tool {
             timeout: None,
             callers: Vec::new(),
             examples: Vec::new(),
+            inner_context: Vec::new(),
             file,
             line,
         }
@@ -368,6 +392,7 @@ impl Tool {
             timeout: if spec.timeout_ms == 0 { None } else { Some(Duration::from_millis(spec.timeout_ms)) },
             callers: spec.callers.iter().map(|caller| (*caller).to_owned()).collect(),
             examples: spec.examples.iter().map(|example| example()).collect(),
+            inner_context: Vec::new(),
             file: spec.file,
             line: spec.line,
         }

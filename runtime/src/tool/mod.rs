@@ -13,6 +13,7 @@ mod type_map;
 
 pub use self::builtin::{BashInput, MemoryInput, TextEditorInput};
 pub use self::call::Call;
+pub(crate) use self::call::ProgressHook;
 pub(crate) use self::declaration::Kind;
 pub use self::declaration::Tool;
 pub use self::mark::Mark;

@@ -22,6 +22,15 @@ impl TypeMap {
         entries.push((TypeId::of::<T>(), type_name::<T>(), Arc::new(Arc::new(value))));
     }
 
+    /// Adds the values of `other` whose types are not here, except that of type `T`.
+    pub(crate) fn inherit_except<T: Any>(&mut self, other: &Self) {
+        for entry in other.0.iter().flat_map(|entries| entries.iter()) {
+            if entry.0 != TypeId::of::<T>() && self.find(entry.0).is_none() {
+                Arc::make_mut(self.0.get_or_insert_default()).push(entry.clone());
+            }
+        }
+    }
+
     pub(crate) fn get<T: ?Sized + 'static>(&self) -> Option<&T> {
         self.find(TypeId::of::<T>())?.downcast_ref::<Arc<T>>().map(|value| &**value)
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::advice::{Advice, AdviceKind, advise};
 use super::build::{BuildError, Config, ToolboxInner, assemble, view};
-use super::dispatch::{Dispatcher, Scope};
+use super::dispatch::{Dispatcher, Next, Scope};
 use super::entry::{Entry, ToolInfo};
 use super::lock::{LockError, check_lock};
 use super::settings::Decision;
@@ -168,6 +168,10 @@ impl Toolbox {
         self.0.strict_room
     }
 
+    pub(crate) fn has_background_tools(&self) -> bool {
+        self.0.dispatcher.tools.iter().any(|entry| entry.tool.flags.background)
+    }
+
     /// The tools and toolsets whose results are never cleared.
     pub(crate) fn tools_that_keep_results(&self) -> Vec<&str> {
         self.0.dispatcher.tools.iter().filter(|entry| entry.tool.flags.keep_results).map(Entry::name).collect()
@@ -275,6 +279,49 @@ impl ToolboxBuilder {
         self
     }
 
+    /// As [`approval`](Self::approval), but keeps the earlier hook, which is asked first. A denial by either holds,
+    /// and then a `Later`.
+    pub fn and_approval<F>(mut self, hook: impl Fn(Call, Value) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Decision> + Send + 'static,
+    {
+        let Some(earlier) = self.0.settings.approval.take() else { return self.approval(hook) };
+        let hook = Arc::new(hook);
+        self.approval(move |call, input| {
+            let (first, hook) = (earlier(call.clone(), input.clone()), hook.clone());
+            async move {
+                match first.await {
+                    Decision::Allow => hook(call, input).await,
+                    Decision::Later => match hook(call, input).await {
+                        Decision::Allow => Decision::Later,
+                        other => other,
+                    },
+                    denial => denial,
+                }
+            }
+        })
+    }
+
+    /// Adds a hook around each call, which can refuse it, change its input, retry it or answer from a cache. It runs
+    /// after the checks and the approval. The first hook is the outermost.
+    ///
+    /// ```
+    /// # use toolwright::{Failure, Toolbox};
+    /// let builder = Toolbox::builder().around_call(|call, input, next| async move {
+    ///     match next.run(input.clone()).await {
+    ///         result if result.failure() == Some(Failure::Timeout) && call.name() == "search" => next.run(input).await,
+    ///         result => result,
+    ///     }
+    /// });
+    /// ```
+    pub fn around_call<F>(mut self, hook: impl Fn(Call, Value, Next) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = ToolResult> + Send + 'static,
+    {
+        self.0.around.push(Arc::new(move |call, input, next| Box::pin(hook(call, input, next))));
+        self
+    }
+
     /// Adds a hook that sees the checked input just before a tool runs. If it panics, the tool does not run.
     pub fn before_call(mut self, hook: impl Fn(&Call, &Value) + Send + Sync + 'static) -> Self {
         self.0.settings.before.push(Arc::new(hook));
@@ -311,7 +358,7 @@ impl ToolboxBuilder {
     }
 
     /// Whether the model is told only that a tool failed, without the text of its error or panic.
-    /// [`ToolResult::error`] still has it, and input errors stay whole. Off by default.
+    /// [`ToolResult::error`] still has it, and input errors stay whole, as does a [`ForModel`](crate::ForModel). Off by default.
     pub fn hide_error_details(mut self, hide: bool) -> Self {
         self.0.settings.hides_errors = hide;
         self

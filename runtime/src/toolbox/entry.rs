@@ -1,6 +1,7 @@
 //! A tool that has passed the build.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -26,7 +27,7 @@ pub(crate) struct Entry {
     /// The tools that its docs link to.
     pub(crate) links: Vec<String>,
     /// Each has the name of this tool. This one's flags are those that any of them has.
-    pub(crate) actions: Vec<Entry>,
+    pub(crate) actions: Vec<Arc<Entry>>,
     /// `Some` if this is one of those.
     pub(crate) action: Option<ActionInfo>,
 }
@@ -41,6 +42,12 @@ impl Entry {
     #[inline]
     pub(crate) fn name(&self) -> &str {
         &self.tool.name
+    }
+
+    /// Whether someone must be asked before a call can end.
+    #[inline]
+    pub(crate) fn needs_review(&self) -> bool {
+        self.tool.flags.approval || self.tool.flags.external
     }
 
     /// For a message to the programmer.
@@ -69,13 +76,13 @@ impl Entry {
     }
 
     /// Its actions, or else itself.
-    pub(crate) fn runnable(&self) -> &[Self] {
-        if self.actions.is_empty() { std::slice::from_ref(self) } else { &self.actions }
+    pub(crate) fn runnable(&self) -> impl Iterator<Item = &Self> {
+        self.actions.iter().map(|action| &**action).chain(Some(self).filter(|_| self.actions.is_empty()))
     }
 
     /// The action that `input` names. With none, it is this entry, whose checker then says so.
     #[cold]
-    pub(crate) fn action_for(&self, input: &Value) -> &Self {
+    pub(crate) fn action_for<'a>(self: &'a Arc<Self>, input: &Value) -> &'a Arc<Self> {
         let named = |input: &Value| {
             let name = field(input, ACTION_KEY).as_str()?;
             self.actions.iter().find(|entry| entry.action.as_ref().is_some_and(|action| action.name == name))
@@ -85,9 +92,9 @@ impl Entry {
         named(input)
             .or_else(|| named(&*self.checker.check(input, leniency).ok()?))
             .or_else(|| {
-                let is_named = |entry: &&Self| {
+                let is_named = |entry: &&Arc<Self>| {
                     let checked = entry.checker.check(input, leniency);
-                    checked.is_ok_and(|input| named(&input).is_some_and(|named| std::ptr::eq(named, *entry)))
+                    checked.is_ok_and(|input| named(&input).is_some_and(|named| Arc::ptr_eq(named, entry)))
                 };
                 self.actions.iter().find(is_named)
             })
@@ -141,7 +148,7 @@ impl<'a> ToolInfo<'a> {
 
     /// Whether the tool is declared `read_only`.
     pub fn is_read_only(&self) -> bool {
-        self.entry.runnable().iter().all(|entry| entry.tool.flags.read_only)
+        self.entry.runnable().all(|entry| entry.tool.flags.read_only)
     }
 
     /// Whether the tool is declared `sequential`.

@@ -33,17 +33,17 @@ impl ToolIndex {
 
     /// The tool or toolset of this name, if it runs here.
     #[inline]
-    pub(crate) fn get(&self, name: &str) -> Option<&Entry> {
+    pub(crate) fn get(&self, name: &str) -> Option<&Arc<Entry>> {
         // Scanning a few names is quicker than hashing one.
         if self.entries.len() <= 8 {
-            return self.iter().find(|entry| entry.name() == name);
+            return self.entries.iter().find(|entry| entry.name() == name);
         }
-        Some(self.entries.get((*self.names.get(name)?)?)?)
+        self.entries.get((*self.names.get(name)?)?)
     }
 
     /// The tool or the action that answers `call`. A custom tool may have the name of a toolset's member.
     #[inline]
-    pub(crate) fn for_call(&self, call: &ToolCall<'_>) -> Option<&Entry> {
+    pub(crate) fn for_call(&self, call: &ToolCall<'_>) -> Option<&Arc<Entry>> {
         let entry = self
             .get(call.toolset().unwrap_or(&call.name))
             .filter(|entry| entry.is_toolset == call.toolset.is_some())?;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::content::{Citations, ToolResult};
@@ -11,7 +12,8 @@ use crate::tool::{Call, TypeMap};
 use crate::util::guard::BoxFuture;
 
 /// The answer of an [approval hook](crate::ToolboxBuilder::approval), or of a person later on.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Decision {
     /// Run the call.

@@ -1,11 +1,13 @@
 //! The trait, and the request that it carries.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde_json::Value;
 
 use super::error::TransportError;
 use crate::wire::anthropic::body::model_of;
+use crate::wire::anthropic::piece::Piece;
 
 /// Carries one Messages API request to the model: over HTTP, to Bedrock, or through another crate.
 ///
@@ -45,13 +47,20 @@ pub struct Request<'a> {
     body: &'a Value,
     betas: &'a [String],
     on_text: &'a (dyn Fn(&str) + Sync),
-    on_usage: &'a (dyn Fn(&Value) + Sync),
+    on_notice: &'a (dyn Fn(Notice<'_>) + Sync),
+}
+
+/// What a transport tells the runner, beside text.
+pub(crate) enum Notice<'a> {
+    Piece(Piece<'a>),
+    Usage(&'a Value),
+    Retry(&'a TransportError, Duration),
 }
 
 impl<'a> Request<'a> {
     /// A request of your own, for using a transport without a runner.
     pub fn new(body: &'a Value, betas: &'a [String]) -> Self {
-        Self { body, betas, on_text: &|_| {}, on_usage: &|_| {} }
+        Self { body, betas, on_text: &|_| {}, on_notice: &|_| {} }
     }
 
     /// Sets what receives the reply's text while it streams.
@@ -79,11 +88,39 @@ impl<'a> Request<'a> {
     /// Passes on the `usage` of a try that gave no reply, such as a stream that broke, so that the
     /// run counts it. The usage of the reply itself needs no call.
     pub fn report_usage(&self, usage: &Value) {
-        (self.on_usage)(usage);
+        (self.on_notice)(Notice::Usage(usage));
     }
 
-    pub(crate) fn on_usage(self, on_usage: &'a (dyn Fn(&Value) + Sync)) -> Self {
-        Self { on_usage, ..self }
+    /// Passes on a piece of the model's thinking, as [`emit_text`](Self::emit_text) does for text.
+    pub fn emit_thinking(&self, thinking: &str) {
+        self.emit(Piece::Thinking(thinking));
+    }
+
+    /// Passes on a piece of the JSON input of the call with this id and name.
+    pub fn emit_input(&self, id: &str, name: &str, json: &str) {
+        self.emit(Piece::Input { id, name, json });
+    }
+
+    /// Says that a try has failed, and that the next follows after `delay`.
+    pub fn report_retry(&self, error: &TransportError, delay: Duration) {
+        (self.on_notice)(Notice::Retry(error, delay));
+    }
+
+    /// The same request with another body, for a transport that wraps another. All that it emits still arrives.
+    #[must_use]
+    pub fn with_body(self, body: &'a Value) -> Self {
+        Self { body, ..self }
+    }
+
+    pub(crate) fn emit(&self, piece: Piece<'_>) {
+        match piece {
+            Piece::Text(text) => self.emit_text(text),
+            _ => (self.on_notice)(Notice::Piece(piece)),
+        }
+    }
+
+    pub(crate) fn on_notice(self, on_notice: &'a (dyn Fn(Notice<'_>) + Sync)) -> Self {
+        Self { on_notice, ..self }
     }
 }
 

@@ -1,21 +1,76 @@
-//! A call's record in its saved form, and back.
+//! The records of a turn's calls in their saved form, and back.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::content::{CallRecord, CallState, Caller, Failure, ToolCall};
+use crate::content::{CallRecord, CallState, Caller, Failure, Nested, ToolCall};
+use crate::stored::turn::{Extra, ExtraState, PausedTurn};
 use crate::stored::v1;
 use crate::wire::anthropic::message::BlockRef;
 use crate::wire::anthropic::results::{read_result, write_result};
 
-pub(crate) fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
+pub(super) fn save_turn(records: &[CallRecord<'_>], has_pending_server_call: bool) -> PausedTurn {
+    PausedTurn::new(
+        records.iter().map(save_call).collect(),
+        has_pending_server_call,
+        records.iter().filter_map(save_extra).collect(),
+    )
+}
+
+/// `Err` gives the place and the cause of the damage.
+pub(super) fn load_turn(stored: PausedTurn) -> Result<Vec<CallRecord<'static>>, String> {
+    if stored.lacks_extras() {
+        return Err("extras: format 2 has some; if a later release wrote this, upgrade toolwright".into());
+    }
+    let mut records = Vec::with_capacity(stored.calls.len());
+    for (index, call) in stored.calls.into_iter().enumerate() {
+        check_call(&call).map_err(|fault| format!("calls[{index}].{fault}"))?;
+        records.push(load_call(call));
+    }
+    for (index, Extra { id, state }) in stored.extras.into_iter().enumerate() {
+        let is_its =
+            |record: &&mut CallRecord<'_>| record.call.id == id && matches!(record.state, CallState::AwaitingDecision);
+        let record =
+            records.iter_mut().find(is_its).ok_or_else(|| format!("extras[{index}]: no call of its id is pending"))?;
+        record.state = match state {
+            ExtraState::Edited(input) => CallState::Edited(input),
+            ExtraState::Answered { result, failure } => {
+                CallState::Answered(read_result(&record.call, &result, failure.map(load_failure)).with_running(false))
+            }
+            ExtraState::Nested { conversation, waiting } => {
+                let waiting =
+                    load_turn(waiting).map_err(|fault| format!("extras[{index}].state.nested.waiting.{fault}"))?;
+                CallState::Nested(Box::new(Nested { conversation, waiting }))
+            }
+        };
+    }
+    Ok(records)
+}
+
+fn save_extra(record: &CallRecord<'_>) -> Option<Extra> {
+    let state = match &record.state {
+        CallState::Edited(input) => ExtraState::Edited(input.clone()),
+        CallState::Answered(result) => {
+            ExtraState::Answered { result: write_result(result), failure: result.failure().map(save_failure) }
+        }
+        CallState::Nested(nested) => {
+            ExtraState::Nested { conversation: nested.conversation.clone(), waiting: save_turn(&nested.waiting, false) }
+        }
+        _ => return None,
+    };
+    Some(Extra { id: record.call.id.to_string(), state })
+}
+
+fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
     let call = &record.call;
     let state = match &record.state {
         // A call that runs is saved as done, with its effect unknown. One that was refused is judged again.
         CallState::Queued | CallState::Refused(_) | CallState::Running => v1::State::Waiting,
-        CallState::AwaitingDecision => v1::State::Pending,
+        CallState::AwaitingDecision | CallState::Edited(_) | CallState::Answered(_) | CallState::Nested(_) => {
+            v1::State::Pending
+        }
         CallState::Approved => v1::State::Allowed,
         CallState::Denied(reason) => v1::State::Denied(reason.clone()),
         CallState::Done(result) => {
@@ -39,7 +94,7 @@ pub(crate) fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
 }
 
 /// Refuses a call whose parts contradict each other.
-pub(super) fn check_call(saved: &v1::SavedCall) -> Result<(), &'static str> {
+fn check_call(saved: &v1::SavedCall) -> Result<(), &'static str> {
     match &saved.state {
         v1::State::Done { result, .. } if BlockRef(result).answers() != Some(&saved.id) => {
             Err("state.done.result: it is not this call's `tool_result`")
@@ -51,7 +106,7 @@ pub(super) fn check_call(saved: &v1::SavedCall) -> Result<(), &'static str> {
     }
 }
 
-pub(super) fn load_call(saved: v1::SavedCall) -> CallRecord<'static> {
+fn load_call(saved: v1::SavedCall) -> CallRecord<'static> {
     let call = ToolCall {
         id: saved.id.into(),
         name: saved.name.into(),

@@ -2,13 +2,14 @@
 
 mod driver;
 mod format;
+mod jobs;
 mod message;
 mod outcome;
 mod paused;
 mod respond;
 
 pub(crate) use self::driver::Driver;
-pub(crate) use self::format::save_call;
+pub(crate) use self::jobs::Jobs;
 pub use self::message::UserMessage;
 pub use self::outcome::{RespondError, TurnOutcome};
 pub(crate) use self::paused::not_run;

@@ -6,11 +6,11 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::format::{check_call, load_call, save_call};
-use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
-use crate::stored::v1;
-use crate::toolbox::Decision;
-use crate::util::json::quoted;
+use super::format::{load_turn, save_turn};
+use crate::content::{CallRecord, CallState, Failure, Output, ToolCall, ToolResult};
+use crate::stored::turn as stored;
+use crate::toolbox::{Decision, stopped_for_approval};
+use crate::util::json::{clone_to_depth, quoted};
 use crate::wire::anthropic::message::BlockRef;
 use crate::wire::anthropic::results::read_result;
 
@@ -52,9 +52,9 @@ impl<'a> PendingCall<'a> {
 }
 
 impl PausedTurn {
-    /// The calls that wait for a decision, in order.
+    /// The calls that wait for a decision or a result, in order. Those inside a sub-agent are among them.
     pub fn pending(&self) -> impl Iterator<Item = PendingCall<'_>> {
-        let waiting = self.records.iter().filter(|record| matches!(record.state, CallState::AwaitingDecision));
+        let waiting = self.decidable().filter(|record| matches!(record.state, CallState::AwaitingDecision));
         waiting.map(|record| PendingCall(&record.call))
     }
 
@@ -64,20 +64,52 @@ impl PausedTurn {
     ///
     /// If no call with this id was left for approval.
     pub fn decide(&mut self, id: &str, decision: Decision) -> Result<(), NotPending> {
-        let record = self.records.iter_mut().find(|record| record.call.id == id);
-        let Some(CallRecord {
-            state: state @ (CallState::AwaitingDecision | CallState::Approved | CallState::Denied(_)),
-            ..
-        }) = record
-        else {
-            return Err(NotPending(id.to_owned()));
-        };
-        *state = match decision {
+        self.settle(id, |_| match decision {
             Decision::Allow => CallState::Approved,
             Decision::Deny(reason) => CallState::Denied(reason),
             Decision::Later => CallState::AwaitingDecision,
-        };
+        })
+    }
+
+    /// Allows a call with `input` in place of its own. The result tells the model of the edit.
+    ///
+    /// The input is checked when the turn is resumed. If it is invalid, the call gets an error and does not run.
+    ///
+    /// # Errors
+    ///
+    /// As [`decide`](Self::decide).
+    pub fn allow_with(&mut self, id: &str, input: impl Into<Value>) -> Result<(), NotPending> {
+        // This much deeper than the checker takes, it is still refused, and can still be saved.
+        self.settle(id, |_| CallState::Edited(clone_to_depth(&input.into(), 80)))
+    }
+
+    /// Gives a call the result that was made elsewhere, as by a person or a browser. Its tool does not run, and
+    /// the `after_call` hooks and the cap apply. To report a failure, deny the call.
+    ///
+    /// # Errors
+    ///
+    /// As [`decide`](Self::decide).
+    pub fn answer(&mut self, id: &str, result: impl Into<Output>) -> Result<(), NotPending> {
+        self.settle(id, |call| CallState::Answered(ToolResult::new(call, result.into())))
+    }
+
+    /// Gives a call that was left for approval its next state.
+    pub(crate) fn settle(
+        &mut self,
+        id: &str,
+        state: impl FnOnce(&ToolCall<'_>) -> CallState,
+    ) -> Result<(), NotPending> {
+        let record = find_record(&mut self.records, id).ok_or_else(|| NotPending(id.to_owned()))?;
+        record.state = state(&record.call);
         Ok(())
+    }
+
+    /// Each record or, for a sub-agent, those of its own calls.
+    pub(crate) fn decidable(&self) -> impl Iterator<Item = &CallRecord<'static>> {
+        self.records.iter().flat_map(|record| match &record.state {
+            CallState::Nested(nested) => nested.waiting.as_slice(),
+            _ => std::slice::from_ref(record),
+        })
     }
 
     pub(crate) fn is_over(&self) -> bool {
@@ -85,14 +117,23 @@ impl PausedTurn {
     }
 
     pub(crate) fn has_allowed_call(&self) -> bool {
-        self.records.iter().any(|record| matches!(record.state, CallState::Approved))
+        self.records.iter().any(|record| record.state.is_allowed())
     }
 
     /// Answers every call that nobody has decided on as not run.
     pub(crate) fn abandon_undecided(&mut self) {
         for record in &mut self.records {
-            if matches!(record.state, CallState::Queued | CallState::AwaitingDecision) {
-                record.state = CallState::Done(not_run(&record.call));
+            let is_allowed = record.state.is_allowed();
+            match &mut record.state {
+                CallState::Nested(nested) if is_allowed => {
+                    for undecided in nested.waiting.iter_mut().filter(|inner| inner.state.is_waiting()) {
+                        undecided.state = CallState::Denied("The user went on without deciding.".into());
+                    }
+                }
+                CallState::Queued | CallState::AwaitingDecision | CallState::Nested(_) => {
+                    record.state = CallState::Done(not_run(record));
+                }
+                _ => {}
             }
         }
     }
@@ -101,22 +142,14 @@ impl PausedTurn {
         Self { records, has_pending_server_call }
     }
 
-    pub(crate) fn to_stored(&self) -> v1::PausedTurn {
-        v1::PausedTurn {
-            version: v1::Version,
-            calls: self.records.iter().map(save_call).collect(),
-            server_call_pending: self.has_pending_server_call,
-        }
+    pub(crate) fn to_stored(&self) -> stored::PausedTurn {
+        save_turn(&self.records, self.has_pending_server_call)
     }
 
     /// `Err` gives the place and the cause of the damage.
-    pub(crate) fn from_stored(stored: v1::PausedTurn) -> Result<Self, String> {
-        let mut records = Vec::with_capacity(stored.calls.len());
-        for (index, call) in stored.calls.into_iter().enumerate() {
-            check_call(&call).map_err(|fault| format!("calls[{index}].{fault}"))?;
-            records.push(load_call(call));
-        }
-        Ok(Self::new(records, stored.server_call_pending))
+    pub(crate) fn from_stored(stored: stored::PausedTurn) -> Result<Self, String> {
+        let has_pending_server_call = stored.server_call_pending;
+        Ok(Self::new(load_turn(stored)?, has_pending_server_call))
     }
 
     /// Takes over what the program has changed in the calls and their results, so that no old copy stays here.
@@ -139,8 +172,20 @@ impl PausedTurn {
     }
 }
 
+fn find_record<'a>(records: &'a mut [CallRecord<'static>], id: &str) -> Option<&'a mut CallRecord<'static>> {
+    records.iter_mut().find_map(|record| match record.state {
+        CallState::Nested(ref mut nested) => find_record(&mut nested.waiting, id),
+        CallState::Queued | CallState::Refused(_) | CallState::Running | CallState::Done(_) => None,
+        _ if record.call.id == id => Some(record),
+        _ => None,
+    })
+}
+
 /// What stands for a call until it starts, and for good if its turn is abandoned.
-pub(crate) fn not_run(call: &ToolCall<'_>) -> ToolResult {
+pub(crate) fn not_run(CallRecord { call, state }: &CallRecord<'_>) -> ToolResult {
+    if let CallState::Nested(_) = state {
+        return stopped_for_approval(call);
+    }
     let text = "This call did not run: the turn was paused before it, and not resumed.";
     ToolResult::failed(call, Failure::Unavailable, text.into())
 }
@@ -160,7 +205,7 @@ impl Serialize for PausedTurn {
 
 impl<'de> Deserialize<'de> for PausedTurn {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let loaded = Self::from_stored(v1::PausedTurn::deserialize(deserializer)?);
+        let loaded = Self::from_stored(stored::PausedTurn::deserialize(deserializer)?);
         loaded.map_err(|fault| serde::de::Error::custom(format!("the saved turn is damaged: {fault}")))
     }
 }

@@ -8,6 +8,7 @@ use super::outcome::{RespondError, TurnOutcome};
 use super::paused::PausedTurn;
 use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::rules::names::nearest;
+use crate::tool::support::Wanted;
 use crate::toolbox::{Scope, Toolbox};
 use crate::util::json::excerpt;
 use crate::wire::anthropic::reply::{Reply, StopReason};
@@ -37,7 +38,7 @@ use crate::wire::anthropic::reply::{Reply, StopReason};
 #[must_use]
 pub struct Turn {
     pub(crate) toolbox: Toolbox,
-    scope: Scope,
+    pub(crate) scope: Scope,
 }
 
 impl Toolbox {
@@ -148,13 +149,27 @@ impl Turn {
 
     /// An approval must not be used up on a call that cannot run here.
     pub(crate) fn check_allowed_calls(&self, paused: &PausedTurn) -> Result<(), RespondError> {
-        for record in paused.records.iter().filter(|record| matches!(record.state, CallState::Approved)) {
+        let will_run =
+            |record: &&CallRecord<'_>| record.state.is_allowed() && !matches!(record.state, CallState::Answered(_));
+        for record in paused.records.iter().filter(will_run) {
             let (id, tool) = (record.call.id.to_string(), record.call.name.to_string());
-            let Some(entry) = self.toolbox.dispatcher().tools.for_call(&record.call) else {
+            let Some(entry) = self.toolbox.dispatcher().entry_for(&record.call, &record.state) else {
                 return Err(RespondError::MissingTool { id, tool });
             };
             if let Some(context) = self.scope.missing_context(entry) {
                 return Err(RespondError::MissingContext { id, tool, context });
+            }
+            let CallState::Nested(nested) = &record.state else { continue };
+            for CallRecord { call, .. } in nested.waiting.iter().filter(will_run) {
+                let is_missing =
+                    |(name, wanted): &&(String, Wanted)| *name == call.name && !(wanted.is_in)(&self.scope.context);
+                if let Some((tool, wanted)) = entry.tool.inner_context.iter().find(is_missing) {
+                    return Err(RespondError::MissingContext {
+                        id: call.id.to_string(),
+                        tool: tool.clone(),
+                        context: wanted.name,
+                    });
+                }
             }
         }
         Ok(())

@@ -38,10 +38,14 @@ pub(crate) fn unwrapped(error: &DynError) -> &DynError {
 /// A chain of causes can be a cycle.
 const MAX_CAUSES: usize = 32;
 
+pub(crate) fn causes(error: &dyn Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    std::iter::successors(error.source(), |cause| (*cause).source()).take(MAX_CAUSES)
+}
+
 /// The error, then each cause that its text does not already end with.
 pub(crate) fn error_text(error: &dyn Error) -> String {
     let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| (*cause).source()).take(MAX_CAUSES) {
+    for cause in causes(error) {
         let cause = cause.to_string();
         if !text.ends_with(&cause) {
             text = if text.is_empty() { cause } else { format!("{text}: {cause}") };

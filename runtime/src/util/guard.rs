@@ -4,7 +4,7 @@ use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
 use std::task::Poll;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_timer::Delay;
 
@@ -68,4 +68,24 @@ pub(crate) async fn within<T>(limit: Duration, future: impl Future<Output = T>) 
         Poll::Pending => Pin::new(&mut timer).poll(context).map(|()| None),
     })
     .await
+}
+
+/// As [`within`], but a future that was kept from running gets that time back, up to `limit` again.
+///
+/// After something has blocked the executor, its own timers and sockets are seen only on its next round.
+pub(crate) async fn within_running_time<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+    const ONE_ROUND: Duration = Duration::from_millis(2);
+    let (mut future, started) = (pin!(future), now_if(true));
+    if let Some(output) = within(limit, &mut future).await {
+        return Some(output);
+    }
+    let late = started.map_or(Duration::ZERO, |started| started.elapsed().saturating_sub(limit));
+    within(late.min(limit) + ONE_ROUND, future).await
+}
+
+/// The time, if it is wanted. `wasm32-unknown-unknown` panics when asked for it.
+#[inline]
+pub(crate) fn now_if(is_wanted: bool) -> Option<Instant> {
+    let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+    if is_wanted && has_clock { Some(Instant::now()) } else { None }
 }

@@ -8,4 +8,6 @@ pub(crate) mod future_set;
 pub(crate) mod guard;
 pub(crate) mod hash;
 pub(crate) mod json;
+pub(crate) mod marked_error;
 pub(crate) mod queue;
+pub(crate) mod thread;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::future::poll_fn;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
 #[derive(Default)]
@@ -12,18 +12,18 @@ pub(crate) struct Queue(Mutex<Tickets>);
 type Tickets = BTreeMap<u64, Option<Waker>>;
 
 /// A place in the queue, until it is dropped.
-pub(crate) struct Ticket<'a> {
-    queue: &'a Queue,
+pub(crate) struct Ticket {
+    queue: Arc<Queue>,
     number: u64,
 }
 
 impl Queue {
-    pub(crate) async fn wait_for_turn(&self) -> Ticket<'_> {
+    pub(crate) async fn wait_for_turn(self: &Arc<Self>) -> Ticket {
         let ticket = {
             let mut tickets = self.tickets();
             let number = tickets.last_key_value().map_or(0, |(last, _)| last + 1);
             tickets.insert(number, None);
-            Ticket { queue: self, number }
+            Ticket { queue: self.clone(), number }
         };
         poll_fn(|context| {
             let mut tickets = self.tickets();
@@ -42,7 +42,7 @@ impl Queue {
     }
 }
 
-impl Drop for Ticket<'_> {
+impl Drop for Ticket {
     fn drop(&mut self) {
         let mut tickets = self.queue.tickets();
         tickets.remove(&self.number);

@@ -29,9 +29,8 @@ use self::limits::{MAX_BYTES, MAX_DEPTH};
 use self::node::{Id, Node};
 pub(super) use self::number::{canonical, numeric_range};
 use self::problems::Path;
-pub(crate) use self::problems::{Problems, Step};
+pub(crate) use self::problems::{Problems, Step, steps_of};
 use self::repairer::{Mode, Repairer};
-#[cfg(feature = "client")]
 pub(crate) use self::text::is_lossy;
 use self::validator::Validator;
 use super::fault::Fault;
@@ -95,6 +94,12 @@ impl Checker {
     #[inline]
     pub(crate) fn check<'a>(&self, input: &'a Value, leniency: Leniency) -> Result<Cow<'a, Value>, Problems> {
         self.check_node(self.root, input, leniency)
+    }
+
+    /// As [`check`](Self::check), for input that is still JSON text.
+    pub(crate) fn check_text(&self, json: &str, leniency: Leniency) -> Result<Value, Problems> {
+        let parsed = serde_json::from_str(json).ok().filter(|_| !is_lossy(json));
+        self.check(&parsed.unwrap_or_else(|| json.into()), leniency).map(Cow::into_owned)
     }
 
     /// Why one property at the root cannot have this value.

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use serde_json::Value;
+use serde_path_to_error::Segment;
 
 use crate::rules::names::is_property_key;
 use crate::util::json::quoted;
@@ -12,6 +13,15 @@ const MAX_LISTED: usize = 10;
 pub(crate) enum Step<'a> {
     Key(&'a str),
     Index(usize),
+}
+
+/// The place where serde has failed.
+pub(crate) fn steps_of(path: &serde_path_to_error::Path) -> impl Iterator<Item = Step<'_>> {
+    path.iter().map_while(|segment| match segment {
+        Segment::Seq { index } => Some(Step::Index(*index)),
+        Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key)),
+        Segment::Unknown => None,
+    })
 }
 
 impl Step<'_> {

@@ -8,11 +8,10 @@ use std::sync::{Mutex, PoisonError};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::Value;
-use serde_path_to_error::Segment;
 
 use super::probe::Probe;
 use super::shared::Borrowed;
-use crate::schema::{Checker, Flattened, Problems, Step};
+use crate::schema::{Checker, Flattened, Problems, Step, steps_of};
 use crate::tool::call::Call;
 use crate::tool::receiver::Held;
 use crate::tool::type_map::{Shared, TypeMap};
@@ -151,12 +150,7 @@ impl<'a> Input<'a> {
 
     #[cold]
     fn refuse(&self, key: Option<&str>, error: &serde_path_to_error::Error<serde_json::Error>) {
-        let inner = error.path().iter().map_while(|segment| match segment {
-            Segment::Seq { index } => Some(Step::Index(*index)),
-            Segment::Map { key } | Segment::Enum { variant: key } => Some(Step::Key(key)),
-            Segment::Unknown => None,
-        });
-        let steps: Vec<Step<'_>> = key.map(Step::Key).into_iter().chain(inner).collect();
+        let steps: Vec<Step<'_>> = key.map(Step::Key).into_iter().chain(steps_of(error.path())).collect();
         self.refuse_at(&steps, &error.inner().to_string());
     }
 

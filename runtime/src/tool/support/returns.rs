@@ -11,6 +11,7 @@ use super::probe::Probe;
 use crate::content::Output;
 use crate::util::error::{BoxError, DynError, Holder, error_text};
 use crate::util::guard::BoxFuture;
+use crate::util::marked_error::{Fatal, ForModel, is_fatal, text_for_model};
 
 pub type Returned = Result<Output, Stopped>;
 
@@ -119,15 +120,23 @@ impl<E: Into<BoxError>> AsBoxError<E> for Probe<E> {
     }
 }
 
-/// An error that cannot cross threads is kept as its text.
+/// An error that cannot cross threads is kept as its text, and its marks.
 pub trait AsLocalError<E> {
     fn to_error(&self) -> fn(E) -> BoxError;
 }
 
 impl<E: Into<Box<dyn Error>>> AsLocalError<E> for Probe<E> {
     fn to_error(&self) -> fn(E) -> BoxError {
-        |error| error_text(&*error.into()).into()
+        |error| local_error(&*error.into())
     }
+}
+
+fn local_error(error: &dyn Error) -> BoxError {
+    let mut kept: BoxError = error_text(error).into();
+    if let Some(text) = text_for_model(error) {
+        kept = Box::new(ForModel::new(text));
+    }
+    if is_fatal(error) { Box::new(Fatal::new(kept)) } else { kept }
 }
 
 #[diagnostic::on_unimplemented(

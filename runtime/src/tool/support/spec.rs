@@ -80,6 +80,7 @@ macro_rules! flags {
 
 flags! {
     strict defer_loading eager_input_streaming sequential approval read_only keep_results
+    blocking background external ends_run
     untrusted_output private_data sends_out unchecked_input short_description undocumented_arguments
 }
 

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::array_rules::{check_breakpoints, check_deferral, check_mcp_servers, check_strict_limits, strict_room};
+use super::array_rules::{
+    check_breakpoints, check_deferral, check_mcp_servers, check_strict_limits, check_wait_tool, strict_room,
+};
 use super::config::Config;
 use super::error::{BuildError, Problem, ProblemKind};
 use super::links::Targets;
@@ -53,6 +55,7 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
     }
 
     let names = index_names(&prepared, &config.server_tools, &mut problems);
+    check_wait_tool(&prepared, &mut problems);
     check_strict_limits(&prepared, &config, &mut problems);
     let strict_room = strict_room(&prepared, &config);
     check_mcp_servers(&config.mcp_servers, &mut problems);
@@ -81,7 +84,11 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
         return Err(BuildError::new(problems));
     }
     let toolbox = ToolboxInner {
-        dispatcher: Dispatcher { tools: ToolIndex::new(entries, names), settings: config.settings },
+        dispatcher: Dispatcher {
+            tools: ToolIndex::new(entries, names),
+            settings: config.settings,
+            around: config.around,
+        },
         definitions: definitions.into_iter().map(write_definition).collect(),
         betas: if config.mcp_servers.is_empty() { Vec::new() } else { vec![MCP_BETA.to_owned()] },
         mcp_servers: config.mcp_servers.into_iter().map(|server| server.server).collect(),

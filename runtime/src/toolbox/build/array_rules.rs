@@ -7,6 +7,7 @@ use crate::content::{CacheTtl, Definition};
 use crate::rules::names::{TOOL_NAME_RULE, is_tool_name};
 use crate::schema::StrictCost;
 use crate::util::json::{listed, quoted};
+use crate::wire::anthropic::async_tools::WAIT_TOOL;
 use crate::wire::anthropic::body::MAX_BREAKPOINTS;
 use crate::wire::anthropic::definitions::EntryRef;
 use crate::wire::anthropic::mcp_server::McpServer;
@@ -57,6 +58,19 @@ pub(super) fn strict_room(prepared: &[Prepared], config: &Config) -> StrictCost 
         room.unions = room.unions.saturating_sub(cost.unions);
     }
     room
+}
+
+pub(super) fn check_wait_tool(prepared: &[Prepared], problems: &mut Vec<Problem>) {
+    let tools = || prepared.iter().map(|prepared| &prepared.entry.tool);
+    if let Some(background) = tools().find(|tool| tool.flags.background)
+        && let Some(own) = tools().find(|tool| tool.name() == WAIT_TOOL)
+    {
+        let message = format!(
+            "`{}` runs in the background, and for that the API needs this name; rename this tool",
+            background.name()
+        );
+        problems.push(Problem::new(ProblemKind::DuplicateName, message).with_tool(own));
+    }
 }
 
 pub(super) fn check_mcp_servers(servers: &[McpServer], problems: &mut Vec<Problem>) {

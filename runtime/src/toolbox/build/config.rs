@@ -6,6 +6,7 @@ use crate::content::CacheTtl;
 use crate::schema::StrictCost;
 use crate::tool::{Mark, Tools};
 use crate::toolbox::advice::AdviceKind;
+use crate::toolbox::dispatch::AroundHook;
 use crate::toolbox::settings::Settings;
 use crate::wire::anthropic::mcp_server::McpServer;
 
@@ -23,6 +24,7 @@ pub(crate) struct Config {
     pub(crate) max_optional_parameters: usize,
     pub(crate) max_union_parameters: usize,
     pub(crate) settings: Settings,
+    pub(crate) around: Vec<AroundHook>,
 }
 
 impl Default for Config {
@@ -40,6 +42,7 @@ impl Default for Config {
             max_optional_parameters: StrictCost::MAX.optional_parameters,
             max_union_parameters: StrictCost::MAX.unions,
             settings: Settings::default(),
+            around: Vec::new(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Makes one tool's entry and definition.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -63,7 +64,11 @@ pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<P
         _ => (Value::Null, None),
     };
     let definition = definition(&tool, &declaration.description, sent_schema);
-    Prepared { entry: Entry { actions, ..entry(tool, declaration) }, definition, strict_cost }
+    Prepared {
+        entry: Entry { actions: actions.into_iter().map(Arc::new).collect(), ..entry(tool, declaration) },
+        definition,
+        strict_cost,
+    }
 }
 
 fn prepare_actions(whole: &mut Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Vec<Entry> {

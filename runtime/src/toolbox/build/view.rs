@@ -52,9 +52,9 @@ pub(crate) fn view(whole: &ToolboxInner, names: &[String], keeps_named: bool) ->
     }
     let mcp_servers: Vec<Value> =
         whole.mcp_servers.iter().filter(|server| keep(server_name(server))).cloned().collect();
-    let Dispatcher { tools, settings } = &whole.dispatcher;
+    let Dispatcher { tools, settings, around } = &whole.dispatcher;
     Ok(ToolboxInner {
-        dispatcher: Dispatcher { tools: tools.filtered(&keep), settings: settings.clone() },
+        dispatcher: Dispatcher { tools: tools.filtered(&keep), settings: settings.clone(), around: around.clone() },
         betas: if mcp_servers.is_empty() { Vec::new() } else { whole.betas.clone() },
         definitions,
         mcp_servers,

@@ -20,12 +20,12 @@ pub(super) fn admit<'a>(
     settings: &Settings,
     scope: &Scope,
     tool_call: &'a ToolCall<'_>,
-    state: &CallState,
+    state: &'a CallState,
 ) -> Result<Cow<'a, Value>, Box<ToolResult>> {
     let refuse = |reason: &str| Err(Box::new(unavailable(tool_call, reason)));
     match state {
         CallState::Denied(reason) => return Err(Box::new(denied(tool_call, reason))),
-        CallState::Refused(result) => return Err(Box::new(result.clone())),
+        CallState::Refused(result) | CallState::Answered(result) => return Err(Box::new(result.clone())),
         _ => {}
     }
     if scope.disables(entry.name()) || entry.is_toolset && entry.disables(&tool_call.name) {
@@ -42,7 +42,9 @@ pub(super) fn admit<'a>(
             "the program did not give it the context that it needs{detail}. Calling it again will not help"
         ));
     }
-    let checked = entry.checker.check(&tool_call.input, settings.leniency);
+    let checked = entry
+        .checker
+        .check(if let CallState::Edited(input) = state { input } else { &tool_call.input }, settings.leniency);
     checked.map_err(|problems| Box::new(invalid_input(entry, tool_call, &problems)))
 }
 

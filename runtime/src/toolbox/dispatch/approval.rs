@@ -38,10 +38,12 @@ pub(super) async fn ask(
         }
     }
     let asking = Caught::new(|| match &settings.approval {
-        Some(hook) => hook(call.clone(), input.clone()),
-        None => Box::pin(std::future::ready(Decision::Later)),
+        Some(hook) if entry.tool.flags.approval => hook(call.clone(), input.clone()),
+        _ => Box::pin(std::future::ready(Decision::Later)),
     });
     match asking.await {
+        // It has no function to run, so it waits for its result.
+        Ok(Decision::Allow) if entry.tool.flags.external => Ok((Decision::Later, input)),
         Ok(decision) => Ok((decision, input)),
         Err(panic) => Err(Box::new(panicked(tool_call, "did not run, because its approval hook panicked", panic))),
     }

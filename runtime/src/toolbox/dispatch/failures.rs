@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::content::{Failure, ToolCall, ToolResult};
 use crate::schema::Problems;
 use crate::toolbox::entry::Entry;
-use crate::util::json::excerpt;
+use crate::util::json::{excerpt, is_deeper_than};
 
 pub(super) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
+pub(super) const NOBODY_TO_ANSWER: &str = "its result must come from elsewhere, which cannot be awaited here";
 
 /// The start of a sentence about the tool.
 pub(super) fn subject(tool_call: &ToolCall<'_>) -> String {
@@ -55,4 +58,31 @@ pub(super) fn timed_out(tool_call: &ToolCall<'_>, limit: Duration) -> ToolResult
         subject(tool_call)
     );
     ToolResult::failed(tool_call, Failure::Timeout, text)
+}
+
+#[cold]
+pub(super) fn still_running(tool_call: &ToolCall<'_>, limit: Duration) -> ToolResult {
+    let text = format!(
+        "{} timed out after {limit:?}, and may still be running. Its effect is unknown: check before you call it again.",
+        subject(tool_call)
+    );
+    ToolResult::failed(tool_call, Failure::Timeout, text)
+}
+
+/// What the model is told of an edit, since its own call stays in the history.
+#[cold]
+pub(super) fn edit_note(input: &Value) -> String {
+    let shown =
+        if is_deeper_than(input, 128) { "(too deep to show)".into() } else { excerpt(&input.to_string(), 2000) };
+    format!("[The approver changed this call's input to: {shown}]")
+}
+
+/// For a sub-agent that was never resumed.
+#[cold]
+pub(crate) fn stopped_for_approval(tool_call: &ToolCall<'_>) -> ToolResult {
+    let text = format!(
+        "{} stopped at a step that was not approved. Its earlier steps may have had an effect.",
+        subject(tool_call)
+    );
+    ToolResult::failed(tool_call, Failure::Denied, text)
 }

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use super::failures::subject;
-use crate::content::{Failure, ToolCall, ToolResult};
+use super::failures::{edit_note, subject};
+use crate::content::{CallState, Failure, ToolCall, ToolResult};
 use crate::tool::Call;
 use crate::toolbox::index::ToolIndex;
 use crate::toolbox::settings::Settings;
 use crate::util::guard::catch;
+use crate::util::json::is_blank;
+use crate::util::marked_error::{Fatal, text_for_model};
 use crate::wire::anthropic::results::conform;
 
 /// The hooks get a valid result, and what they leave is made valid again.
@@ -18,18 +20,26 @@ pub(super) fn finish(
     call: &Call,
     result: &mut ToolResult,
     duration: Duration,
+    state: &CallState,
 ) {
     let is_defined = |name: &str| tools.can_refer_to(name);
     conform(result, tool_call, &is_defined);
-    if settings.hides_errors && result.error().is_some() {
-        result.set_content(format!("{} failed.", subject(tool_call)));
+    if settings.hides_errors
+        && let Some(error) = result.error()
+    {
+        let shown = catch(|| text_for_model(error)).ok().flatten().filter(|text| !is_blank(text));
+        result.set_content(shown.unwrap_or_else(|| format!("{} failed.", subject(tool_call))));
+    }
+    if let CallState::Edited(input) = state {
+        result.prepend(&edit_note(input));
     }
     if !settings.after.is_empty() {
         // The panic may quote what the hook was to redact, so only the program sees it.
         if let Err(panic) = catch(|| settings.after.iter().for_each(|hook| hook(call, result, duration))) {
             let text =
                 format!("{} may have run, but its result is withheld because a hook panicked.", subject(tool_call));
-            *result = ToolResult::failed(tool_call, Failure::Panic, text).with_error(panic.into());
+            let error = if result.is_fatal() { Fatal::new(panic).into() } else { panic.into() };
+            *result = ToolResult::failed(tool_call, Failure::Panic, text).with_error(error);
         }
         conform(result, tool_call, &is_defined);
     }

@@ -1,6 +1,6 @@
 //! Starts a tool's function, and turns what becomes of it into a result.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::Value;
 
@@ -9,6 +9,7 @@ use crate::content::{Failure, Output, ToolCall, ToolResult};
 use crate::tool::support::{Input, Returned, Stopped};
 use crate::tool::{Call, Kind, TypeMap};
 use crate::toolbox::entry::Entry;
+use crate::toolbox::settings::Settings;
 use crate::util::error::{BoxError, error_text};
 use crate::util::guard::{Caught, catch};
 
@@ -16,6 +17,18 @@ use crate::util::guard::{Caught, catch};
 pub(super) fn input_of<'a>(entry: &'a Entry, value: &'a Value, state: &'a TypeMap, call: &'a Call) -> Input<'a> {
     let receiver = entry.tool.receiver().map(|receiver| &receiver.value);
     Input::new(value, &entry.checker, &entry.flattened, state, call, receiver)
+}
+
+/// `Err` is the result of a call that must not run.
+#[inline]
+pub(super) fn run_before_hooks(
+    settings: &Settings,
+    tool_call: &ToolCall<'_>,
+    call: &Call,
+    value: &Value,
+) -> Result<(), Box<ToolResult>> {
+    catch(|| settings.before.iter().for_each(|hook| hook(call, value)))
+        .map_err(|panic| Box::new(panicked(tool_call, "did not run, because a hook panicked", panic)))
 }
 
 #[inline]
@@ -63,11 +76,4 @@ impl CallEnd {
             Self::TimedOut(limit) => timed_out(tool_call, limit),
         }
     }
-}
-
-/// The time, if a hook will want the duration. `wasm32-unknown-unknown` panics when asked for it.
-#[inline]
-pub(super) fn now_if(is_wanted: bool) -> Option<Instant> {
-    let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
-    if is_wanted && has_clock { Some(Instant::now()) } else { None }
 }

@@ -2,6 +2,7 @@
 
 mod admit;
 mod approval;
+mod around;
 mod failures;
 mod finish;
 mod invoke;
@@ -10,28 +11,33 @@ mod scope;
 mod trace;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
 
 use self::admit::admit;
 use self::approval::ask;
-use self::failures::{NOBODY_TO_ASK, denied, panicked, unavailable};
+pub(crate) use self::around::AroundHook;
+pub use self::around::Next;
+use self::around::Task;
+pub(crate) use self::failures::stopped_for_approval;
+use self::failures::{NOBODY_TO_ANSWER, NOBODY_TO_ASK, denied, unavailable};
 use self::finish::finish;
-use self::invoke::{CallEnd, input_of, now_if, start};
+use self::invoke::{CallEnd, input_of, run_before_hooks, start};
 pub(crate) use self::scope::Scope;
 use super::entry::Entry;
 use super::index::ToolIndex;
 use super::settings::{Decision, Settings};
-use crate::content::{CallState, ToolCall, ToolResult};
+use crate::content::{CallState, Nested, ToolCall, ToolResult};
 use crate::tool::Call;
-use crate::util::guard::{catch, within};
-use crate::util::queue::{Queue, Ticket};
+use crate::util::guard::{now_if, within_running_time};
 
 /// The tools that run here, and how to run them.
 pub(crate) struct Dispatcher {
     pub(crate) tools: ToolIndex,
     pub(crate) settings: Settings,
+    pub(crate) around: Vec<AroundHook>,
 }
 
 impl Dispatcher {
@@ -51,8 +57,8 @@ impl Dispatcher {
     /// One `async fn`, with the rare waits boxed: each layer of future costs a copy of its result.
     async fn dispatch_untraced(&self, scope: &Scope, tool_call: &ToolCall<'_>, state: &CallState) -> ToolResult {
         let settings = &self.settings;
-        let entry = self.tools.for_call(tool_call);
-        let call = call_of(entry, scope, tool_call);
+        let entry = self.entry_for(tool_call, state);
+        let mut call = call_of(entry.map(|entry| &**entry), scope, tool_call);
         let mut duration = Duration::ZERO;
         let mut result = 'result: {
             let Some(entry) = entry else { break 'result admit::unknown_tool(&self.tools, scope, tool_call) };
@@ -60,7 +66,11 @@ impl Dispatcher {
                 Ok(value) => value,
                 Err(refusal) => break 'result *refusal,
             };
-            if entry.tool.flags.approval && !matches!(state, CallState::Approved) {
+            if let CallState::Nested(nested) = state {
+                call.context.insert(Nested::clone(nested));
+            } else if entry.tool.flags.external {
+                break 'result unavailable(tool_call, NOBODY_TO_ANSWER);
+            } else if entry.tool.flags.approval && !state.is_allowed() {
                 match Box::pin(ask(entry, settings, tool_call, &call, &value)).await {
                     Ok((Decision::Allow, input)) => value = Cow::Owned(input),
                     Ok((Decision::Later, _)) => break 'result denied(tool_call, NOBODY_TO_ASK),
@@ -68,31 +78,53 @@ impl Dispatcher {
                     Err(refusal) => break 'result *refusal,
                 }
             }
-            let timeout = entry.tool.timeout.or(settings.timeout);
-            let _turn = match entry.tool.receiver().and_then(|receiver| receiver.queue.as_ref()) {
-                Some(queue) => match Box::pin(wait_for_turn(queue, timeout)).await {
-                    Some(ticket) => Some(ticket),
-                    None => {
-                        break 'result unavailable(tool_call, "it is still busy with another call. Try again later");
-                    }
-                },
-                None => None,
-            };
-            if let Err(panic) = catch(|| settings.before.iter().for_each(|hook| hook(&call, &value))) {
-                break 'result panicked(tool_call, "did not run, because a hook panicked", panic);
+            let takes_turns = entry.tool.receiver().is_some_and(|receiver| receiver.queue.is_some());
+            if takes_turns || entry.tool.flags.blocking || !self.around.is_empty() {
+                let started = now_if(true);
+                let result = Box::pin(self.task(entry, tool_call, &call).start(value.into_owned())).await;
+                duration = started.map_or(Duration::ZERO, |started| started.elapsed());
+                break 'result result;
+            }
+            if let Err(refusal) = run_before_hooks(settings, tool_call, &call, &value) {
+                break 'result *refusal;
             }
             let input = input_of(entry, &value, &settings.state, &call);
             let started = now_if(!settings.after.is_empty());
             let running = start(entry, &input, &value, &call);
-            let end = match timeout {
-                Some(limit) => Box::pin(within(limit, running)).await.map_or(CallEnd::TimedOut(limit), CallEnd::from),
+            let end = match entry.tool.timeout.or(settings.timeout) {
+                Some(limit) => {
+                    Box::pin(within_running_time(limit, running)).await.map_or(CallEnd::TimedOut(limit), CallEnd::from)
+                }
                 None => running.await.into(),
             };
             duration = started.map_or(Duration::ZERO, |started| started.elapsed());
             end.into_result(entry, tool_call, &input)
         };
-        finish(&self.tools, settings, tool_call, &call, &mut result, duration);
+        if Nested::in_result(&result).is_some() {
+            if scope.can_pause {
+                return result;
+            }
+            result = stopped_for_approval(tool_call);
+        }
+        finish(&self.tools, settings, tool_call, &call, &mut result, duration, state);
         result
+    }
+
+    /// An edit may name another action.
+    #[inline]
+    pub(crate) fn entry_for(&self, tool_call: &ToolCall<'_>, state: &CallState) -> Option<&Arc<Entry>> {
+        match state {
+            CallState::Edited(input) => {
+                self.tools.for_call(&ToolCall { input: Cow::Borrowed(input), ..tool_call.with_input(Value::Null) })
+            }
+            _ => self.tools.for_call(tool_call),
+        }
+    }
+
+    #[cold]
+    fn task(&self, entry: &Arc<Entry>, tool_call: &ToolCall<'_>, call: &Call) -> Task {
+        let (entry, settings, hooks) = (entry.clone(), self.settings.clone(), self.around.clone());
+        Task { entry, settings, hooks, tool_call: tool_call.with_input(Value::Null), call: call.clone() }
     }
 
     /// Puts a call to the approval hook, and runs nothing. Gives its next state, and the input that was judged.
@@ -106,18 +138,13 @@ impl Dispatcher {
         match asked {
             Ok((Decision::Allow, input)) => (CallState::Approved, Some(input)),
             Ok((Decision::Later, input)) if scope.can_pause => (CallState::AwaitingDecision, Some(input)),
+            Ok((Decision::Later, _)) if entry.tool.flags.external => {
+                (CallState::Refused(unavailable(tool_call, NOBODY_TO_ANSWER)), None)
+            }
             Ok((Decision::Later, _)) => (CallState::Denied(NOBODY_TO_ASK.into()), None),
             Ok((Decision::Deny(reason), _)) => (CallState::Denied(reason), None),
             Err(refusal) => (CallState::Refused(*refusal), None),
         }
-    }
-}
-
-/// The wait has the same limit as the call, and does not count toward it.
-async fn wait_for_turn(queue: &Queue, timeout: Option<Duration>) -> Option<Ticket<'_>> {
-    match timeout {
-        Some(limit) => within(limit, queue.wait_for_turn()).await,
-        None => Some(queue.wait_for_turn().await),
     }
 }
 

@@ -1,4 +1,4 @@
-//! A `tracing` span for each call.
+//! A `tracing` span for each call, with the fields of OpenTelemetry's conventions for generative AI.
 
 use tracing::Instrument;
 use tracing::field::{Empty, debug, display};
@@ -16,6 +16,13 @@ pub(super) async fn in_span(
         "tool_call",
         tool = excerpt(&tool_call.name, 128),
         id = excerpt(&tool_call.id, 128),
+        otel.name = format!("execute_tool {}", excerpt(&tool_call.name, 128)),
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = excerpt(&tool_call.name, 128),
+        gen_ai.tool.call.id = excerpt(&tool_call.id, 128),
+        "gen_ai.tool.type" = "function",
+        "error.type" = Empty,
+        otel.status_code = Empty,
         is_error = Empty,
         failure = Empty,
         input = Empty,
@@ -28,6 +35,9 @@ pub(super) async fn in_span(
     let result = future.instrument(span.clone()).await;
     span.record("is_error", result.is_error());
     span.record("failure", result.failure().map(debug));
+    if let Some(failure) = result.failure() {
+        span.record("error.type", debug(failure)).record("otel.status_code", "ERROR");
+    }
     if with_payloads {
         span.record("output", result.text());
     }

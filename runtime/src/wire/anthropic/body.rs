@@ -127,6 +127,18 @@ impl Body {
         self.set("tools", tools.into());
     }
 
+    pub(crate) fn add_tool(&mut self, entry: Value) {
+        match &mut self.json["tools"] {
+            Value::Array(tools) => tools.push(entry),
+            tools => *tools = json!([entry]),
+        }
+    }
+
+    /// Has the final answer follow `schema`, and keeps the rest of `output_config`.
+    pub(crate) fn set_output_schema(&mut self, schema: Value) {
+        object_at(&mut self.json, "output_config")["format"] = json!({ "type": "json_schema", "schema": schema });
+    }
+
     pub(crate) fn set_tool_choice(&mut self, choice: RawChoice) {
         self.set(TOOL_CHOICE, choice.0);
     }

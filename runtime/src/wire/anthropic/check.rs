@@ -90,6 +90,11 @@ impl History {
         self.last_turn == LastTurn::Assistant
     }
 
+    /// Whether they end in an assistant turn that the server has more to do for.
+    pub(crate) fn is_paused(&self) -> bool {
+        self.last_turn == LastTurn::Paused
+    }
+
     /// As it will be once the calls in hand have their results.
     pub(crate) fn after_turn(&self) -> Self {
         Self { length: self.length, last_turn: LastTurn::User, citations: self.citations, ..Self::default() }

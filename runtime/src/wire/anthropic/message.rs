@@ -222,6 +222,10 @@ impl<'a> BlockRef<'a> {
         *field(self.0, "status") == "running"
     }
 
+    pub(crate) fn has_status(self) -> bool {
+        !field(self.0, "status").is_null()
+    }
+
     pub(super) fn is_cited(self) -> bool {
         field(self.0, "citations")["enabled"] == true
     }

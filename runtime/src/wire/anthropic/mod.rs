@@ -3,6 +3,7 @@
 //! What we write is typed, and becomes JSON here. What the API wrote stays JSON, so that it goes back
 //! unchanged, and is read through the views in `message` and `reply`.
 
+pub(crate) mod async_tools;
 pub(crate) mod blocks;
 pub(crate) mod body;
 pub(crate) mod check;
@@ -13,6 +14,7 @@ pub(crate) mod mend;
 pub(crate) mod message;
 pub(crate) mod message_error;
 pub(crate) mod models;
+pub(crate) mod piece;
 pub(crate) mod prefix;
 pub(crate) mod refusal;
 pub(crate) mod reply;

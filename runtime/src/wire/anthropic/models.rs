@@ -76,7 +76,7 @@ impl Model {
         self.is_before(4, 6)
     }
 
-    fn is_at_least(self, major: u8, minor: u8) -> bool {
+    pub(super) fn is_at_least(self, major: u8, minor: u8) -> bool {
         self.version.is_some_and(|version| version >= (major, minor))
     }
 

@@ -84,6 +84,8 @@ pub(crate) enum Feature {
     ThinkingEscape,
     /// Adding and removing tools in system messages.
     ToolChanges,
+    /// The `wait` tool, without which no call goes on in the background.
+    AsyncTools,
 }
 
 #[derive(Debug, PartialEq)]
@@ -139,6 +141,7 @@ impl<'a> Refusal<'a> {
         match feature {
             _ if !self.is_bad_request() => false,
             Feature::ToolChanges => self.has_any(&TOOL_CHANGE_WORDS),
+            Feature::AsyncTools => self.has_any(&["wait_2", "max_wait_seconds", "async"]),
             Feature::Cache => self.has_any(&["cache_control", "caching"]),
             Feature::Clearing => self.has("clear_tool_uses") || names_edits && !self.has("compact"),
             Feature::Compaction => self.has("compact") || names_edits && !self.has("clear_tool_uses"),
@@ -146,6 +149,12 @@ impl<'a> Refusal<'a> {
                 self.has_any(&["block_binding", "thinking-binding", "adaptive"]) && !self.is_about_binding()
             }
         }
+    }
+
+    /// Whether it points at this entry of `tools`.
+    pub(crate) fn is_about_tool(&self, index: usize) -> bool {
+        self.is_bad_request()
+            && self.has_any(&[&format!("tools.{index}."), &format!("tools.{index}:"), &format!("tools[{index}]")])
     }
 
     pub(crate) fn cause(&self) -> Cause {

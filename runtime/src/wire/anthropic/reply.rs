@@ -102,6 +102,10 @@ impl<'a> Reply<'a> {
         self.blocks().filter_map(BlockRef::text)
     }
 
+    pub(crate) fn thinking(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.blocks().filter(|block| block.kind() == Kind::Thinking).filter_map(|block| block.0["thinking"].as_str())
+    }
+
     /// The text blocks that nothing else follows, joined.
     pub(crate) fn final_text(&self) -> String {
         let blocks: Vec<BlockRef<'a>> = self.blocks().collect();
@@ -139,6 +143,16 @@ impl<'a> Reply<'a> {
 
     pub(crate) fn refusal_explanation(&self) -> Option<String> {
         self.wire["stop_details"]["explanation"].as_str().map(str::to_owned)
+    }
+
+    #[cfg(feature = "tracing")]
+    pub(crate) fn id(&self) -> Option<&'a str> {
+        field(self.wire, "id").as_str()
+    }
+
+    #[cfg(feature = "tracing")]
+    pub(crate) fn model(&self) -> Option<&'a str> {
+        field(self.wire, "model").as_str()
     }
 
     pub(crate) fn usage(&self) -> &'a Value {

@@ -4,7 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::blocks::{read_block, text_block, write_block};
-use super::message::{Role, message};
+use super::message::{BlockRef, Role, message};
 use super::rule::{Shape, check_result_content};
 use super::toolsets::{check_browser_state, check_screenshot, returns_only_state};
 use crate::content::{Block, Failure, MAX_RESULT_FILE_BYTES, Output, Source, ToolCall, ToolResult, image_size};
@@ -36,6 +36,8 @@ pub(crate) fn write_result(result: &ToolResult) -> Value {
     }
     if result.is_error() {
         block["is_error"] = true.into();
+    } else if result.is_running() {
+        block["status"] = "running".into();
     }
     if let Some(toolset) = result.toolset() {
         block["toolset_name"] = toolset.into();
@@ -56,7 +58,7 @@ pub(crate) fn read_result(call: &ToolCall<'_>, block: &Value, failure: Option<Fa
         Value::String(text) => Output::from(text),
         blocks => Output::from_blocks(elements(blocks).iter().map(read_block).collect()),
     };
-    ToolResult::new(call, output).with_failure(failure)
+    ToolResult::new(call, output).with_failure(failure).with_running(BlockRef(block).is_running())
 }
 
 /// Turns a result that the API would refuse for `call` into an error that says why.

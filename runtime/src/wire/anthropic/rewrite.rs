@@ -129,3 +129,15 @@ pub(super) fn remove_key(object: &mut Value, key: &str) {
         fields.retain(|other, _| other != key);
     }
 }
+
+/// Puts a result after the others in a user's message, and gives its place.
+pub(crate) fn insert_result(message: &mut Value, result: Value) -> usize {
+    let mut blocks = match message["content"].take() {
+        Value::Array(blocks) => blocks,
+        text => vec![super::blocks::text_block(text.as_str().unwrap_or_default().to_owned())],
+    };
+    let place = blocks.iter().take_while(|block| BlockRef(block).kind() == Kind::Result).count();
+    blocks.insert(place, result);
+    message["content"] = blocks.into();
+    place
+}

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::message::{BlockRef, Kind};
+use super::piece::Piece;
 use super::written::{keep_written_input, lossy_inputs};
 use crate::schema::is_lossy;
 use crate::util::json::{is_blank, members, object_at, type_of};
@@ -55,7 +56,7 @@ pub(crate) fn with_event_name(mut data: Value, name: &str) -> Value {
 
 impl Assembler {
     /// Takes one event in, which was parsed from `json`. Events and deltas that we do not know are skipped.
-    pub(crate) fn apply(&mut self, mut event: Value, json: &str, on_text: &dyn Fn(&str)) -> Result<(), String> {
+    pub(crate) fn apply(&mut self, mut event: Value, json: &str, on_piece: &dyn Fn(Piece<'_>)) -> Result<(), String> {
         let kind = type_of(&event).to_owned();
         let out_of_place = || format!("the stream has a `{kind}` event that is malformed or out of order");
         let index = event["index"].as_u64();
@@ -69,7 +70,10 @@ impl Assembler {
                 let value @ Value::Object(_) = event["content_block"].take() else { return Err(out_of_place()) };
                 let text = BlockRef(&value).text().unwrap_or_default();
                 if !text.is_empty() {
-                    on_text(text);
+                    on_piece(Piece::Text(text));
+                }
+                if let Some(thinking) = value["thinking"].as_str().filter(|thinking| !thinking.is_empty()) {
+                    on_piece(Piece::Thinking(thinking));
                 }
                 self.has_begun |= !text.is_empty() || BlockRef(&value).kind() == Kind::Call;
                 self.start_block(index, value);
@@ -78,7 +82,7 @@ impl Assembler {
             "content_block_delta" => {
                 self.has_begun |= event["delta"]["text"].as_str().is_some_and(|text| !text.is_empty());
                 match self.block_at(index) {
-                    Some(Some(block)) if block.value.is_object() => block.apply(&event["delta"], on_text),
+                    Some(Some(block)) if block.value.is_object() => block.apply(&event["delta"], on_piece),
                     _ => return Err(out_of_place()),
                 }
             }
@@ -179,15 +183,23 @@ impl Assembler {
 }
 
 impl Block {
-    fn apply(&mut self, delta: &Value, on_text: &dyn Fn(&str)) {
+    fn apply(&mut self, delta: &Value, on_piece: &dyn Fn(Piece<'_>)) {
         let piece = |key: &str| delta[key].as_str().unwrap_or_default();
         match type_of(delta) {
             "text_delta" => {
                 self.append("text", piece("text"));
-                on_text(piece("text"));
+                on_piece(Piece::Text(piece("text")));
             }
-            "thinking_delta" => self.append("thinking", piece("thinking")),
-            "input_json_delta" => self.input_json.push_str(piece("partial_json")),
+            "thinking_delta" => {
+                self.append("thinking", piece("thinking"));
+                on_piece(Piece::Thinking(piece("thinking")));
+            }
+            "input_json_delta" => {
+                self.input_json.push_str(piece("partial_json"));
+                let block = BlockRef(&self.value);
+                let (id, name) = (block.id().unwrap_or_default(), block.name().unwrap_or_default());
+                on_piece(Piece::Input { id, name, json: piece("partial_json") });
+            }
             "signature_delta" | "compaction_delta" => overwrite(&mut self.value, delta, &["type"]),
             "citations_delta" => match &mut self.value["citations"] {
                 Value::Array(citations) => citations.push(delta["citation"].clone()),

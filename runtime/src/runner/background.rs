@@ -1,0 +1,58 @@
+//! Brings the results of background calls into the conversation.
+
+use serde_json::Value;
+
+use super::event::Event;
+use super::outcome::RunError;
+use super::settings::Settings;
+use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
+use crate::conversation::{Change, Conversation};
+use crate::turn::Jobs;
+use crate::wire::anthropic::async_tools::write_final_result;
+use crate::wire::anthropic::message::{BlockRef, MessageRef, last_turn_start};
+use crate::wire::anthropic::results::write_result;
+
+const ABANDONED: &str = "This call was stopped before it gave a result, since the run that started it has ended. Its \
+                         effect is unknown: check before you call it again.";
+
+/// Adds the results that are ready, and fails the calls that an earlier run has left. Gives whether there were any.
+pub(super) fn deliver(settings: &Settings, jobs: &Jobs, conversation: &mut Conversation) -> (bool, Option<RunError>) {
+    let left: Vec<String> =
+        conversation.index().background_calls().filter(|id| !jobs.has(id)).map(str::to_owned).collect();
+    let mut results: Vec<(String, ToolResult)> = Vec::new();
+    for id in left {
+        let mut blocks = conversation.messages().iter().rev().flat_map(|message| MessageRef(message).blocks());
+        let name = blocks.find(|block| block.id() == Some(&id)).and_then(|call| call.name()).unwrap_or_default();
+        let call = ToolCall::from_program(&id, name, &Value::Null);
+        results.push((name.to_owned(), ToolResult::failed(&call, Failure::Unavailable, ABANDONED.into())));
+    }
+    results.extend(jobs.take_finished().into_iter().map(|(call, result)| (call.name.to_string(), result)));
+
+    let (has_any, mut fatal) = (!results.is_empty(), None);
+    for (name, result) in results {
+        // An edit may have taken its call away.
+        if conversation.index().background_calls().any(|id| id == result.id()) {
+            add(conversation, &result);
+        }
+        settings.emit(Event::Result { name: &name, result: &result });
+        if fatal.is_none() && result.is_fatal() {
+            fatal = Some(RunError::Fatal { tool: name, result: Box::new(result) });
+        }
+    }
+    (has_any, fatal)
+}
+
+/// If the model has not yet seen the `running` result, an ordinary one takes its place.
+fn add(conversation: &mut Conversation, result: &ToolResult) {
+    let unseen = &conversation.messages()[last_turn_start(conversation.messages())..];
+    let is_own = |block: BlockRef<'_>| block.answers() == Some(result.id());
+    let Some(index) = unseen.iter().flat_map(|message| MessageRef(message).blocks()).position(is_own) else {
+        return conversation.apply(Change::AddResult(write_final_result(result)));
+    };
+    conversation.apply(Change::SetResult { index, block: write_result(result) });
+    let records = conversation.paused().map_or(&[][..], |paused| &paused.records);
+    if let Some(index) = records.iter().position(|record| record.call.id == result.id()) {
+        let record = CallRecord { call: records[index].call.clone(), state: CallState::Done(result.clone()) };
+        conversation.apply(Change::SetCall { index, record });
+    }
+}

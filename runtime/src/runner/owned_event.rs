@@ -1,0 +1,124 @@
+//! Events that can be kept, and sent to a browser.
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::event::Event;
+use super::outcome::{Outcome, RunError};
+
+/// An item of [`Events`](crate::Events): an [`Event`] as JSON, or the end of the run.
+///
+/// It serializes as an object whose `type` is its [`name`](Self::name). An [`Event`] serializes alike.
+///
+/// | `type` | Other fields |
+/// |---|---|
+/// | `text`, `thinking` | `text` |
+/// | `input` | `id`, `name`, `json` |
+/// | `reply` | `reply` |
+/// | `call`, `awaiting_approval` | `id`, `name`, `input` |
+/// | `progress` | `id`, `name`, `done`, `total`, `message` |
+/// | `background` | `id`, `name` |
+/// | `result` | `id`, `name`, `is_error`, `text`, `content` |
+/// | `retry` | `error`, `delay_ms` |
+/// | `trimmed` | `message` |
+/// | `discarded`, `tools_or_system_changed` | None |
+/// | `end`, which is last | `stop`, `text`, `usage` |
+/// | `error`, in its place | `message` |
+#[derive(Debug)]
+pub struct OwnedEvent {
+    json: Value,
+    end: Option<Result<Outcome, RunError>>,
+}
+
+impl OwnedEvent {
+    /// Its `type`, such as `"text"`.
+    pub fn name(&self) -> &str {
+        self.json["type"].as_str().unwrap_or_default()
+    }
+
+    /// All of it.
+    pub fn as_json(&self) -> &Value {
+        &self.json
+    }
+
+    /// How the run ended, if this is the last item.
+    pub fn into_outcome(self) -> Option<Result<Outcome, RunError>> {
+        self.end
+    }
+
+    pub(super) fn end(end: Result<Outcome, RunError>) -> Self {
+        let json = match &end {
+            Ok(outcome) => {
+                json!({ "type": "end", "stop": outcome.stop(), "text": outcome.text(), "usage": outcome.usage().as_json() })
+            }
+            Err(error) => json!({ "type": "error", "message": error.to_string() }),
+        };
+        Self { json, end: Some(end) }
+    }
+
+    /// Takes in a later event of the same kind and call, where one can stand for both.
+    pub(super) fn absorb(&mut self, later: &Self) -> bool {
+        if self.name() != later.name() || self.json["id"] != later.json["id"] {
+            return false;
+        }
+        let key = match later.name() {
+            "text" | "thinking" => "text",
+            "input" => "json",
+            "progress" => {
+                self.json.clone_from(&later.json);
+                return true;
+            }
+            _ => return false,
+        };
+        if let (Some(Value::String(text)), Some(more)) = (self.json.get_mut(key), later.json[key].as_str()) {
+            text.push_str(more);
+        }
+        true
+    }
+}
+
+impl From<Event<'_>> for OwnedEvent {
+    fn from(event: Event<'_>) -> Self {
+        let json = match event {
+            Event::Text(text) => json!({ "type": "text", "text": text }),
+            Event::Thinking(text) => json!({ "type": "thinking", "text": text }),
+            Event::Input { id, name, json } => json!({ "type": "input", "id": id, "name": name, "json": json }),
+            Event::Reply(reply) => json!({ "type": "reply", "reply": reply }),
+            Event::Discarded => json!({ "type": "discarded" }),
+            Event::Call { id, name, input } => json!({ "type": "call", "id": id, "name": name, "input": input }),
+            Event::AwaitingApproval { id, name, input } => {
+                json!({ "type": "awaiting_approval", "id": id, "name": name, "input": input })
+            }
+            Event::Progress { id, name, done, total, message } => {
+                json!({ "type": "progress", "id": id, "name": name, "done": done, "total": total, "message": message })
+            }
+            Event::Background { id, name } => json!({ "type": "background", "id": id, "name": name }),
+            Event::Result { name, result } => json!({
+                "type": "result",
+                "id": result.id(),
+                "name": name,
+                "is_error": result.is_error(),
+                "text": result.text(),
+                "content": result.content(),
+            }),
+            Event::Retry { error, delay } => {
+                json!({ "type": "retry", "error": error.to_string(), "delay_ms": u64::try_from(delay.as_millis()).ok() })
+            }
+            Event::ToolsOrSystemChanged => json!({ "type": "tools_or_system_changed" }),
+            Event::Trimmed(trim) => json!({ "type": "trimmed", "message": trim.to_string() }),
+        };
+        Self { json, end: None }
+    }
+}
+
+impl Serialize for OwnedEvent {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.json.serialize(serializer)
+    }
+}
+
+impl Serialize for Event<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        OwnedEvent::from(*self).serialize(serializer)
+    }
+}

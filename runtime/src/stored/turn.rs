@@ -1,0 +1,65 @@
+//! Format 2 of a paused turn: format 1, with `extras`. It is frozen as well. A turn without extras is written as format 1.
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+use super::v1::{self, Failure, SavedCall, State};
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct PausedTurn {
+    #[serde(deserialize_with = "known_version")]
+    version: u64,
+    pub(crate) calls: Vec<SavedCall>,
+    pub(crate) server_call_pending: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) extras: Vec<Extra>,
+}
+
+/// A state that format 1 lacks. In `calls`, the call of this id is `pending`.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct Extra {
+    pub(crate) id: String,
+    pub(crate) state: ExtraState,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum ExtraState {
+    /// Allowed, with this input in place of its own.
+    Edited(Value),
+    /// `result` is a `tool_result` block that was made elsewhere.
+    Answered { result: Value, failure: Option<Failure> },
+    /// A sub-agent waits. `conversation` is its own, saved as text, and `waiting` holds the decisions on its calls.
+    Nested { conversation: String, waiting: PausedTurn },
+}
+
+impl PausedTurn {
+    pub(crate) fn new(calls: Vec<SavedCall>, server_call_pending: bool, extras: Vec<Extra>) -> Self {
+        Self { version: if extras.is_empty() { 1 } else { 2 }, calls, server_call_pending, extras }
+    }
+
+    /// Whether it says that it has extras, and they are gone.
+    pub(crate) fn lacks_extras(&self) -> bool {
+        self.version == 2 && self.extras.is_empty()
+    }
+
+    /// For a turn without extras.
+    pub(crate) fn into_v1(self) -> v1::PausedTurn {
+        v1::PausedTurn { version: v1::Version, calls: self.calls, server_call_pending: self.server_call_pending }
+    }
+
+    pub(super) fn has_allowed_call(&self) -> bool {
+        !self.extras.is_empty() || self.calls.iter().any(|call| call.state == State::Allowed)
+    }
+}
+
+/// A conversation has the same two.
+pub(super) fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    match u64::deserialize(deserializer)? {
+        version @ 1..=2 => Ok(version),
+        other => Err(D::Error::custom(format!(
+            "this was saved in format {other}, and this toolwright reads formats 1 and 2; upgrade toolwright"
+        ))),
+    }
+}

@@ -1,0 +1,152 @@
+//! The uncommon ways to run a function: inside hooks, on a thread, or after its turn with `&mut self`.
+
+use std::fmt;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::failures::{invalid_input, panicked, still_running, subject, unavailable};
+use super::invoke::{CallEnd, input_of, run_before_hooks, start};
+use crate::content::{Failure, Output, ToolCall, ToolResult};
+use crate::tool::Call;
+use crate::toolbox::entry::Entry;
+use crate::toolbox::settings::Settings;
+use crate::util::guard::{BoxFuture, Caught, within, within_running_time};
+use crate::util::queue::Ticket;
+use crate::util::thread::on_thread;
+
+pub(crate) type AroundHook = Arc<dyn Fn(Call, Value, Next) -> BoxFuture<'static, ToolResult> + Send + Sync>;
+
+/// The rest of a call, for an [`around_call`](crate::ToolboxBuilder::around_call) hook to run or to do without.
+#[derive(Clone)]
+pub struct Next {
+    task: Arc<Task>,
+    /// How many hooks are outside it.
+    depth: usize,
+}
+
+/// All that a call needs, owned.
+pub(super) struct Task {
+    pub(super) entry: Arc<Entry>,
+    pub(super) settings: Settings,
+    pub(super) hooks: Vec<AroundHook>,
+    pub(super) tool_call: ToolCall<'static>,
+    pub(super) call: Call,
+}
+
+impl Next {
+    /// Checks `input`, and runs the inner hooks and the tool with it. It can be called again, to retry. Each try has
+    /// the whole timeout.
+    pub async fn run(&self, input: Value) -> ToolResult {
+        let Task { entry, settings, tool_call, .. } = &*self.task;
+        match entry.checker.check(&input, settings.leniency) {
+            Ok(checked) => self.run_checked(checked.into_owned()).await,
+            Err(problems) => invalid_input(entry, tool_call, &problems),
+        }
+    }
+
+    /// A successful result, without running the tool.
+    pub fn answer(&self, output: impl Into<Output>) -> ToolResult {
+        ToolResult::new(&self.task.tool_call, output.into())
+    }
+
+    /// A result that says that the tool did not run. The model reads the reason.
+    pub fn refuse(&self, reason: impl fmt::Display) -> ToolResult {
+        let tool_call = &self.task.tool_call;
+        ToolResult::failed(tool_call, Failure::Denied, format!("{} did not run. {reason}", subject(tool_call)))
+    }
+
+    async fn run_checked(&self, input: Value) -> ToolResult {
+        let task = &self.task;
+        let Some(hook) = task.hooks.get(self.depth) else { return task.run(input).await };
+        let next = Self { task: task.clone(), depth: self.depth + 1 };
+        match Caught::new(|| hook(task.call.clone(), input, next)).await {
+            // It may come from a cache, and have another call's id.
+            Ok(result) => result.for_call(&task.tool_call),
+            Err(panic) => panicked(&task.tool_call, "may have run, but a hook around it panicked", panic),
+        }
+    }
+}
+
+impl fmt::Debug for Next {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Next").field("tool", &self.task.entry.name()).finish_non_exhaustive()
+    }
+}
+
+impl Task {
+    pub(super) async fn start(self, input: Value) -> ToolResult {
+        Next { task: Arc::new(self), depth: 0 }.run_checked(input).await
+    }
+
+    async fn run(self: &Arc<Self>, value: Value) -> ToolResult {
+        let Self { entry, settings, tool_call, call, .. } = &**self;
+        let limit = entry.tool.timeout.or(settings.timeout);
+        let mut turn = None;
+        if let Some(queue) = entry.tool.receiver().and_then(|receiver| receiver.queue.as_ref()) {
+            // The wait has the same limit as the call, and does not count toward it.
+            turn = match limit {
+                Some(limit) => within(limit, queue.wait_for_turn()).await,
+                None => Some(queue.wait_for_turn().await),
+            };
+            if turn.is_none() {
+                return unavailable(tool_call, "it is still busy with another call. Try again later");
+            }
+        }
+        if let Err(refusal) = run_before_hooks(settings, tool_call, call, &value) {
+            return *refusal;
+        }
+        // WebAssembly has no threads.
+        if entry.tool.flags.blocking && cfg!(not(target_family = "wasm")) {
+            return self.run_on_thread(value, turn, limit).await;
+        }
+        let input = input_of(entry, &value, &settings.state, call);
+        let end = match with_limit(limit, start(entry, &input, &value, call)).await {
+            Ok(caught) => caught.into(),
+            Err(limit) => CallEnd::TimedOut(limit),
+        };
+        end.into_result(entry, tool_call, &input)
+    }
+
+    /// The thread keeps the call's turn until the function has ended, even after a timeout.
+    async fn run_on_thread(
+        self: &Arc<Self>,
+        value: Value,
+        turn: Option<Ticket>,
+        limit: Option<Duration>,
+    ) -> ToolResult {
+        let task = self.clone();
+        #[cfg(feature = "tracing")]
+        let span = tracing::Span::current();
+        let work = move || {
+            #[cfg(feature = "tracing")]
+            let _inside = span.enter();
+            let _turn = turn;
+            let Self { entry, settings, tool_call, call, .. } = &*task;
+            let input = input_of(entry, &value, &settings.state, call);
+            let mut running = std::pin::pin!(start(entry, &input, &value, call));
+            let end = match running.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                Poll::Ready(caught) => caught.into(),
+                Poll::Pending => CallEnd::Panicked("a blocking tool cannot be async".into()),
+            };
+            end.into_result(entry, tool_call, &input)
+        };
+        match with_limit(limit, on_thread(work)).await {
+            Ok(Ok(result)) => result,
+            Ok(Err(error)) => {
+                unavailable(&self.tool_call, &format!("no thread could be started ({error}). Try again later"))
+            }
+            Err(limit) => still_running(&self.tool_call, limit),
+        }
+    }
+}
+
+/// `Err` is the limit, once it has passed.
+async fn with_limit<T>(limit: Option<Duration>, future: impl Future<Output = T>) -> Result<T, Duration> {
+    match limit {
+        Some(limit) => within_running_time(limit, future).await.ok_or(limit),
+        None => Ok(future.await),
+    }
+}

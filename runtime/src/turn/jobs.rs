@@ -1,0 +1,96 @@
+//! The calls that go on in the background while a run sends its next requests.
+
+use std::collections::BTreeSet;
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
+
+use crate::content::{ToolCall, ToolResult};
+use crate::util::future_set::FutureSet;
+use crate::util::guard::{BoxFuture, within};
+use crate::wire::anthropic::async_tools::wait_time;
+
+pub(crate) type Finished = (Arc<ToolCall<'static>>, ToolResult);
+
+/// They go no further than they are [polled](Self::poll), and end when this is dropped.
+pub(crate) struct Jobs(Mutex<State>);
+
+struct State {
+    running: FutureSet<'static, Finished>,
+    finished: Vec<Finished>,
+    /// Of both.
+    ids: BTreeSet<String>,
+    waiters: Vec<Waker>,
+}
+
+impl Jobs {
+    pub(crate) fn new() -> Self {
+        Self(Mutex::new(State {
+            running: FutureSet::new(),
+            finished: Vec::new(),
+            ids: BTreeSet::new(),
+            waiters: Vec::new(),
+        }))
+    }
+
+    pub(super) fn start(&self, id: &str, job: BoxFuture<'static, Finished>) {
+        let mut state = self.state();
+        state.ids.insert(id.to_owned());
+        state.running.push(job);
+    }
+
+    pub(crate) fn poll(&self, context: &mut Context<'_>) {
+        let mut state = self.state();
+        while let Poll::Ready(Some(finished)) = state.running.poll_next(context) {
+            state.finished.push(finished);
+            state.waiters.drain(..).for_each(Waker::wake);
+        }
+    }
+
+    /// Whether any has a result still to give.
+    pub(crate) fn has_any(&self) -> bool {
+        !self.state().ids.is_empty()
+    }
+
+    pub(crate) fn has(&self, id: &str) -> bool {
+        self.state().ids.contains(id)
+    }
+
+    pub(crate) fn take_finished(&self) -> Vec<Finished> {
+        let mut state = self.state();
+        let finished = std::mem::take(&mut state.finished);
+        for (call, _) in &finished {
+            state.ids.remove(&*call.id);
+        }
+        finished
+    }
+
+    /// Waits until one has finished, or none is running.
+    pub(crate) async fn next_result(&self) {
+        poll_fn(|context| {
+            let mut state = self.state();
+            if !state.finished.is_empty() || state.running.is_empty() {
+                return Poll::Ready(());
+            }
+            if !state.waiters.iter().any(|waiter| waiter.will_wake(context.waker())) {
+                state.waiters.push(context.waker().clone());
+            }
+            Poll::Pending
+        })
+        .await;
+    }
+
+    /// Answers the model's call of `wait`.
+    pub(super) async fn wait(&self, call: &ToolCall<'_>) -> ToolResult {
+        let text = match within(wait_time(&call.input), self.next_result()).await {
+            None => "No result is ready yet.",
+            Some(()) if self.has_any() => "A result is ready.",
+            Some(()) => "No call is running.",
+        };
+        ToolResult::new(call, text.into())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

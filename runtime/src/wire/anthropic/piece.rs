@@ -1,0 +1,13 @@
+//! What a reply shows of itself while it streams.
+
+#[derive(Clone, Copy)]
+pub(crate) enum Piece<'a> {
+    #[cfg_attr(not(feature = "client"), expect(dead_code, reason = "other transports call `emit_text`"))]
+    Text(&'a str),
+    Thinking(&'a str),
+    Input {
+        id: &'a str,
+        name: &'a str,
+        json: &'a str,
+    },
+}
