@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use toolwright::{Request, Transport};
+use toolwright::{Conversation, Request, Runner, Transport};
 
 use crate::common::*;
 use crate::server::{Response, Server};
@@ -81,4 +81,36 @@ async fn a_stream_is_put_together_however_it_is_cut_and_framed() {
         assert_eq!(reply, expected);
         assert_eq!(log.events(), ["18 °C ", "☀"]);
     }
+}
+
+#[tokio::test]
+async fn a_run_reports_retries_thinking_and_input_as_they_come() {
+    let events = [
+        begin(),
+        start(0, json!({ "type": "thinking", "thinking": "" })),
+        delta(0, "thinking_delta", "thinking", "H"),
+        delta(0, "thinking_delta", "thinking", "m"),
+        delta(0, "signature_delta", "signature", "sig"),
+        stop(0),
+        start(1, tool_use("1", "a", json!({}))),
+        delta(1, "input_json_delta", "partial_json", "{"),
+        delta(1, "input_json_delta", "partial_json", "}"),
+        stop(1),
+    ];
+    let busy = Response::new(529, format!("Busy for {}", crate::server::KEY)).header("retry-after-ms", "3");
+    let server = Server::start([busy, Response::events(&[&events[..], &end("tool_use")].concat())]).await;
+    let runner =
+        Runner::new(server.client().build().unwrap(), toolbox(returning("a", ()).ends_run()), "m").stream(true);
+    let mut conversation = Conversation::new();
+    conversation.push_user("Go.").unwrap();
+    let (mut events, mut seen) = (runner.events(conversation), Vec::new());
+    while let Some(event) = events.next().await {
+        seen.push(json!(event));
+    }
+    assert_eq!((&seen[0]["type"], &seen[0]["delay_ms"]), (&json!("retry"), &json!(3)));
+    assert!(!seen[0].to_string().contains(crate::server::KEY));
+    let thinking = |text: &str| json!({ "type": "thinking", "text": text });
+    let input = |piece: &str| json!({ "type": "input", "id": "1", "name": "a", "json": piece });
+    assert_eq!(seen[1..5], [thinking("H"), thinking("m"), input("{"), input("}")]);
+    assert_eq!(seen[5]["type"], "reply");
 }
