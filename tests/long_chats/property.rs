@@ -1,11 +1,13 @@
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use toolwright::{Decision, Document, Image, Output, Runner, SearchResult, Stop, Tool, TransportError, check_messages};
+use toolwright::{
+    Decision, Document, Fatal, Image, Output, Runner, SearchResult, Stop, Tool, TransportError, check_messages,
+};
 
 use crate::api::{ALL_EDITS, Api, bad_request};
 use crate::common::*;
@@ -13,7 +15,8 @@ use crate::files::files;
 use crate::{Chat, MODEL};
 
 const DEAD: &str = "https://example.com/dead.png";
-const TOOLS: [&str; 5] = ["any", "kept", "ask", "hang", "nobody"];
+const TOOLS: [&str; 12] =
+    ["any", "kept", "ask", "job", "clerk", "outside", "hang", "wait", "fatal", "last", "endless_job", "nobody"];
 
 fn random_reply(rng: &mut Rng) -> Value {
     let mut content = Vec::new();
@@ -21,7 +24,12 @@ fn random_reply(rng: &mut Rng) -> Value {
         content.push(match rng.u8(..12) {
             0..=5 => {
                 let id = rng.choice(["toolu_1", "bad id", "", "call_77"]).unwrap();
-                tool_use(id, TOOLS[rng.usize(..TOOLS.len()).min(rng.usize(..8))], json!({ "n": rng.u64(..) }))
+                let name = TOOLS[rng.usize(..TOOLS.len()).min(rng.usize(..20))];
+                let input = match name {
+                    "clerk" => json!({ "task": "Go." }),
+                    _ => json!({ "n": rng.u64(..) }),
+                };
+                tool_use(id, name, input)
             }
             6 | 7 => text(&"y".repeat(rng.usize(..3000))),
             8 => json!({ "type": "web_search_tool_result", "tool_use_id": "nobody" }),
@@ -91,8 +99,39 @@ fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api, toolwright::Toolbox
             async { Ok(output) }
         })
     };
-    let tools = [tool("any"), tool("kept").keep_results(), tool("ask").approval(), hanging("hang")];
-    let toolbox = builder(tools).approval(|_, _| async { Decision::Later }).build().unwrap();
+    let waiting = |tools: Vec<Tool>| builder(tools).approval(|_, _| async { Decision::Later }).build().unwrap();
+    let for_clerk = rng.clone();
+    let clerks_api = Api::new(8000, ALL_EDITS[0]).answering(move |messages, _| match messages.len() {
+        1 => reply("tool_use", [tool_use("1", "ask", json!({ "n": for_clerk.lock().unwrap().u64(..) }))]),
+        _ => {
+            reply("end_turn", [text(if messages[2].to_string().contains("RAN TWICE") { "RAN TWICE" } else { "Done." })])
+        }
+    });
+    let clerk = Runner::new(clerks_api, waiting(vec![tool("ask").approval()]), MODEL).into_tool("clerk", "");
+    let (for_job, job_api) = (rng.clone(), api.clone());
+    // It outlasts a request or two.
+    let job = tool_of("job", move |_| {
+        let mut rng = for_job.lock().unwrap();
+        let (output, api, mut polls) = (random_output(&mut rng), job_api.clone(), 0);
+        let until = api.stats().requests + rng.usize(..3);
+        std::future::poll_fn(move |context| {
+            polls += 1;
+            context.waker().wake_by_ref();
+            if api.stats().requests >= until || polls > 8 { Poll::Ready(Ok(output.clone())) } else { Poll::Pending }
+        })
+    });
+    let toolbox = waiting(vec![
+        tool("any"),
+        tool("kept").keep_results(),
+        tool("ask").approval(),
+        tool("last").ends_run(),
+        tool_of("fatal", |_| async { Err::<(), _>(Fatal::new("offline").into()) }),
+        hanging("hang"),
+        hanging("endless_job").background(),
+        job.background(),
+        clerk.allow_short_description(),
+        Tool::external("outside", "", json!({ "type": "object" })).allow_short_description(),
+    ]);
     let runner = Runner::new(api.clone(), toolbox.clone(), MODEL).max_iterations(4).max_tokens(500);
     let runner = runner.send_tool_changes(seed % 4 == 1);
     (Chat { runner, ..Chat::new(&api, MODEL, toolwright::tools![]) }, api, toolbox)
@@ -114,12 +153,21 @@ fn act(chat: &mut Chat, rng: &mut Rng) {
         _ => {
             if let Some(paused) = conversation.paused_mut() {
                 for id in paused.pending().map(|call| call.id().to_owned()).collect::<Vec<_>>() {
-                    paused.decide(&id, Decision::Allow).unwrap();
+                    match rng.u8(..6) {
+                        // Inverted, since the model draws its numbers from the same seed.
+                        0 => paused.allow_with(&id, json!({ "n": !rng.u64(..) })).unwrap(),
+                        1 => paused.answer(&id, random_output(rng)).unwrap(),
+                        2 => {}
+                        _ => paused.decide(&id, Decision::Allow).unwrap(),
+                    }
                 }
             }
-            // A run that reaches the hanging tool is dropped there.
+            if rng.u8(..4) == 0 {
+                return chat.reload();
+            }
+            // A run that reaches a hanging tool is dropped there.
             let mut run = std::pin::pin!(chat.runner.run(conversation));
-            (0..20).any(|_| run.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready());
+            (0..40).any(|_| run.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_ready());
         }
     }
 }
@@ -128,7 +176,7 @@ fn act(chat: &mut Chat, rng: &mut Rng) {
 fn nothing_leaves_a_conversation_that_cannot_go_on() {
     let seeds = std::env::var("TOOLWRIGHT_SEEDS").map_or(36, |count| count.parse().unwrap());
     let mut formats = HashSet::new();
-    for seed in (0..seeds).chain([694]) {
+    for seed in (0..seeds).chain([92, 247, 694]) {
         let is_wild = Arc::new(AtomicBool::new(true));
         let ((mut chat, api, tools), mut rng) = (chat(seed, &is_wild), Rng::with_seed(seed));
         for step in 0..40 {
@@ -136,6 +184,9 @@ fn nothing_leaves_a_conversation_that_cannot_go_on() {
             act(&mut chat, &mut rng);
             if seed % 2 == 1 && rng.u8(..4) == 0 {
                 chat.runner = chat.runner.toolbox(tools.without(rng.choice(["any", "kept"])).unwrap());
+            }
+            if seed % 5 == 4 && step == 20 {
+                chat.runner = chat.runner.field("model", "claude-haiku-4-5");
             }
             check_messages(chat.conversation.messages()).unwrap();
             if step % 8 == 7 {
