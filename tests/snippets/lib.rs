@@ -14,6 +14,9 @@ mod turns {}
 #[doc = include_str!("../../docs/long-chats.md")]
 mod long_chats {}
 
+#[doc = include_str!("../../docs/live.md")]
+mod live {}
+
 #[doc = include_str!("../../docs/production.md")]
 mod production {}
 
