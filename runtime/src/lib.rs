@@ -27,6 +27,7 @@
 //! |---|---|
 //! | `preserve_order` (default) | Sends properties in their order, required ones first, which strict mode relies on in some models |
 //! | `client` | `Client`, a [`Transport`] over HTTP. It needs tokio |
+//! | `openai`, `gemini` | `Adapter`: the same tools for those APIs |
 //! | `store-tests` | `store::test_store`, for the author of a [`Store`] |
 //! | `tracing` | Spans for runs, requests and calls, with OpenTelemetry's fields. They hold no input or output unless you ask |
 //!
@@ -49,6 +50,8 @@ mod util;
 mod window;
 mod wire;
 
+#[cfg(any(feature = "gemini", feature = "openai"))]
+mod adapter;
 #[cfg(feature = "client")]
 mod client;
 
@@ -65,6 +68,8 @@ pub use toolwright_macros::tool;
 #[doc = include_str!("tool/toolbox_attribute.md")]
 pub use toolwright_macros::toolbox;
 
+#[cfg(any(feature = "gemini", feature = "openai"))]
+pub use crate::adapter::Adapter;
 #[cfg(feature = "client")]
 pub use crate::client::{Client, ClientBuilder, ClientError};
 pub use crate::content::{CacheTtl, Document, Failure, Image, Output, SearchResult, ToolResult, ToolSearch};

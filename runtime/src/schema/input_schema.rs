@@ -71,17 +71,19 @@ impl InputSchema {
         strict::rewrite(&self.plain(faults), faults)
     }
 
-    /// With only recursive references left. Someone else's schema is sent with all of them.
     fn plain(&self, faults: &mut Vec<Fault>) -> Cow<'_, Value> {
-        if self.origin != Origin::Foreign {
-            return Cow::Borrowed(&self.full);
-        }
-        let Some(mut shaper) = Shaper::new(&self.full, Origin::Written, faults) else {
-            return Cow::Borrowed(&self.full);
-        };
-        let root = shaper.shape(&self.full, "");
-        let mut root = shaper.finish(root);
-        present::present(&mut root, faults);
-        Cow::Owned(root)
+        plain(&self.full, self.origin == Origin::Foreign, faults)
     }
+}
+
+/// With only recursive references left. Someone else's schema is sent with all of them.
+pub(super) fn plain<'a>(full: &'a Value, is_foreign: bool, faults: &mut Vec<Fault>) -> Cow<'a, Value> {
+    if !is_foreign {
+        return Cow::Borrowed(full);
+    }
+    let Some(mut shaper) = Shaper::new(full, Origin::Written, faults) else { return Cow::Borrowed(full) };
+    let root = shaper.shape(full, "");
+    let mut root = shaper.finish(root);
+    present::present(&mut root, faults);
+    Cow::Owned(root)
 }

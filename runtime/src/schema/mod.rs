@@ -5,10 +5,14 @@ mod arguments;
 mod compare;
 mod fault;
 mod foreign;
+#[cfg(feature = "gemini")]
+pub(crate) mod gemini;
 mod input;
 mod input_schema;
 mod keywords;
 mod metaschema;
+#[cfg(feature = "openai")]
+pub(crate) mod openai;
 mod origin;
 mod present;
 mod shape;
@@ -21,7 +25,7 @@ pub(crate) use self::arguments::{Argument, Flattened, schema_for_arguments};
 pub(crate) use self::compare::{changed_value, compare};
 pub(crate) use self::fault::Fault;
 pub(crate) use self::foreign::read_foreign;
-#[cfg(feature = "client")]
+#[cfg(any(feature = "client", feature = "gemini", feature = "openai"))]
 pub(crate) use self::input::is_lossy;
 pub(crate) use self::input::{Checker, Leniency, Problems, Step, steps_of};
 pub(crate) use self::input_schema::InputSchema;

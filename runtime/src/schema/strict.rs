@@ -44,12 +44,15 @@ pub(super) fn rewrite(full: &Value, faults: &mut Vec<Fault>) -> (Value, StrictCo
             "strict mode cannot express an `enum` or `const` at the root; move it into a property",
         ));
     }
-    let strict = rewrite_at(full, "", faults);
+    let strict = rewrite_at(full, "", is_accepted, faults);
     let cost = StrictCost::of(&strict);
     (strict, cost)
 }
 
-fn rewrite_at(schema: &Value, path: &str, faults: &mut Vec<Fault>) -> Value {
+/// Whether an API's strict mode takes this keyword of this schema, with this value.
+type Accepts = fn(&Value, &str, &Value) -> bool;
+
+pub(super) fn rewrite_at(schema: &Value, path: &str, is_accepted: Accepts, faults: &mut Vec<Fault>) -> Value {
     if let Some((what, repair)) = inexpressible(schema) {
         faults.push(Fault::new(path, format!("strict mode cannot express {what}; {repair}, or remove `strict`")));
         return json!({});
@@ -63,7 +66,7 @@ fn rewrite_at(schema: &Value, path: &str, faults: &mut Vec<Fault>) -> Value {
             _ if is_accepted(schema, keyword, value) => {
                 let mut value = value.clone();
                 for_each_child(keyword, &mut value, &mut |child, label| {
-                    *child = rewrite_at(child, &path_under(path, keyword, label), faults);
+                    *child = rewrite_at(child, &path_under(path, keyword, label), is_accepted, faults);
                 });
                 kept.insert(if keyword == "oneOf" { "anyOf" } else { keyword }.into(), value);
             }
@@ -94,11 +97,17 @@ fn rewrite_at(schema: &Value, path: &str, faults: &mut Vec<Fault>) -> Value {
             stays
         });
     }
-    if !moved.is_empty() {
-        let own = schema["description"].as_str().map(|text| format!("{text}\n")).unwrap_or_default();
-        kept.insert("description".into(), format!("{own}{{{}}}", moved.join(", ")).into());
-    }
+    describe(&mut kept, &moved);
     kept.into()
+}
+
+/// Adds the constraints that an API has no keyword for to the description.
+pub(super) fn describe(keywords: &mut Object, moved: &[String]) {
+    if !moved.is_empty() {
+        let own =
+            keywords.get("description").and_then(Value::as_str).map(|text| format!("{text}\n")).unwrap_or_default();
+        keywords.insert("description".into(), format!("{own}{{{}}}", moved.join(", ")).into());
+    }
 }
 
 /// What `schema` is, if strict mode has no form for it, and the repair.
@@ -131,7 +140,7 @@ fn inexpressible(schema: &Value) -> Option<(&'static str, &'static str)> {
     })
 }
 
-fn is_accepted(schema: &Value, keyword: &str, value: &Value) -> bool {
+pub(super) fn is_accepted(schema: &Value, keyword: &str, value: &Value) -> bool {
     let text = if types(schema).contains(&"string") { value.as_str() } else { None };
     match keyword {
         "type" | "description" | "enum" | "const" | "default" | "anyOf" | "oneOf" => true,

@@ -12,6 +12,8 @@ mod tool_choice;
 
 pub use self::advice::{Advice, AdviceKind};
 pub use self::api::{Toolbox, ToolboxBuilder};
+#[cfg(any(feature = "gemini", feature = "openai"))]
+pub(crate) use self::build::Reporter;
 pub use self::build::{BuildError, Problem, ProblemKind};
 pub use self::dispatch::Next;
 pub(crate) use self::dispatch::Scope;

@@ -98,7 +98,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Runs every call that can run.
-    pub(super) async fn run(mut self) -> TurnOutcome {
+    pub(crate) async fn run(mut self) -> TurnOutcome {
         loop {
             while let Some(index) = self.line_up() {
                 self.start(index);

@@ -62,6 +62,14 @@ pub enum RespondError {
         /// The name of the type.
         context: &'static str,
     },
+    /// The value is not a response of the API that the adapter is for.
+    #[non_exhaustive]
+    NotAResponse {
+        /// The API's name.
+        api: &'static str,
+        /// What is wrong with it.
+        reason: String,
+    },
 }
 
 impl fmt::Display for RespondError {
@@ -70,6 +78,10 @@ impl fmt::Display for RespondError {
             Self::NotAReply { reason } => write!(
                 formatter,
                 "this is not a Messages API reply, since {reason}; give the whole body of a successful response"
+            ),
+            Self::NotAResponse { api, reason } => write!(
+                formatter,
+                "this cannot be answered as a response of {api}, since {reason}; give the whole body of a successful response"
             ),
             Self::DiscardReply { stop_reason } => {
                 let stopped = stop_reason

@@ -175,7 +175,7 @@ impl Turn {
         Ok(())
     }
 
-    fn without_pauses(mut self) -> Self {
+    pub(crate) fn without_pauses(mut self) -> Self {
         self.scope.can_pause = false;
         self
     }

@@ -17,7 +17,7 @@ impl BuildError {
     }
 
     /// Lists each problem once: the branches of a union repeat theirs, as does a tool that was added twice.
-    pub(super) fn new(mut problems: Vec<Problem>) -> Self {
+    pub(crate) fn new(mut problems: Vec<Problem>) -> Self {
         let mut seen: HashSet<Problem> = HashSet::new();
         problems.retain(|problem| seen.insert(problem.clone()));
         Self(problems)
@@ -103,11 +103,11 @@ impl Problem {
         &self.message
     }
 
-    pub(super) fn new(kind: ProblemKind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: ProblemKind, message: impl Into<String>) -> Self {
         Self { kind, tool: None, path: None, message: message.into() }
     }
 
-    pub(super) fn with_tool(self, tool: &Tool) -> Self {
+    pub(crate) fn with_tool(self, tool: &Tool) -> Self {
         Self { tool: Some((tool.name().to_owned(), tool.location())), ..self }
     }
 }
@@ -123,18 +123,18 @@ impl fmt::Display for Problem {
 }
 
 /// Collects the problems of one tool.
-pub(super) struct Reporter<'a> {
-    pub(super) tool: &'a Tool,
-    pub(super) problems: &'a mut Vec<Problem>,
+pub(crate) struct Reporter<'a> {
+    pub(crate) tool: &'a Tool,
+    pub(crate) problems: &'a mut Vec<Problem>,
 }
 
 impl Reporter<'_> {
-    pub(super) fn report(&mut self, kind: ProblemKind, message: impl Into<String>) {
+    pub(crate) fn report(&mut self, kind: ProblemKind, message: impl Into<String>) {
         self.report_at(kind, "", message);
     }
 
     /// `path` is the place in the tool's input, or empty for the tool as a whole.
-    pub(super) fn report_at(&mut self, kind: ProblemKind, path: &str, message: impl Into<String>) {
+    pub(crate) fn report_at(&mut self, kind: ProblemKind, path: &str, message: impl Into<String>) {
         let mut problem = Problem::new(kind, message).with_tool(self.tool);
         if !path.is_empty() {
             problem.path = Some(path.to_owned());
@@ -142,7 +142,7 @@ impl Reporter<'_> {
         self.problems.push(problem);
     }
 
-    pub(super) fn report_faults(&mut self, kind: ProblemKind, faults: &[Fault]) {
+    pub(crate) fn report_faults(&mut self, kind: ProblemKind, faults: &[Fault]) {
         for fault in faults {
             self.report_at(kind, &fault.path, &fault.message);
         }

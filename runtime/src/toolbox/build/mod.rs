@@ -13,5 +13,7 @@ mod view;
 
 pub(super) use self::array::{ToolboxInner, assemble};
 pub(super) use self::config::Config;
+#[cfg(any(feature = "gemini", feature = "openai"))]
+pub(crate) use self::error::Reporter;
 pub use self::error::{BuildError, Problem, ProblemKind};
 pub(super) use self::view::view;

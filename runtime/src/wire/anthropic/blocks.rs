@@ -11,7 +11,7 @@ pub(crate) fn text_block(text: String) -> Value {
     block
 }
 
-pub(super) fn write_block(block: &Block) -> Value {
+pub(crate) fn write_block(block: &Block) -> Value {
     match block {
         Block::Text(text) => text_block(text.clone()),
         Block::Image(source) => with_source("image", source),

@@ -1,0 +1,114 @@
+//! A toolbox's tools as one API knows them.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde_json::Value;
+
+use crate::content::{Failure, ToolResult};
+use crate::schema::is_lossy;
+use crate::toolbox::{BuildError, Problem, ProblemKind, Reporter, ToolInfo, Toolbox};
+use crate::util::alias::aliases;
+use crate::util::json::{Object, clone_to_depth};
+use crate::wire::anthropic::definitions::EntryRef;
+use crate::wire::other::{Api, FullSchema, Function, FunctionCall, Restore};
+
+pub(super) struct Catalog {
+    pub(super) definitions: Vec<Value>,
+    /// For each name of ours that the API refuses, the one that it gets.
+    aliases: HashMap<String, String>,
+    /// By the name that the API gets.
+    tools: HashMap<String, Listed>,
+}
+
+struct Listed {
+    own_name: String,
+    restore: Option<Restore>,
+}
+
+impl Catalog {
+    pub(super) fn new(toolbox: &Toolbox, api: &Api) -> Result<Self, BuildError> {
+        let mut problems = anthropics_own(toolbox, api);
+        let names: BTreeSet<&str> = toolbox.tools().map(|tool| tool.name()).collect();
+        let aliases = aliases(&names, api.is_valid_name, api.max_name_length);
+        let (mut functions, mut tools) = (Vec::new(), HashMap::new());
+        for info in toolbox.tools() {
+            let tool = &info.entry.tool;
+            let mut reporter = Reporter { tool, problems: &mut problems };
+            if aliases.contains_key(info.name()) && !tool.is_foreign() {
+                reporter
+                    .report(ProblemKind::InvalidName, format!("in {}, a name {}; rename it", api.name, api.name_rule));
+            }
+            if !info.allows_direct_calls() {
+                let message =
+                    format!("only code execution may call it, which {} lacks; leave it out with `without`", api.name);
+                reporter.report(ProblemKind::Options, message);
+            }
+            let mut faults = Vec::new();
+            let is_strict = tool.flags.strict;
+            let sent = (api.schema)(
+                &FullSchema { schema: info.input_schema(), is_strict, is_foreign: tool.is_foreign() },
+                &mut faults,
+            );
+            reporter.report_faults(ProblemKind::Schema, &faults);
+
+            let name = aliases.get(info.name()).map_or(info.name(), String::as_str).to_owned();
+            tools.insert(name.clone(), Listed { own_name: info.name().to_owned(), restore: sent.restore });
+            functions.push(Function { name, description: description(info), schema: sent.schema, is_strict });
+        }
+        if !problems.is_empty() {
+            return Err(BuildError::new(problems));
+        }
+        Ok(Self { definitions: (api.write_tools)(&functions), aliases, tools })
+    }
+
+    /// The name and the input of a call, as the toolbox knows them.
+    pub(super) fn read(&self, call: &FunctionCall<'_>) -> (String, Value) {
+        let mut input = match call.arguments {
+            Value::Null => Object::new().into(),
+            Value::String(text) if text.trim().is_empty() => Object::new().into(),
+            // The checker words what is wrong with a text, and sees what parsing it would lose.
+            Value::String(text) => {
+                serde_json::from_str(text).ok().filter(|_| !is_lossy(text)).unwrap_or_else(|| text.as_str().into())
+            }
+            other => clone_to_depth(other, 128),
+        };
+        let Some(listed) = self.tools.get(call.name) else { return (call.name.to_owned(), input) };
+        if let Some(restore) = &listed.restore {
+            restore(&mut input);
+        }
+        (listed.own_name.clone(), input)
+    }
+
+    /// Our own messages must name each tool as the model knows it.
+    pub(super) fn with_aliases(&self, mut result: ToolResult) -> ToolResult {
+        if !self.aliases.is_empty() && !matches!(result.failure(), None | Some(Failure::Error)) {
+            let alias = |word| self.aliases.get(word).map_or(word, String::as_str);
+            let text = result.text().split('`').map(alias).collect::<Vec<_>>().join("`");
+            result.set_content(text);
+        }
+        result
+    }
+}
+
+/// Without a tool search, deferred tools are simply sent.
+fn anthropics_own(toolbox: &Toolbox, api: &Api) -> Vec<Problem> {
+    let entries =
+        toolbox.definitions().iter().map(EntryRef).filter(|entry| !entry.has_schema() && !entry.is_tool_search());
+    let problem = |entry: EntryRef<'_>| {
+        let name = entry.name_in_toolbox();
+        Problem::new(
+            ProblemKind::Options,
+            format!("`{name}` is Anthropic's own, and {} lacks it; leave it out with `without`", api.name),
+        )
+    };
+    entries.map(problem).collect()
+}
+
+/// These APIs have no field for examples.
+fn description(info: ToolInfo<'_>) -> String {
+    let mut description = info.description().to_owned();
+    for example in &info.entry.tool.examples {
+        description += &format!("\nExample input: {example}");
+    }
+    description
+}
