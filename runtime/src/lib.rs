@@ -27,6 +27,7 @@
 //! |---|---|
 //! | `preserve_order` (default) | Sends properties in their order, required ones first, which strict mode relies on in some models |
 //! | `client` | `Client`, a [`Transport`] over HTTP. It needs tokio |
+//! | `bedrock`, `vertex`, `foundry` | `Bedrock`, `Vertex` and `Foundry`, which make a `Client` for Claude on those clouds |
 //! | `openai`, `gemini` | `Adapter`: the same tools for those APIs |
 //! | `store-tests` | `store::test_store`, for the author of a [`Store`] |
 //! | `tracing` | Spans for runs, requests and calls, with OpenTelemetry's fields. They hold no input or output unless you ask |
@@ -70,6 +71,12 @@ pub use toolwright_macros::toolbox;
 
 #[cfg(any(feature = "gemini", feature = "openai"))]
 pub use crate::adapter::Adapter;
+#[cfg(feature = "bedrock")]
+pub use crate::client::cloud::bedrock::Bedrock;
+#[cfg(feature = "foundry")]
+pub use crate::client::cloud::foundry::Foundry;
+#[cfg(feature = "vertex")]
+pub use crate::client::cloud::vertex::Vertex;
 #[cfg(feature = "client")]
 pub use crate::client::{Client, ClientBuilder, ClientError};
 pub use crate::content::{CacheTtl, Document, Failure, Image, Output, SearchResult, ToolResult, ToolSearch};

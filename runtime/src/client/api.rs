@@ -1,12 +1,15 @@
 //! [`Client`] and its builder: the public face of this folder.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use reqwest::Url;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
+use super::endpoint::{
+    API_VERSION, Anthropic, Endpoint, Post, key_header, messages_url, parse_base_url, sensitive, variable,
+};
 use super::error::ClientError;
 use super::limits::Limits;
 use super::redact::redacted;
@@ -17,7 +20,8 @@ use crate::util::error::error_text;
 use crate::util::guard::{sleep, within};
 use crate::wire::anthropic::body::{mcp_tokens, wants_stream};
 
-const API_VERSION: &str = "2026-10-21";
+/// How long a cloud's credentials may take to come.
+const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// A [`Transport`] to the Messages API over HTTP, plain or streamed. Needs the feature `client`,
 /// and a tokio runtime.
@@ -34,7 +38,7 @@ const API_VERSION: &str = "2026-10-21";
 #[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
-    url: reqwest::Url,
+    endpoint: Arc<dyn Endpoint>,
     /// What to strike from a server's error, should it echo the request.
     secrets: Vec<String>,
     limits: Limits,
@@ -55,22 +59,21 @@ impl Client {
         ClientBuilder::default()
     }
 
-    async fn attempt(
-        &self,
-        request: Request<'_>,
-        payload: &str,
-        redact: &(dyn Fn(&str) -> String + Sync),
-    ) -> Result<Value, Failed> {
-        let mut post =
-            self.http.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(payload.to_owned());
-        if !request.betas().is_empty() {
-            post = post.header("anthropic-beta", request.betas().join(","));
-        }
+    async fn attempt(&self, request: Request<'_>) -> Result<Value, Failed> {
+        let message = "no credentials came within a minute; check the source of the client's tokens";
+        let prepared = within(CREDENTIALS_TIMEOUT, self.endpoint.prepare(request)).await;
+        let prepared = prepared.unwrap_or_else(|| Err(TransportError::new(TransportErrorKind::Timeout, message)));
+        let Post { url, headers, payload, secrets } = prepared.map_err(Failed::from_body)?;
+        let secrets = self.secrets.iter().chain(&secrets).map(String::as_str);
+        let secrets: Vec<&str> = secrets.chain(mcp_tokens(request.body())).collect();
+        let redact = &|text: &str| redacted(text, &secrets);
+        let post = self.http.post(url).header(CONTENT_TYPE, "application/json").headers(headers).body(payload);
         let exchange = async {
             let wait = if wants_stream(request.body()) { self.limits.idle_timeout } else { Duration::MAX };
             let response = within(wait, post.send()).await.ok_or_else(|| timed_out(wait))?;
-            let response = response.map_err(|error| connection_error(error, &self.url))?;
-            let request_id = response.headers().get("request-id").and_then(|id| id.to_str().ok()).map(redact);
+            let response = response.map_err(|error| connection_error(error, self.endpoint.url()))?;
+            let request_id = ["request-id", "x-amzn-requestid"].iter().find_map(|name| response.headers().get(*name));
+            let request_id = request_id.and_then(|id| id.to_str().ok()).map(redact);
             let body = Body::new(response, self.limits, redact);
             body.read(request).await.map_err(|failed| failed.with_request_id(request_id))
         };
@@ -86,12 +89,9 @@ impl Transport for Client {
     }
 
     async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {
-        let payload = request.body().to_string();
-        let secrets: Vec<&str> = self.secrets.iter().map(String::as_str).chain(mcp_tokens(request.body())).collect();
-        let redact = |text: &str| redacted(text, &secrets);
         let mut retries = 0;
         loop {
-            let Failed { error, retry } = match self.attempt(request, &payload, &redact).await {
+            let Failed { error, retry } = match self.attempt(request).await {
                 Ok(reply) => return Ok(reply),
                 Err(failed) => failed,
             };
@@ -115,7 +115,7 @@ fn timed_out(limit: Duration) -> Failed {
 
 impl fmt::Debug for Client {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let origin = self.url.origin().ascii_serialization();
+        let origin = self.endpoint.url().origin().ascii_serialization();
         formatter.debug_struct("Client").field("origin", &origin).field("limits", &self.limits).finish_non_exhaustive()
     }
 }
@@ -145,7 +145,6 @@ impl ClientBuilder {
     /// Takes the key from `ANTHROPIC_API_KEY` or else `ANTHROPIC_AUTH_TOKEN`, and the base URL from
     /// `ANTHROPIC_BASE_URL`. A variable that is unset or blank changes nothing.
     pub fn env(mut self) -> Self {
-        let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
         self.key = variable("ANTHROPIC_API_KEY").or_else(|| variable("ANTHROPIC_AUTH_TOKEN")).unwrap_or(self.key);
         self.base_url = variable("ANTHROPIC_BASE_URL").unwrap_or(self.base_url);
         self
@@ -219,21 +218,21 @@ impl ClientBuilder {
         if key.is_empty() {
             return Err(ClientError::MissingKey);
         }
-        let mut url = Url::parse(self.base_url.trim())
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or(ClientError::InvalidBaseUrl)?;
-        let path = url.path().trim_end_matches('/');
-        let prefix = path.strip_suffix("/v1/messages").or(path.strip_suffix("/v1")).unwrap_or(path);
-        url.set_path(&format!("{prefix}/v1/messages"));
-
+        let url = messages_url(parse_base_url(&self.base_url).ok_or(ClientError::InvalidBaseUrl)?);
         let mut headers = HeaderMap::new();
         headers.insert("anthropic-version", HeaderValue::from_static(API_VERSION));
-        if !key.is_ascii() {
-            return Err(ClientError::InvalidKey);
-        }
-        headers.insert("authorization", sensitive(&format!("Bearer {key}")).ok_or(ClientError::InvalidKey)?);
-        let mut secrets = vec![key.to_owned()];
+        headers.insert("authorization", key_header("Bearer ", key)?);
+        let secrets = vec![key.to_owned()];
+        self.build_for(Anthropic(url), headers, secrets)
+    }
+
+    /// The program's own headers replace those in `headers`.
+    pub(super) fn build_for(
+        self,
+        endpoint: impl Endpoint + 'static,
+        mut headers: HeaderMap,
+        mut secrets: Vec<String>,
+    ) -> Result<Client, ClientError> {
         for (name, value) in self.headers {
             let parsed = HeaderName::try_from(&name).ok().zip(sensitive(&value));
             let (name, header) = parsed.ok_or(ClientError::InvalidHeader(name))?;
@@ -249,14 +248,8 @@ impl ClientBuilder {
             .connect_timeout(self.limits.connect_timeout)
             .build()
             .map_err(|error| ClientError::Tls(error_text(&error)))?;
-        Ok(Client { http, url, secrets, limits: self.limits })
+        Ok(Client { http, endpoint: Arc::new(endpoint), secrets, limits: self.limits })
     }
-}
-
-fn sensitive(value: &str) -> Option<HeaderValue> {
-    let mut value = HeaderValue::from_str(value).ok()?;
-    value.set_sensitive(true);
-    Some(value)
 }
 
 /// Without the key, the URL or the headers.

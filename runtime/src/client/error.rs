@@ -16,6 +16,8 @@ pub enum ClientError {
     InvalidHeader(String),
     /// TLS could not be set up, for this reason.
     Tls(String),
+    /// A cloud's setting is missing or wrong. This says which, and how to give it.
+    InvalidSetting(String),
 }
 
 impl fmt::Display for ClientError {
@@ -34,6 +36,7 @@ impl fmt::Display for ClientError {
             Self::InvalidHeader(name) => {
                 write!(formatter, "the header {name:?} holds a character that HTTP does not allow; remove it")
             }
+            Self::InvalidSetting(message) => formatter.write_str(message),
             Self::Tls(reason) => {
                 write!(formatter, "TLS could not be set up; check that the system has root certificates ({reason})")
             }

@@ -27,11 +27,20 @@ pub(super) struct Body<'a> {
     limits: Limits,
     redact: &'a (dyn Fn(&str) -> String + Sync),
     received: usize,
+    #[cfg(feature = "bedrock")]
+    frames: Option<super::frames::Frames>,
 }
 
 impl<'a> Body<'a> {
     pub(super) fn new(response: Response, limits: Limits, redact: &'a (dyn Fn(&str) -> String + Sync)) -> Self {
-        Self { response, limits, redact, received: 0 }
+        Self {
+            #[cfg(feature = "bedrock")]
+            frames: super::frames::Frames::for_response(&response),
+            response,
+            limits,
+            redact,
+            received: 0,
+        }
     }
 
     pub(super) async fn read(mut self, request: Request<'_>) -> Result<Value, Failed> {
@@ -159,6 +168,10 @@ impl<'a> Body<'a> {
             return Err(invalid_reply(format!(
                 "the reply is larger than the limit of {max_reply_bytes} bytes; raise the client's `max_reply_bytes`"
             )));
+        }
+        #[cfg(feature = "bedrock")]
+        if let Some(frames) = &mut self.frames {
+            return frames.decode(&chunk, bytes).map(|()| true);
         }
         bytes.extend_from_slice(&chunk);
         Ok(true)

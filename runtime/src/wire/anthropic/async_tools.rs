@@ -5,11 +5,10 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::blocks::text_block;
 use super::message::{BlockRef, Kind, MessageRef, Role, blocks_mut};
 use super::models::Model;
 use super::results::write_result;
-use super::rewrite::remove_key;
+use super::rewrite::{as_blocks, remove_key};
 use crate::content::ToolResult;
 use crate::util::json::{elements, field, type_of};
 
@@ -80,17 +79,10 @@ pub(crate) fn remove_statuses(body: &mut Value) {
             }
             remove_key(block, "status");
         }
-        if !calls.is_empty() {
-            append_blocks(&mut messages[last_reply], calls);
+        if !calls.is_empty()
+            && let Some(blocks) = as_blocks(&mut messages[last_reply])
+        {
+            blocks.extend(calls);
         }
-    }
-}
-
-fn append_blocks(message: &mut Value, blocks: Vec<Value>) {
-    if let Some(text) = MessageRef(message).text() {
-        message["content"] = vec![text_block(text.to_owned())].into();
-    }
-    if let Some(content) = blocks_mut(message) {
-        content.extend(blocks);
     }
 }

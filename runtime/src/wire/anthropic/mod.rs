@@ -15,6 +15,8 @@ pub(crate) mod message;
 pub(crate) mod message_error;
 pub(crate) mod models;
 pub(crate) mod piece;
+#[cfg(any(feature = "bedrock", feature = "foundry", feature = "vertex"))]
+pub(crate) mod platforms;
 pub(crate) mod prefix;
 pub(crate) mod refusal;
 pub(crate) mod reply;

@@ -48,7 +48,7 @@ const TOOL_CHANGE_WORDS: [&str; 10] = [
     "system message",
 ];
 /// The request's fields whose names are plain words.
-const PLAIN_FIELDS: [&str; 7] = ["model", "system", "tools", "thinking", "metadata", "stream", "speed"];
+const PLAIN_FIELDS: [&str; 8] = ["model", "system", "tools", "thinking", "metadata", "stream", "speed", "fallbacks"];
 const FILE_WORDS: [&str; 8] = ["image", "pdf", "document", "media", "file", "url", "download", "fetch"];
 const LENGTH_WORDS: [&str; 7] = ["prompt", "context", "input", "conversation", "token", "history", "window"];
 const EXCESS_WORDS: [&str; 10] = [

@@ -132,12 +132,17 @@ pub(super) fn remove_key(object: &mut Value, key: &str) {
 
 /// Puts a result after the others in a user's message, and gives its place.
 pub(crate) fn insert_result(message: &mut Value, result: Value) -> usize {
-    let mut blocks = match message["content"].take() {
-        Value::Array(blocks) => blocks,
-        text => vec![super::blocks::text_block(text.as_str().unwrap_or_default().to_owned())],
-    };
+    let Some(blocks) = as_blocks(message) else { return 0 };
     let place = blocks.iter().take_while(|block| BlockRef(block).kind() == Kind::Result).count();
     blocks.insert(place, result);
-    message["content"] = blocks.into();
     place
+}
+
+/// The blocks of a message. Content that is a string becomes one.
+pub(super) fn as_blocks(message: &mut Value) -> Option<&mut Vec<Value>> {
+    let content = message.get_mut("content")?;
+    if let Value::String(text) = content {
+        *content = vec![super::blocks::text_block(std::mem::take(text))].into();
+    }
+    content.as_array_mut()
 }

@@ -1,0 +1,83 @@
+//! Where a request goes, and in what form.
+
+use reqwest::Url;
+use reqwest::header::{HeaderMap, HeaderValue};
+
+use super::error::ClientError;
+use crate::transport::{Request, TransportError, TransportErrorKind};
+use crate::util::guard::BoxFuture;
+
+pub(super) const API_VERSION: &str = "2026-10-21";
+
+/// Anthropic's API, or a cloud's.
+pub(super) trait Endpoint: Send + Sync {
+    fn url(&self) -> &Url;
+
+    /// Called for each try, so that a token or a signature is fresh.
+    fn prepare<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Post, TransportError>>;
+}
+
+pub(super) struct Post {
+    pub(super) url: Url,
+    pub(super) headers: HeaderMap,
+    pub(super) payload: String,
+    /// What to strike from the server's error.
+    pub(super) secrets: Vec<String>,
+}
+
+impl Post {
+    pub(super) fn new(url: Url, payload: String) -> Self {
+        Self { url, headers: HeaderMap::new(), payload, secrets: Vec::new() }
+    }
+
+    pub(super) fn set_betas(&mut self, betas: &[String]) -> Result<(), TransportError> {
+        if !betas.is_empty() {
+            let message = "a beta holds a character that HTTP does not allow; remove it";
+            let value = betas.join(",").parse().map_err(|_| TransportError::new(TransportErrorKind::Other, message))?;
+            self.headers.insert("anthropic-beta", value);
+        }
+        Ok(())
+    }
+}
+
+/// The key and the version are among the client's default headers.
+pub(super) struct Anthropic(pub(super) Url);
+
+impl Endpoint for Anthropic {
+    fn url(&self) -> &Url {
+        &self.0
+    }
+
+    fn prepare<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Post, TransportError>> {
+        let mut post = Post::new(self.0.clone(), request.body().to_string());
+        Box::pin(std::future::ready(post.set_betas(request.betas()).map(|()| post)))
+    }
+}
+
+pub(super) fn parse_base_url(text: &str) -> Option<Url> {
+    Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// The base may already end in `/v1` or `/v1/messages`.
+pub(super) fn messages_url(mut base: Url) -> Url {
+    let path = base.path().trim_end_matches('/');
+    let prefix = path.strip_suffix("/v1/messages").or(path.strip_suffix("/v1")).unwrap_or(path);
+    base.set_path(&format!("{prefix}/v1/messages"));
+    base
+}
+
+/// `prefix` and the key, as the value of a header.
+pub(super) fn key_header(prefix: &str, key: &str) -> Result<HeaderValue, ClientError> {
+    sensitive(&format!("{prefix}{key}")).filter(|_| key.is_ascii()).ok_or(ClientError::InvalidKey)
+}
+
+pub(super) fn sensitive(value: &str) -> Option<HeaderValue> {
+    let mut value = HeaderValue::from_str(value).ok()?;
+    value.set_sensitive(true);
+    Some(value)
+}
+
+/// `None` if it is unset or blank.
+pub(super) fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.trim().is_empty())
+}
