@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+#[cfg(feature = "clouds")]
+mod clouds;
 mod exact_input;
 mod faults;
 mod gateways;
