@@ -4,7 +4,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 
 use super::handler::handler;
-use super::tokens::{about_function, default_value, flattened_key, probe, text};
+use super::tokens::{about_function, beside_function, default_value, ends, flattened_key, probe, text};
 use crate::model::{Argument, Docs, ImplBlock, Keyword, KeywordValue, Place, Role, Tool};
 
 pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
@@ -42,6 +42,14 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
         flags.dedup();
         let flags = flags.iter().map(|flag| format_ident!("{flag}"));
         rest.extend(quote!(flags: __tw::Flags { #(#flags: true,)* ..__tw::Flags::NONE },));
+    }
+    if options.has("output_schema")
+        && let syn::ReturnType::Type(_, returned) = &tool.function.sig.output
+    {
+        let ty = beside_function(tool, returned);
+        rest.extend(
+            quote_spanned!(ends(returned).0=> output_schema: || __tw::Probe::<#ty>::NEW.parts().value.output_schema(),),
+        );
     }
     if let Some(timeout) = options.timeout_ms {
         rest.extend(quote!(timeout_ms: #timeout,));

@@ -23,14 +23,18 @@ pub fn ends(tokens: impl ToTokens) -> (Span, Span) {
 
 /// `__tw::Probe::<Type>::MEMBER` for an argument, located at its type.
 pub fn probe(tool: &Tool, argument: &Argument, member: &str) -> TokenStream {
-    let lifetimes: Vec<&Ident> = tool.function.sig.generics.lifetimes().map(|param| &param.lifetime.ident).collect();
-    // The function's lifetimes are not in scope beside it, and can be inferred.
-    let ty = replace_idents(argument.ty.to_token_stream(), &|ident, is_lifetime| {
-        (is_lifetime && lifetimes.contains(&ident)).then(|| Ident::new("_", ident.span()).into_token_stream())
-    });
+    let ty = beside_function(tool, &argument.ty);
     let (first, last) = ends(&argument.ty);
     let member = Ident::new(member, last);
     quote_spanned!(first=> __tw::Probe::<#ty>::#member)
+}
+
+/// The function's lifetimes are not in scope beside it, and can be inferred.
+pub fn beside_function(tool: &Tool, ty: impl ToTokens) -> TokenStream {
+    let lifetimes: Vec<&Ident> = tool.function.sig.generics.lifetimes().map(|param| &param.lifetime.ident).collect();
+    replace_idents(ty.into_token_stream(), &|ident, is_lifetime| {
+        (is_lifetime && lifetimes.contains(&ident)).then(|| Ident::new("_", ident.span()).into_token_stream())
+    })
 }
 
 /// A constant that must be a `&str`. Every use has this form, so that rustc reports a constant

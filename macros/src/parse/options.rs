@@ -12,7 +12,7 @@ use crate::rules::names::CALLERS;
 
 const CRATE_KEY: Key = ("crate", "crate = my_toolwright");
 
-pub const KEYS: [Key; 22] = [
+pub const KEYS: [Key; 23] = [
     ("description", "description = \"What the tool does.\""),
     ("name", "name = \"get_weather\""),
     ("strict", "strict"),
@@ -32,6 +32,7 @@ pub const KEYS: [Key; 22] = [
     ("untrusted_output", "untrusted_output"),
     ("private_data", "private_data"),
     ("sends_out", "sends_out"),
+    ("output_schema", "output_schema"),
     ("unchecked_input", "unchecked_input"),
     ("allow", "allow(short_description, undocumented_arguments)"),
     CRATE_KEY,

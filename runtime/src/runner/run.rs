@@ -15,7 +15,6 @@ use super::saver::Saver;
 use super::settings::Settings;
 use crate::conversation::{Change, Conversation, Trims};
 use crate::store::Journal;
-use crate::tool::ProgressHook;
 use crate::transport::{Transport, TransportError, TransportErrorKind};
 use crate::turn::{Driver, Jobs, Turn};
 use crate::wire::anthropic::mend::{Mended, mend};
@@ -79,9 +78,9 @@ impl<'a, T: Transport> Run<'a, T> {
         let child_usage: Arc<Mutex<Usage>> = Arc::default();
         let mut turn = settings.turn.clone().context(ChildUsage(child_usage.clone()));
         if let Some(hook) = settings.on_event.clone() {
-            turn = turn.context(ProgressHook(Box::new(move |call, done, total, message| {
+            turn = turn.on_progress(move |call, done, total, message| {
                 hook(Event::Progress { id: call.id(), name: call.name(), done, total, message });
-            })));
+            });
         }
         Self {
             turn,

@@ -57,7 +57,7 @@ impl Call {
     }
 
     /// Reports how far the call has come, as [`Event::Progress`](crate::Event::Progress). The model is not told.
-    /// Outside a run it does nothing.
+    /// Outside a run it goes to [`Turn::on_progress`](crate::Turn::on_progress), or to the MCP client.
     pub fn progress(&self, done: u64, total: Option<u64>, message: impl AsRef<str>) {
         if let Some(ProgressHook(hook)) = self.context.get() {
             hook(self, done, total, message.as_ref());

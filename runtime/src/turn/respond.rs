@@ -9,6 +9,7 @@ use super::paused::PausedTurn;
 use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::rules::names::nearest;
 use crate::tool::support::Wanted;
+use crate::tool::{Call, ProgressHook};
 use crate::toolbox::{Scope, Toolbox};
 use crate::util::json::excerpt;
 use crate::wire::anthropic::reply::{Reply, StopReason};
@@ -115,8 +116,15 @@ impl Turn {
     /// As [`Toolbox::call`], with this turn's context and an id for the call. It never pauses.
     /// If a disabled name is no tool's, nothing runs, and the result is an error that says so.
     pub async fn call(self, id: &str, name: &str, input: &Value) -> ToolResult {
-        let call = ToolCall::from_program(id, name, input);
-        let state = match self.check_disabled() {
+        self.call_when(id, name, input, std::future::ready(())).await
+    }
+
+    /// As [`call`](Self::call), for a server that orders its calls. `ready` is awaited after any approval, and what it
+    /// gives, such as a lock's guard, is held while the tool runs.
+    pub async fn call_when<G>(self, id: &str, name: &str, input: &Value, ready: impl Future<Output = G>) -> ToolResult {
+        let turn = self.without_pauses();
+        let mut call = ToolCall::from_program(id, name, input);
+        let mut state = match turn.check_disabled() {
             Ok(()) => CallState::Queued,
             Err(error) => {
                 let text = format!(
@@ -126,7 +134,24 @@ impl Turn {
                 CallState::Refused(ToolResult::failed(&call, Failure::Unavailable, text))
             }
         };
-        self.toolbox.dispatcher().dispatch(&self.scope, &call, &state).await
+        let (dispatcher, scope) = (turn.toolbox.dispatcher(), &turn.scope);
+        if matches!(state, CallState::Queued)
+            && dispatcher.tools.for_call(&call).is_some_and(|entry| entry.needs_review())
+        {
+            let judged;
+            (state, judged) = dispatcher.review(scope, &call).await;
+            if let Some(input) = judged {
+                call = call.with_input(input);
+            }
+        }
+        let _guard = if matches!(state, CallState::Queued | CallState::Approved) { Some(ready.await) } else { None };
+        dispatcher.dispatch(scope, &call, &state).await
+    }
+
+    /// Sets the function that hears of each [`Call::progress`] in this turn: the call, how much is done, of how much,
+    /// and the message.
+    pub fn on_progress(self, hook: impl Fn(&Call, u64, Option<u64>, &str) + Send + Sync + 'static) -> Self {
+        self.context(ProgressHook(Box::new(hook)))
     }
 
     pub(crate) fn drive(self, calls: Vec<ToolCall<'_>>, has_pending_server_call: bool) -> Driver<'_> {

@@ -5,7 +5,10 @@ use std::error::Error;
 use std::fmt::Display;
 use std::ops::Deref;
 
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::probe::Probe;
 use crate::content::Output;
@@ -73,6 +76,10 @@ impl<T: Into<Output>> Probe<T> {
     pub fn to_output(self) -> fn(T) -> Output {
         T::into
     }
+
+    pub fn output_schema(self) -> Value {
+        Value::Null
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -92,12 +99,35 @@ impl<T: Serialize> Sendable for T {
     }
 }
 
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no schema for `output_schema`",
+    label = "this is what the tool returns",
+    note = "put `#[derive(schemars::JsonSchema)]` on the type, or remove `output_schema`"
+)]
+pub trait Described {
+    fn schema() -> Value;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: JsonSchema> Described for T {
+    fn schema() -> Value {
+        SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<T>().into()
+    }
+}
+
 pub trait AsJson<T>: Sized {
     fn to_output(self) -> fn(T) -> Output
     where
         T: Sendable,
     {
         T::into_json
+    }
+
+    fn output_schema(self) -> Value
+    where
+        T: Described,
+    {
+        T::schema()
     }
 }
 

@@ -33,6 +33,8 @@ pub struct Spec {
     pub timeout_ms: u64,
     pub callers: &'static [&'static str],
     pub examples: &'static [ValueFn],
+    /// Of what the function returns. `null` unless that is asked for, and has a structure.
+    pub output_schema: ValueFn,
     pub parameters: &'static [Parameter],
     pub run: for<'a> fn(&'a Input<'a>) -> BoxFuture<'a, Returned>,
 }
@@ -80,7 +82,7 @@ macro_rules! flags {
 
 flags! {
     strict defer_loading eager_input_streaming sequential approval read_only keep_results
-    blocking background external ends_run
+    blocking background external ends_run output_schema
     untrusted_output private_data sends_out unchecked_input short_description undocumented_arguments
 }
 
@@ -108,6 +110,7 @@ impl Spec {
         timeout_ms: 0,
         callers: &[],
         examples: &[],
+        output_schema: || Value::Null,
         parameters: &[],
         run: |_| Box::pin(std::future::ready(REFUSED)),
     };

@@ -141,6 +141,11 @@ fn read_declaration(
     match &reporter.tool.kind {
         Kind::Declared { spec, .. } => {
             check_state(spec, context.config, reporter);
+            if spec.flags.output_schema && ((spec.output_schema)().is_null() || !extra.is_empty()) {
+                let message = "`output_schema` is for a whole tool that returns a type with `Serialize` and `JsonSchema`, \
+                               and not for text, `Output` or an action; return such a type, or remove the key";
+                reporter.report(ProblemKind::Options, message);
+            }
             let mut arguments: Vec<Argument<'_>> = spec.arguments();
             for argument in &arguments {
                 if !argument.is_flattened && !argument.keywords.contains_key("description") {
