@@ -14,6 +14,9 @@ use super::child::Child;
 use super::connection::{Changed, Connection};
 use super::error::describe;
 
+/// An older server may leave the newer handshake unanswered.
+const PATIENCE_TO_DISCOVER: Duration = Duration::from_secs(10);
+
 pub(super) enum Target {
     Command(Box<CommandWrap>),
     Http { url: String, headers: HashMap<HeaderName, HeaderValue> },
@@ -27,9 +30,15 @@ struct Failure {
 }
 
 impl Target {
-    /// The older handshake is first. A newer server refuses it at once, while an older one may ignore the newer, or exit.
     pub(super) async fn connect(&mut self, changed: &Changed) -> Result<Connection, String> {
         let newer = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+        if let Self::Http { .. } = self {
+            if let Ok(Ok(connection)) = tokio::time::timeout(PATIENCE_TO_DISCOVER, self.open(newer, changed)).await {
+                return Ok(connection);
+            }
+            return self.open(ClientLifecycleMode::Initialize, changed).await.map_err(|failure| failure.reason);
+        }
+        // A process gets the older handshake first. A newer one refuses it at once, while an older one may exit on the newer.
         match self.open(ClientLifecycleMode::Initialize, changed).await {
             Ok(connection) => Ok(connection),
             Err(first) if first.is_refusal => self.open(newer, changed).await.map_err(|_| first.reason),
