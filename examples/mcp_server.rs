@@ -7,8 +7,8 @@ use std::sync::Arc;
 use chrono::NaiveDate;
 use toolwright::{BoxError, Toolbox, tool};
 use toolwright_mcp::Server;
-use toolwright_mcp::rmcp::transport::streamable_http_server::StreamableHttpService;
 use toolwright_mcp::rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use toolwright_mcp::rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 
 /// Count the days from one date to another. Use it for deadlines and ages. It does not skip weekends.
 #[tool(read_only)]
@@ -41,7 +41,9 @@ async fn main() -> Result<(), BoxError> {
         [] => server.serve_stdio().await?,
         [flag, port] if flag == "--http" => {
             let sessions = Arc::new(LocalSessionManager::default());
-            let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, Default::default());
+            // Without this, any web page that the user opens could call the tools.
+            let config = StreamableHttpServerConfig::default().enforce_origin_validation();
+            let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, config);
             // There is no authentication here, so only this machine may connect.
             let listener = tokio::net::TcpListener::bind(("127.0.0.1", port.parse()?)).await?;
             eprintln!("http://{}/mcp", listener.local_addr()?);

@@ -2,9 +2,12 @@
 #![cfg_attr(any(feature = "client", not(doctest)), doc = include_str!("../README.md"))]
 #![cfg_attr(not(any(feature = "client", not(doctest))), doc = "toolwright and the Model Context Protocol.")]
 
+mod catalog;
 mod content;
+mod progress;
 #[cfg(feature = "client")]
 mod remote;
+mod request;
 mod server;
 mod stdio;
 
@@ -12,4 +15,5 @@ pub use rmcp;
 
 #[cfg(feature = "client")]
 pub use crate::remote::{Remote, RemoteConfig, RemoteError};
+pub use crate::request::McpRequest;
 pub use crate::server::Server;

@@ -1,20 +1,23 @@
 //! A toolbox as an rmcp handler.
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
 };
-use rmcp::service::RequestContext;
-use rmcp::{ErrorData, RoleServer, ServerHandler};
-use tokio::sync::RwLock;
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
+use tokio::runtime::Handle;
+use tokio::sync::{RwLock, watch};
 use toolwright::serde_json::Value;
-use toolwright::{ToolInfo, Toolbox, Turn};
+use toolwright::{Toolbox, Turn};
 
-use crate::content::to_mcp;
+use crate::catalog::Catalog;
+use crate::progress::with_progress;
+use crate::request::{LogLevel, McpRequest};
 
 type PerCall = Arc<dyn Fn(Turn, &RequestContext<RoleServer>) -> Turn + Send + Sync>;
 
@@ -22,29 +25,38 @@ type PerCall = Arc<dyn Fn(Turn, &RequestContext<RoleServer>) -> Turn + Send + Sy
 #[derive(Clone)]
 #[must_use]
 pub struct Server {
-    toolbox: Toolbox,
-    tools: Arc<BTreeMap<String, Served>>,
+    catalog: watch::Sender<Arc<Catalog>>,
+    /// The clients that opened with `initialize`, and so hear of changes without asking.
+    sessions: Arc<Mutex<Vec<Session>>>,
     config: ServerConfig,
     per_call: Option<PerCall>,
+    log_level: LogLevel,
     /// A `sequential` call holds it to write, and any other to read.
     order: Arc<RwLock<()>>,
 }
 
-struct Served {
-    listing: Tool,
-    is_sequential: bool,
+struct Session {
+    peer: Peer<RoleServer>,
+    runtime: Handle,
 }
 
 impl Server {
     /// Serves the tools that have a schema of their own and take direct calls.
     pub fn new(toolbox: Toolbox) -> Self {
-        let served = |tool: ToolInfo<'_>| {
-            (tool.name().to_owned(), Served { listing: listing(tool), is_sequential: tool.is_sequential() })
-        };
-        let tools = toolbox.tools().filter(ToolInfo::allows_direct_calls).map(served).collect();
-        let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build());
-        Self { toolbox, tools: Arc::new(tools), config, per_call: None, order: Arc::default() }
-            .name(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
+        let catalog = watch::Sender::new(Arc::new(Catalog::new(toolbox)));
+        #[allow(deprecated, reason = "older clients still use logging")]
+        let config = ServerConfig::new(
+            ServerCapabilities::builder().enable_logging().enable_tools().enable_tool_list_changed().build(),
+        );
+        Self {
+            catalog,
+            sessions: Arc::default(),
+            config,
+            per_call: None,
+            log_level: LogLevel::default(),
+            order: Arc::default(),
+        }
+        .name(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
     }
 
     /// Sets the name and the version that clients show.
@@ -82,10 +94,19 @@ impl Server {
         self
     }
 
+    /// Replaces the tools of this server and of all its clones, and tells the clients. Running calls finish.
+    pub fn set_toolbox(&self, toolbox: Toolbox) {
+        self.catalog.send_replace(Arc::new(Catalog::new(toolbox)));
+        for Session { peer, runtime } in self.sessions.lock().unwrap_or_else(PoisonError::into_inner).iter() {
+            let peer = peer.clone();
+            runtime.spawn(async move { peer.notify_tool_list_changed().await });
+        }
+    }
+
     /// Serves on standard input and output, until the input closes.
     ///
-    /// On Unix, standard output is pointed at standard error for the rest of the process, so that
-    /// a stray `println!` cannot corrupt the protocol. Elsewhere, log to standard error yourself.
+    /// On Unix, the rest of the process then has an empty standard input, and standard error as its standard output.
+    /// So neither a `println!` nor a child process can disturb the protocol. Elsewhere, see to that yourself.
     ///
     /// # Errors
     ///
@@ -100,14 +121,10 @@ fn unknown_tool(name: &str) -> ErrorData {
     ErrorData::invalid_params(format!("Unknown tool: {shown:?}. `tools/list` gives the tools of this server."), None)
 }
 
-fn listing(tool: ToolInfo<'_>) -> Tool {
-    let schema = tool.input_schema().as_object().cloned().unwrap_or_default();
-    // Clients ignore `destructiveHint` on a read-only tool, and assume it on any that does not say.
-    let mut annotations = ToolAnnotations::new().read_only(tool.is_read_only());
-    if tool.needs_approval() {
-        annotations.destructive_hint = Some(true);
-    }
-    Tool::new(tool.name().to_owned(), tool.description().to_owned(), schema).with_annotations(annotations)
+/// A request's own id repeats from one connection to the next.
+fn new_call_id() -> String {
+    let random = || RandomState::new().hash_one(());
+    format!("mcp_{:016x}{:016x}", random(), random())
 }
 
 impl ServerHandler for Server {
@@ -116,7 +133,7 @@ impl ServerHandler for Server {
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        self.tools.get(name).map(|tool| tool.listing.clone())
+        self.catalog.borrow().tools.get(name).map(|tool| tool.listing.clone())
     }
 
     async fn list_tools(
@@ -124,7 +141,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools.values().map(|tool| tool.listing.clone()).collect()))
+        Ok(ListToolsResult::with_all_items(
+            self.catalog.borrow().tools.values().map(|tool| tool.listing.clone()).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -132,26 +151,69 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = self.tools.get(&*request.name).ok_or_else(|| unknown_tool(&request.name))?;
-        let mut turn = self.toolbox.turn();
+        let catalog = self.catalog.borrow().clone();
+        let tool = catalog.tools.get(&*request.name).ok_or_else(|| unknown_tool(&request.name))?;
+        let own = McpRequest::new(context.clone(), &self.log_level);
+        let mut turn = catalog.toolbox.turn().context(own.clone());
         if let Some(prepare) = &self.per_call {
             turn = prepare(turn, &context);
         }
-        let (id, input) = (context.id.to_string(), Value::from(request.arguments.unwrap_or_default()));
-        let call = async {
-            let _alone = if tool.is_sequential { Some(self.order.write().await) } else { None };
-            let _together = if tool.is_sequential { None } else { Some(self.order.read().await) };
-            turn.call(&id, &request.name, &input).await
+        let (id, input) = (new_call_id(), Value::from(request.arguments.unwrap_or_default()));
+        let place_in_order = async {
+            if tool.is_sequential {
+                (Some(self.order.write().await), None)
+            } else {
+                (None, Some(self.order.read().await))
+            }
         };
-        match context.ct.run_until_cancelled(call).await {
-            Some(result) => Ok(to_mcp(&result).into()),
-            None => Err(ErrorData::internal_error("the call was cancelled", None)),
+        let call = with_progress(turn, &context, |turn| turn.call_when(&id, &request.name, &input, place_in_order));
+        let result = context.ct.run_until_cancelled(call).await;
+        let result = result.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
+        // This one is for the client, and not for its model.
+        if let Some(error) = result.error().and_then(|error| error.downcast_ref::<ErrorData>())
+            && error.code == ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY
+        {
+            return Err(error.clone());
         }
+        let mut written = tool.write_result(&result);
+        if !result.is_error() {
+            written.content.extend(own.take_attachments());
+        }
+        Ok(written.into())
+    }
+
+    #[allow(deprecated, reason = "older clients still use logging")]
+    async fn set_level(
+        &self,
+        request: rmcp::model::SetLevelRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.log_level.set(request.level);
+        Ok(())
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let mut sessions = self.sessions.lock().unwrap_or_else(PoisonError::into_inner);
+        sessions.retain(|session| !session.peer.is_transport_closed());
+        sessions.push(Session { peer: context.peer, runtime: Handle::current() });
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let mut catalog = self.catalog.subscribe();
+        while context.request_context().ct.run_until_cancelled(catalog.changed()).await.is_some() {
+            // It fails for a client that has not asked for this.
+            let _ = context.sink().notify_tool_list_changed().await;
+        }
+        Ok(())
     }
 }
 
 impl fmt::Debug for Server {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Server").field("tools", &self.tools.keys()).finish_non_exhaustive()
+        formatter.debug_struct("Server").field("tools", &self.catalog.borrow().tools.keys()).finish_non_exhaustive()
     }
 }

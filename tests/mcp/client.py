@@ -8,6 +8,8 @@ import base64
 import json
 import subprocess
 import sys
+import urllib.error
+import urllib.request
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,7 +33,7 @@ async def wait_for_event(client: Client, event: str) -> None:
 
 async def check_listing(client: Client) -> None:
     tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-    assert list(tools) == sorted(tools) and len(tools) == 12
+    assert list(tools) == sorted(tools) and len(tools) == 16
     assert not {"bash", "web_search", "only_for_code"} & set(tools)
     assert tools["double"].input_schema["properties"]["n"] == {"type": "integer", "minimum": 0, "maximum": 100}
     assert tools["double"].annotations.read_only_hint and not tools["refund"].annotations.read_only_hint
@@ -67,6 +69,30 @@ async def check_media(client: Client) -> None:
     assert (title.text, terms.resource.text) == ("Contract", "Terms")
 
 
+async def check_structure(client: Client) -> None:
+    """The SDK validates each result against its tool's output schema."""
+    tools = {tool.name: tool for tool in (await client.list_tools()).tools}
+    assert tools["rate"].output_schema["required"] == ["stars", "replies"] and tools["double"].output_schema is None
+    assert (await client.call_tool("rate", {"stars": 4})).structured_content["replies"][0]["stars"] == 1
+    assert (await client.call_tool("count", {"up_to": 2})).structured_content == {"result": [1, 2]}
+    assert "no longer fits its schema" in await text(client, "count", {"up_to": 50_000}, error=True)
+
+
+async def check_progress(client: Client) -> None:
+    reports: asyncio.Queue[tuple[float, float | None, str | None]] = asyncio.Queue()
+
+    async def note(done: float, total: float | None, message: str | None) -> None:
+        await reports.put((done, total, message))
+
+    await client.call_tool("index", progress_callback=note)
+    assert await reports.get() == (2, 3, "Indexing") and reports.empty()
+
+
+async def check_children(client: Client) -> None:
+    """`cat` ends only if it cannot read the client's messages."""
+    assert await text(client, "cat") == "true"
+
+
 async def check_concurrency(client: Client) -> None:
     # Each call waits for the other three, so this ends only if they run at once.
     assert await asyncio.gather(*(text(client, "meet", {"n": n}) for n in range(4))) == ["0", "1", "2", "3"]
@@ -88,7 +114,7 @@ async def check_example(client: Client) -> None:
 
 @contextmanager
 def over_http(program: Path) -> Iterator[str]:
-    with subprocess.Popen([program, "--http", "0"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([program, "--http", "0"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as server:
         try:
             assert server.stderr is not None
             yield server.stderr.readline().strip()
@@ -118,11 +144,28 @@ def check_stdio_hygiene(program: Path) -> None:
     assert [json.loads(line)["id"] for line in done.stdout.splitlines()][:2] == [1, 2], done.stdout
     assert json.loads(done.stdout.splitlines()[0])["result"]["instructions"] == "Only for tests."
     assert "this must not reach the client" in done.stderr
+
+    lines = lines.replace("\n", "\n\nnot json\r\n", 1)
+    done = subprocess.run([program], input=lines, capture_output=True, text=True, timeout=30, check=True)
+    answers = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [answer["error"]["code"] for answer in answers if answer["id"] is None] == [-32700], answers
+    assert any(answer["id"] == 2 and "result" in answer for answer in answers), answers
     print("ok: check_stdio_hygiene")
 
 
+def check_origin(program: Path) -> None:
+    with over_http(program) as url:
+        headers = {"origin": "https://example.com", "content-type": "application/json"}
+        try:
+            raise AssertionError(urllib.request.urlopen(urllib.request.Request(url, b"{}", headers)))
+        except urllib.error.HTTPError as error:
+            assert error.code == 403, error
+    print("ok: check_origin")
+
+
 def main(folder: Path) -> None:
-    checks: list[Check] = [check_listing, check_calls, check_unknown_tools, check_media, check_concurrency, check_cancellation]
+    checks: list[Check] = [check_listing, check_calls, check_unknown_tools, check_media, check_structure, check_progress]
+    checks += [check_children, check_concurrency, check_cancellation]
     for program, its_checks in [(folder / "mcp_test_server", checks), (folder / "mcp_server", [check_example])]:
         # `legacy` opens with the `initialize` handshake, and `auto` takes the newest protocol version.
         for mode in ["legacy", "auto"]:
@@ -130,6 +173,7 @@ def main(folder: Path) -> None:
             with over_http(program) as url:
                 asyncio.run(run(url, mode, its_checks))
     check_stdio_hygiene(folder / "mcp_test_server")
+    check_origin(folder / "mcp_server")
 
 
 if __name__ == "__main__":

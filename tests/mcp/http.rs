@@ -21,7 +21,10 @@ async fn guard(request: Request, next: Next) -> axum::response::Response {
 }
 
 fn serve(listener: TcpListener) -> tokio::task::JoinHandle<()> {
-    let server = Server::new(toolbox(returning("greet", "Hello.")));
+    serve_with(Server::new(toolbox(returning("greet", "Hello."))), listener)
+}
+
+pub fn serve_with(server: Server, listener: TcpListener) -> tokio::task::JoinHandle<()> {
     let service = StreamableHttpService::new(
         move || Ok(server.clone()),
         Arc::new(LocalSessionManager::default()),

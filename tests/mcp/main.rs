@@ -8,3 +8,4 @@ mod http;
 mod info;
 mod official;
 mod remote;
+mod served;

@@ -21,6 +21,12 @@ impl Drop for OnDrop {
     }
 }
 
+#[derive(serde::Serialize, schemars::JsonSchema)]
+struct Rating {
+    stars: u8,
+    replies: Vec<Rating>,
+}
+
 bare! {
     #[tool(strict, read_only)]
     fn double(#[arg(maximum = 100)] n: u8) -> u8 {
@@ -52,6 +58,15 @@ bare! {
     fn events(#[state] log: &Log) -> Vec<String> { log.events() }
     fn long() -> String { "x".repeat(200_000) }
     fn whoami(#[context] user: &String, #[context] call: &Call) -> String { format!("{user} {}", call.id().is_empty()) }
+    #[tool(output_schema)]
+    fn rate(stars: u8) -> Result<Rating, BoxError> { Ok(Rating { stars, replies: vec![Rating { stars: 1, replies: Vec::new() }] }) }
+    #[tool(output_schema)]
+    fn count(up_to: u32) -> Vec<u32> { (1..=up_to).collect() }
+    fn index(#[context] call: &Call) {
+        call.progress(2, Some(3), "Indexing");
+        call.progress(1, Some(3), "Back");
+    }
+    fn cat() -> std::io::Result<bool> { Ok(std::process::Command::new("cat").status()?.success()) }
     #[tool(allowed_callers(code_execution_20260120))]
     fn only_for_code() {}
 }
@@ -72,6 +87,10 @@ async fn main() -> Result<(), BoxError> {
             events,
             long,
             whoami,
+            rate,
+            count,
+            index,
+            cat,
             only_for_code
         ])
         .tools(Tool::bash(|_, _| async { Ok(()) }))
