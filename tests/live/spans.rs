@@ -24,8 +24,10 @@ impl std::io::Write for &Lines {
 fn a_run_holds_its_requests_and_calls_with_the_conventional_fields_and_no_content() {
     let log = Log::default();
     // Global, because tracing caches for all threads whether anyone listens to a span.
-    let subscriber =
-        tracing_subscriber::fmt().with_span_events(FmtSpan::CLOSE).with_writer(Arc::new(Lines(log.clone())));
+    let subscriber = tracing_subscriber::fmt()
+        .with_ansi(false)
+        .with_span_events(FmtSpan::CLOSE)
+        .with_writer(Arc::new(Lines(log.clone())));
     tracing::subscriber::set_global_default(subscriber.finish()).unwrap();
 
     let mut first = reply("tool_use", [tool_use("span_1", "traced", json!({ "a": "SECRET" }))]);

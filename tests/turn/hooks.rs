@@ -87,7 +87,11 @@ fn a_span_for_each_call_has_payloads_only_on_request() {
     let closes = tracing_subscriber::fmt::format::FmtSpan::CLOSE;
     // Global, because tracing caches for all threads whether anyone listens to a span.
     tracing::subscriber::set_global_default(
-        tracing_subscriber::fmt().with_span_events(closes).with_writer(move || Writer(sink.clone())).finish(),
+        tracing_subscriber::fmt()
+            .with_ansi(false)
+            .with_span_events(closes)
+            .with_writer(move || Writer(sink.clone()))
+            .finish(),
     )
     .unwrap();
     for (id, payloads) in [("span_off", false), ("span_on", true)] {
