@@ -24,3 +24,7 @@ mod production {}
 #[cfg(feature = "client")]
 #[doc = include_str!("../../docs/runner.md")]
 mod runner {}
+
+#[cfg(all(feature = "clouds", feature = "other-apis"))]
+#[doc = include_str!("../../docs/platforms.md")]
+mod platforms {}
