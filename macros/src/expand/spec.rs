@@ -21,21 +21,41 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
     let arguments = tool.arguments.iter().filter_map(|argument| self::argument(tool, argument));
     let handler = handler(tool, block);
 
-    let mut rest = TokenStream::new();
+    let mut extras = TokenStream::new();
     if let Docs::Included(docs) = &tool.docs {
-        rest.extend(quote!(included_docs: #docs,));
+        extras.extend(quote!(included_docs: #docs,));
     }
     if options.name.is_some() && tool.place != Place::Block {
         let function = format!("::{}", syn::ext::IdentExt::unraw(&tool.function.sig.ident));
-        rest.extend(quote!(function: ::core::concat!(::core::module_path!(), #function),));
+        extras.extend(quote!(function: ::core::concat!(::core::module_path!(), #function),));
     }
     let links = links(tool);
     if !links.is_empty() {
-        rest.extend(quote!(links: &[#(#links),*],));
+        extras.extend(quote!(links: &[#(#links),*],));
     }
     if tool.is_mutating {
-        rest.extend(quote!(is_mutating: true,));
+        extras.extend(quote!(is_mutating: true,));
     }
+    if options.has("output_schema")
+        && let syn::ReturnType::Type(_, returned) = &tool.function.sig.output
+    {
+        let ty = beside_function(tool, returned);
+        extras.extend(
+            quote_spanned!(ends(returned).0=> output_schema: || __tw::Probe::<#ty>::NEW.parts().value.output_schema(),),
+        );
+    }
+    if let Some(timeout) = options.timeout_ms {
+        extras.extend(quote!(timeout_ms: #timeout,));
+    }
+    if !options.callers.is_empty() {
+        let callers = &options.callers;
+        extras.extend(quote!(callers: &[#(#callers),*],));
+    }
+    if !options.examples.is_empty() {
+        let examples = options.examples.iter().map(|example| &example.object);
+        extras.extend(quote!(examples: &[#(|| __tw::json!(#examples)),*],));
+    }
+    let mut rest = TokenStream::new();
     if !options.flags.is_empty() {
         let mut flags = options.flags.clone();
         flags.sort_unstable();
@@ -43,24 +63,8 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
         let flags = flags.iter().map(|flag| format_ident!("{flag}"));
         rest.extend(quote!(flags: __tw::Flags { #(#flags: true,)* ..__tw::Flags::NONE },));
     }
-    if options.has("output_schema")
-        && let syn::ReturnType::Type(_, returned) = &tool.function.sig.output
-    {
-        let ty = beside_function(tool, returned);
-        rest.extend(
-            quote_spanned!(ends(returned).0=> output_schema: || __tw::Probe::<#ty>::NEW.parts().value.output_schema(),),
-        );
-    }
-    if let Some(timeout) = options.timeout_ms {
-        rest.extend(quote!(timeout_ms: #timeout,));
-    }
-    if !options.callers.is_empty() {
-        let callers = &options.callers;
-        rest.extend(quote!(callers: &[#(#callers),*],));
-    }
-    if !options.examples.is_empty() {
-        let examples = options.examples.iter().map(|example| &example.object);
-        rest.extend(quote!(examples: &[#(|| __tw::json!(#examples)),*],));
+    if !extras.is_empty() {
+        rest.extend(quote!(extras: __tw::Some(&__tw::Extras { #extras ..__tw::Extras::NONE }),));
     }
     quote! {
         __tw::Spec {
@@ -112,6 +116,8 @@ fn argument(tool: &Tool, argument: &Argument) -> Option<TokenStream> {
                 (docs, _) => doc(docs),
             };
             let name = argument.name.as_ref().map(|name| syn::ext::IdentExt::unraw(name).to_string());
+            let name =
+                name.filter(|name| *name != key.value()).map_or(quote!(__tw::None), |name| quote!(__tw::Some(#name)));
             let optional = if argument.has_default() { quote!(true) } else { probe(tool, argument, "IS_OPTION") };
             let schema = match &argument.with {
                 Some(function) => {

@@ -1,6 +1,6 @@
 //! A toolbox's tools as one API knows them.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
@@ -28,8 +28,8 @@ struct Listed {
 impl Catalog {
     pub(super) fn new(toolbox: &Toolbox, api: &Api) -> Result<Self, BuildError> {
         let mut problems = anthropics_own(toolbox, api);
-        let names: BTreeSet<&str> = toolbox.tools().map(|tool| tool.name()).collect();
-        let aliases = aliases(&names, api.is_valid_name, api.max_name_length);
+        let names: Vec<&str> = toolbox.tools().map(|tool| tool.name()).collect();
+        let aliases = aliases(names, api.is_valid_name, api.max_name_length);
         let (mut functions, mut tools) = (Vec::new(), HashMap::new());
         for info in toolbox.tools() {
             let tool = &info.entry.tool;

@@ -1,6 +1,6 @@
 //! What is known of the transcript, kept up as it grows, so that no step reads all of it again.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ pub(crate) struct Index {
     references: BTreeMap<String, usize>,
     has_thinking: bool,
     /// The ids of the calls whose latest result says that they are running.
-    background_calls: BTreeSet<String>,
+    background_calls: HashSet<String>,
     has_had_background_call: bool,
 }
 

@@ -1,6 +1,6 @@
 //! How the request differs from the transcript. This is kept beside the transcript, which stays whole.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::wire::anthropic::message::{Kind, MessageRef};
 use crate::wire::anthropic::tool_changes::read_change;
 
 /// A block of the transcript, or a block inside a result. A message that is a string has one block.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Place {
     pub(crate) message: usize,
     pub(crate) block: usize,
@@ -132,7 +132,7 @@ impl Trims {
 
     /// Forgets what the summary makes needless, so that this does not grow with the transcript.
     pub(crate) fn set_summary(&mut self, summary: Summary) {
-        let kept: BTreeSet<Place> = summary.kept.iter().copied().collect();
+        let kept: HashSet<Place> = summary.kept.iter().copied().collect();
         self.edits.retain(|place, _| place.message >= summary.end || kept.contains(&Place { inner: None, ..*place }));
         self.stale.retain(|range| range.end > summary.end);
         self.continued.retain(|message| *message >= summary.end);

@@ -2,13 +2,14 @@
 //!
 //! A view is kept from one request to the next, and takes in only the new messages.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::trims::{Edit, Place, Trims};
 use crate::content::Citations;
+use crate::util::sort::sort_by;
 use crate::wire::anthropic::blocks::text_block;
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, blocks_mut, message};
 use crate::wire::anthropic::refusal::Path;
@@ -61,9 +62,9 @@ pub(crate) struct View {
     length: usize,
     size: Size,
     breakpoints: usize,
-    references: BTreeSet<String>,
+    references: HashSet<String>,
     /// The ids of the calls that it shows as running.
-    running: BTreeSet<String>,
+    running: HashSet<String>,
     /// The calls after the last result that the server is to clear, if there is one.
     calls_since_clearing: Option<usize>,
     last_compaction: Option<Compaction>,
@@ -97,8 +98,8 @@ impl View {
             length: 0,
             size: Size::default(),
             breakpoints: 0,
-            references: BTreeSet::new(),
-            running: BTreeSet::new(),
+            references: HashSet::new(),
+            running: HashSet::new(),
             calls_since_clearing: None,
             last_compaction: None,
             changes_taken_in: 0,
@@ -291,7 +292,8 @@ impl View {
             }
         }
         // A note that has replaced a result must follow the other results.
-        blocks.sort_by_key(|(_, block)| BlockRef(block).kind() != Kind::Result);
+        let follows = |(_, block): &(usize, Value)| BlockRef(block).kind() != Kind::Result;
+        sort_by(&mut blocks, |one, other| follows(one).cmp(&follows(other)));
         let (numbers, mut blocks): (Vec<usize>, Vec<Value>) = blocks.into_iter().unzip();
         let content = match blocks.pop_if(|block| block.is_string()) {
             Some(text) => text,

@@ -8,6 +8,7 @@ use super::settings::Settings;
 use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::conversation::{Change, Conversation};
 use crate::turn::Jobs;
+use crate::util::sort::sorted_set;
 use crate::wire::anthropic::async_tools::write_final_result;
 use crate::wire::anthropic::message::{BlockRef, MessageRef, last_turn_start};
 use crate::wire::anthropic::results::write_result;
@@ -20,7 +21,7 @@ pub(super) fn deliver(settings: &Settings, jobs: &Jobs, conversation: &mut Conve
     let left: Vec<String> =
         conversation.index().background_calls().filter(|id| !jobs.has(id)).map(str::to_owned).collect();
     let mut results: Vec<(String, ToolResult)> = Vec::new();
-    for id in left {
+    for id in sorted_set(left) {
         let mut blocks = conversation.messages().iter().rev().flat_map(|message| MessageRef(message).blocks());
         let name = blocks.find(|block| block.id() == Some(&id)).and_then(|call| call.name()).unwrap_or_default();
         let call = ToolCall::from_program(&id, name, &Value::Null);

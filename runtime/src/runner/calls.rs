@@ -12,6 +12,7 @@ use super::settings::Settings;
 use crate::content::{CallRecord, CallState, Failure, ToolResult};
 use crate::conversation::{Change, Conversation};
 use crate::turn::{Driver, PausedTurn, not_run};
+use crate::util::sort::sort_by;
 use crate::wire::anthropic::results::write_result;
 
 const INTERRUPTED: &str =
@@ -55,7 +56,7 @@ impl Calls<'_> {
                 let batch: Vec<usize> = std::iter::from_fn(|| self.driver.line_up()).collect();
                 let mut starting: Vec<usize> =
                     batch.iter().copied().filter(|index| self.driver.would_run(*index)).collect();
-                starting.sort_unstable();
+                sort_by(&mut starting, Ord::cmp);
                 if self.saver.is_active() && (!is_saved || !starting.is_empty()) {
                     // The save says that they have started. Here they have not, in case the run is dropped meanwhile.
                     self.note(&starting, &starting);

@@ -80,6 +80,7 @@ impl Drop for Counted {
     }
 }
 
+#[inline] // So that only a program with a sub-agent compiles its serde code.
 fn paused(conversation: &Conversation, id: &str) -> Result<Nested, BoxError> {
     let mut waiting = Vec::new();
     for record in conversation.paused().iter().flat_map(|paused| paused.decidable()) {
@@ -92,6 +93,7 @@ fn paused(conversation: &Conversation, id: &str) -> Result<Nested, BoxError> {
 }
 
 /// The sub-agent's conversation, with the decisions that were made outside it.
+#[inline] // So that only a program with a sub-agent compiles its serde code.
 fn resumed(nested: &Nested, id: &str) -> Result<Conversation, BoxError> {
     let mut conversation: Conversation = serde_json::from_str(&nested.conversation)?;
     for record in &nested.waiting {

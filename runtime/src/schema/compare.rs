@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::keywords::{constraint, required_set, types};
 use super::walk::{child_path, path_under};
 use crate::util::json::{elements, excerpt, members};
+use crate::util::sort::sort_by;
 
 pub(crate) struct Difference {
     pub(crate) words: String,
@@ -93,7 +94,7 @@ fn compare_properties(old: &Value, new: &Value, path: &str, differences: &mut Ve
         );
     }
     let mut changed: Vec<&&str> = was_required.symmetric_difference(&is_required).collect();
-    changed.sort_unstable();
+    sort_by(&mut changed, Ord::cmp);
     for key in changed {
         let words = match (is_required.contains(*key), before.get(key).is_some(), after.get(key).is_some()) {
             (true, false, _) => "there is a new required argument",

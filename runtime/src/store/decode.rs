@@ -1,4 +1,6 @@
 //! Puts a conversation's parts together, and refuses them if one is damaged or missing.
+//!
+//! The functions are `#[inline]`, so that only a program with a store compiles their serde code.
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -12,6 +14,7 @@ use crate::stored::{v1, v2};
 use crate::util::json::quoted;
 use crate::wire::anthropic::message::{MessageRef, last_turn_start};
 
+#[inline]
 pub(super) fn decode(id: &str, parts: &Parts) -> Result<Conversation, StoreError> {
     if parts.is_empty() {
         return Ok(Conversation::new());
@@ -40,6 +43,7 @@ pub(super) fn message_number(name: &str) -> Option<usize> {
 }
 
 /// Gives the JSON of format 2, so that one loader checks both.
+#[inline]
 fn assemble(parts: &Parts) -> Result<Value, String> {
     let state: State = read(parts, parts::STATE)?;
     let (count, length, answered): (usize, usize, bool) = read(parts, parts::SIZE)?;
@@ -65,6 +69,7 @@ fn assemble(parts: &Parts) -> Result<Value, String> {
     Ok(whole)
 }
 
+#[inline]
 fn message(parts: &Parts, number: usize) -> Result<Value, String> {
     let name = format!("{}{number}", parts::MESSAGE);
     let mut message: Value = read(parts, &name)?;
@@ -75,6 +80,7 @@ fn message(parts: &Parts, number: usize) -> Result<Value, String> {
     Ok(message)
 }
 
+#[inline]
 fn calls(parts: &Parts, messages: &[Value]) -> Result<Vec<v1::SavedCall>, String> {
     let mut calls = Vec::new();
     while let Some(mut call) = read_optional::<v1::SavedCall>(parts, &format!("{}{}", parts::CALL, calls.len()))? {
@@ -89,6 +95,7 @@ fn calls(parts: &Parts, messages: &[Value]) -> Result<Vec<v1::SavedCall>, String
     Ok(calls)
 }
 
+#[inline]
 fn context(parts: &Parts) -> Result<v2::Context, String> {
     let mut context: v2::Context = read_optional(parts, parts::CONTEXT)?.unwrap_or_default();
     context.tools = read_optional(parts, parts::TOOLS)?;

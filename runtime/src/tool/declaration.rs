@@ -13,7 +13,7 @@ use super::call::Call;
 use super::receiver::Receiver;
 use super::support::{Flags, Returned, Spec, Stopped, Wanted};
 use crate::content::Output;
-use crate::schema::{Fault, InputSchema, read_foreign};
+use crate::schema::{Action, Fault, InputSchema, read_foreign, schema_for_actions};
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::definitions::{Builtin, EntryRef};
@@ -54,6 +54,8 @@ pub(crate) enum Kind {
     Actions {
         spec: &'static Spec,
         actions: Vec<Tool>,
+        /// A pointer, so that a program without actions does not link it.
+        merge: fn(&[Action<'_>], &mut Vec<Fault>) -> InputSchema,
     },
     Dynamic {
         description: String,
@@ -389,9 +391,13 @@ impl Tool {
             prefix: String::new(),
             kind: Kind::Declared { spec, receiver },
             flags: spec.flags,
-            timeout: if spec.timeout_ms == 0 { None } else { Some(Duration::from_millis(spec.timeout_ms)) },
-            callers: spec.callers.iter().map(|caller| (*caller).to_owned()).collect(),
-            examples: spec.examples.iter().map(|example| example()).collect(),
+            timeout: if spec.extras().timeout_ms == 0 {
+                None
+            } else {
+                Some(Duration::from_millis(spec.extras().timeout_ms))
+            },
+            callers: spec.extras().callers.iter().map(|caller| (*caller).to_owned()).collect(),
+            examples: spec.extras().examples.iter().map(|example| example()).collect(),
             inner_context: Vec::new(),
             file: spec.file,
             line: spec.line,
@@ -399,7 +405,7 @@ impl Tool {
     }
 
     pub(super) fn from_actions(spec: &'static Spec, actions: Vec<Self>) -> Self {
-        Self { kind: Kind::Actions { spec, actions }, ..Self::from_spec(spec, None) }
+        Self { kind: Kind::Actions { spec, actions, merge: schema_for_actions }, ..Self::from_spec(spec, None) }
     }
 
     pub(crate) fn receiver(&self) -> Option<&Receiver> {

@@ -121,7 +121,7 @@ pub fn tools_of<T: Methods>(value: T) -> Tools {
 }
 
 fn mutates(block: &Block) -> bool {
-    block.specs.iter().any(|spec| spec.is_mutating) || block.parts.iter().any(|part| mutates(part))
+    block.specs.iter().any(|spec| spec.extras().is_mutating) || block.parts.iter().any(|part| mutates(part))
 }
 
 fn tools_in(block: &Block, receiver: &Receiver) -> Tools {

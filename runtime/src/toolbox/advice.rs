@@ -1,6 +1,6 @@
 //! Suggestions for definitions that the API accepts but a model may use badly.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde_json::Value;
@@ -10,6 +10,7 @@ use super::index::ToolIndex;
 use crate::rules::description::is_short;
 use crate::schema::for_each_property;
 use crate::util::json::{elements, listed};
+use crate::util::sort::sorted_set;
 use crate::wire::anthropic::definitions::EntryRef;
 
 const VAGUE_WORDS: [&str; 16] = [
@@ -80,6 +81,8 @@ impl fmt::Display for Advice {
     }
 }
 
+pub(super) type Advise = fn(&ToolIndex, &[Value]) -> Vec<Advice>;
+
 pub(super) fn advise(index: &ToolIndex, definitions: &[Value]) -> Vec<Advice> {
     let tools: &Vec<ToolInfo<'_>> = &index.iter().filter_map(Entry::info).collect();
     let mut advice: Vec<Advice> = tools.iter().filter_map(vague_name).collect();
@@ -91,7 +94,7 @@ pub(super) fn advise(index: &ToolIndex, definitions: &[Value]) -> Vec<Advice> {
     }
     for entry in index.iter() {
         let links = entry.links.iter().chain(entry.actions.iter().flat_map(|action| &action.links));
-        for name in links.filter(|name| !index.has_name(name)).collect::<BTreeSet<_>>() {
+        for name in sorted_set(links.filter(|name| !index.has_name(name)).collect()) {
             let message = format!(
                 "its docs link to `{name}`, which is not one tool of this toolbox; add that tool, or remove the link"
             );

@@ -260,6 +260,7 @@ impl ToolboxBuilder {
     /// Makes this kind of [advice](Toolbox::advice) a build error.
     pub fn deny(mut self, kind: AdviceKind) -> Self {
         self.0.denied_advice.push(kind);
+        self.0.advise = Some(advise);
         self
     }
 

@@ -149,7 +149,7 @@ impl<'a> ToolInfo<'a> {
     /// The schema of what the tool returns, if it is declared with `output_schema`. A result's text is such JSON.
     pub fn output_schema(&self) -> Option<Value> {
         let Kind::Declared { spec, .. } = &self.entry.tool.kind else { return None };
-        Some((spec.output_schema)()).filter(|schema| !schema.is_null())
+        Some((spec.extras().output_schema)()).filter(|schema| !schema.is_null())
     }
 
     /// Whether the tool is declared `read_only`.

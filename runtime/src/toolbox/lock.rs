@@ -1,6 +1,6 @@
 //! Compares a toolbox's definitions with a file, so that a change to the prompt shows in review.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::HashMap;
 use std::path::Path;
 use std::{fmt, fs, io};
 
@@ -10,6 +10,7 @@ use super::index::ToolIndex;
 use crate::schema::{changed_value, compare};
 use crate::stored::lock;
 use crate::util::json::{Object, elements, members};
+use crate::util::sort::sorted_set;
 use crate::wire::anthropic::definitions::EntryRef;
 
 const UPDATE_VARIABLE: &str = "TOOLWRIGHT_UPDATE";
@@ -37,7 +38,7 @@ impl std::error::Error for LockError {}
 struct Locked<'a> {
     entry: EntryRef<'a>,
     /// The schemas that check its input: its own under `""`, or those of its actions.
-    inputs: BTreeMap<&'a str, &'a Value>,
+    inputs: HashMap<&'a str, &'a Value>,
 }
 
 pub(super) fn check_lock(tools: &ToolIndex, definitions: &[Value], path: &Path) -> Result<(), LockError> {
@@ -87,11 +88,11 @@ fn inputs(tools: &ToolIndex, definitions: &[Value]) -> Object {
     inputs
 }
 
-fn read(file: &Value) -> BTreeMap<&str, Locked<'_>> {
+fn read(file: &Value) -> HashMap<&str, Locked<'_>> {
     let [_, tools, inputs] = lock::KEYS.map(|key| &file[key]);
-    let mut locked = BTreeMap::new();
+    let mut locked = HashMap::new();
     for entry in elements(tools).iter().map(EntryRef) {
-        locked.insert(entry.name_in_toolbox(), Locked { entry, inputs: BTreeMap::new() });
+        locked.insert(entry.name_in_toolbox(), Locked { entry, inputs: HashMap::new() });
     }
     for (name, schema) in members(inputs) {
         let (tool, action) = name.split_once('.').unwrap_or((name, ""));
@@ -105,9 +106,9 @@ fn read(file: &Value) -> BTreeMap<&str, Locked<'_>> {
     locked
 }
 
-fn changes(old: &BTreeMap<&str, Locked<'_>>, new: &BTreeMap<&str, Locked<'_>>) -> String {
+fn changes(old: &HashMap<&str, Locked<'_>>, new: &HashMap<&str, Locked<'_>>) -> String {
     let mut text = String::new();
-    for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+    for name in sorted_set(old.keys().chain(new.keys()).collect()) {
         let (lines, may_refuse) = match (old.get(name), new.get(name)) {
             (Some(old), Some(new)) => tool_changes(old, new),
             (Some(_), None) => (vec!["the tool is gone".to_owned()], true),
@@ -124,14 +125,14 @@ fn changes(old: &BTreeMap<&str, Locked<'_>>, new: &BTreeMap<&str, Locked<'_>>) -
 /// The changes in words, and whether one may refuse an earlier call.
 fn tool_changes(old: &Locked<'_>, new: &Locked<'_>) -> (Vec<String>, bool) {
     let (mut lines, mut may_refuse) = (Vec::new(), new.entry.may_refuse_calls_of(old.entry));
-    for field in old.entry.other_fields().chain(new.entry.other_fields()).collect::<BTreeSet<_>>() {
+    for field in sorted_set(old.entry.other_fields().chain(new.entry.other_fields()).collect()) {
         let (before, after) = (&old.entry.0[field], &new.entry.0[field]);
         if before != after {
             lines.push(changed_value(field, before, after));
         }
     }
     let fields = lines.len();
-    for action in old.inputs.keys().chain(new.inputs.keys()).collect::<BTreeSet<_>>() {
+    for action in sorted_set(old.inputs.keys().chain(new.inputs.keys()).collect()) {
         let label =
             if action.is_empty() { "the input without an action".to_owned() } else { format!("the action `{action}`") };
         let (Some(before), Some(after)) = (old.inputs.get(action), new.inputs.get(action)) else {

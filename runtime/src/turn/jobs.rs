@@ -1,6 +1,6 @@
 //! The calls that go on in the background while a run sends its next requests.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
@@ -19,7 +19,7 @@ struct State {
     running: FutureSet<'static, Finished>,
     finished: Vec<Finished>,
     /// Of both.
-    ids: BTreeSet<String>,
+    ids: HashSet<String>,
     waiters: Vec<Waker>,
 }
 
@@ -28,7 +28,7 @@ impl Jobs {
         Self(Mutex::new(State {
             running: FutureSet::new(),
             finished: Vec::new(),
-            ids: BTreeSet::new(),
+            ids: HashSet::new(),
             waiters: Vec::new(),
         }))
     }

@@ -10,4 +10,5 @@ pub(crate) mod hash;
 pub(crate) mod json;
 pub(crate) mod marked_error;
 pub(crate) mod queue;
+pub(crate) mod sort;
 pub(crate) mod thread;

@@ -6,6 +6,7 @@ use super::limits::{Gauge, Unit};
 use super::set_aside::omit_exchanges;
 use super::trim::{Trim, TrimKind};
 use crate::conversation::{Edit, Part, Place};
+use crate::util::sort::sort_by;
 use crate::wire::anthropic::message::{Kind, Role};
 use crate::wire::anthropic::rewrite::text_bytes;
 use crate::wire::anthropic::size::Size;
@@ -54,7 +55,7 @@ pub(super) fn cut(draft: &mut Draft, gauge: Gauge) {
 
 /// The highest level at which the weights, each held to it, fit the room.
 fn common_level(mut weights: Vec<u64>, mut room: u64) -> u64 {
-    weights.sort_unstable();
+    sort_by(&mut weights, Ord::cmp);
     for (index, weight) in weights.iter().enumerate() {
         let share = room / (weights.len() - index) as u64;
         if *weight > share {

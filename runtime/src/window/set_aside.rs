@@ -1,6 +1,6 @@
 //! Leaves out what a server refuses, and tells the model. A place that is refused again loses more.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{HashMap, HashSet};
 
 use super::draft::Draft;
 use super::files::describe;
@@ -13,7 +13,7 @@ const REFUSED: &str = "refused by the server";
 
 /// `reason` is the server's message. It is passed on only about a file, since it may quote a refused text.
 pub(crate) fn set_aside(draft: &mut Draft, places: &[Place], reason: &str) {
-    let parts: BTreeMap<Place, Part<'_>> = draft.view.parts().into_iter().map(|part| (part.place, part)).collect();
+    let parts: HashMap<Place, Part<'_>> = draft.view.parts().into_iter().map(|part| (part.place, part)).collect();
     let latest = draft.latest_user_message();
     let (mut edits, mut exchanges) = (Vec::new(), Vec::new());
     let mut first_thinking: Option<Place> = None;
@@ -55,19 +55,19 @@ pub(crate) fn set_aside(draft: &mut Draft, places: &[Place], reason: &str) {
     edits.extend(omit_exchanges(draft, &exchanges, REFUSED));
     if let Some(first) = first_thinking {
         // The API lets a client drop the newest thinking, but none in between.
-        let later = parts.range(first..).filter(|(_, part)| part.kind == Kind::Thinking);
+        let later = parts.iter().filter(|(place, part)| **place >= first && part.kind == Kind::Thinking);
         edits.extend(later.map(|(place, _)| (*place, Edit::Omit)));
     }
-    let count = edits.iter().map(|(place, _)| place).collect::<BTreeSet<_>>().len();
+    let count = edits.iter().map(|(place, _)| place).collect::<HashSet<_>>().len();
     draft.edit(edits, Some(Trim::new(TrimKind::SetAside, count)));
 }
 
 /// Leaves out each call that has a part at one of these places, with its results. One that still waits stays.
 pub(super) fn omit_exchanges(draft: &Draft, places: &[Place], why: &str) -> Vec<(Place, Edit)> {
-    let places: BTreeSet<&Place> = places.iter().collect();
+    let places: HashSet<&Place> = places.iter().collect();
     let answers = draft.answers();
     let involved = answers.iter().filter(|one| places.contains(&one.call.place) || places.contains(&one.result.place));
-    let calls: BTreeSet<Place> = involved.map(|answer| answer.call.place).collect();
+    let calls: HashSet<Place> = involved.map(|answer| answer.call.place).collect();
     let mut edits = Vec::new();
     for answer in answers.iter().filter(|answer| calls.contains(&answer.call.place)) {
         let name = excerpt(answer.call.block.name().unwrap_or_default(), 128);

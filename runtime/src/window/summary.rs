@@ -1,6 +1,6 @@
 //! Puts a summary in place of the oldest turns, and chooses what outlasts it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use serde_json::Value;
 
@@ -10,6 +10,7 @@ use super::trim::{Trim, TrimKind};
 use crate::content::{Caller, truncate};
 use crate::conversation::{Part, Place, SUMMARY_REQUEST, Summary};
 use crate::util::json::excerpt;
+use crate::util::sort::sort_by;
 use crate::wire::anthropic::check::track_server_call;
 use crate::wire::anthropic::message::{Kind, MessageRef, Role, message};
 use crate::wire::anthropic::size::Size;
@@ -158,7 +159,7 @@ fn kept_parts(draft: &Draft, gauge: Gauge, end: usize) -> Vec<Part<'_>> {
     let mut kept: Vec<Part<'_>> =
         parts.iter().filter(is_users).filter(|part| Some(part.place.message) == latest).copied().collect();
 
-    let mut background: BTreeSet<Place> = BTreeSet::new();
+    let mut background: HashSet<Place> = HashSet::new();
     for answer in answers.iter().filter(|answer| answer.result.block.is_running()) {
         let has_ended =
             answers.iter().any(|later| later.call.place == answer.call.place && !later.result.block.is_running());
@@ -188,7 +189,8 @@ fn kept_parts(draft: &Draft, gauge: Gauge, end: usize) -> Vec<Part<'_>> {
         }
     }
     // A system message must follow a user turn.
-    kept.sort_by_key(|part| (part.role == Role::System, part.place));
+    let rank = |part: &Part<'_>| (part.role == Role::System, part.place);
+    sort_by(&mut kept, |one, other| rank(one).cmp(&rank(other)));
     kept
 }
 

@@ -1,6 +1,6 @@
 //! Gives an alias to each property key that the API refuses.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
@@ -12,12 +12,12 @@ use crate::util::json::{Object, members};
 
 /// One key has one alias throughout the schema, so that overlapping parts agree.
 pub(super) fn find_aliases(root: &Value) -> HashMap<String, String> {
-    let mut keys: BTreeSet<String> = BTreeSet::new();
+    let mut keys: Vec<String> = Vec::new();
     for_each_schema(root, "", &mut |schema, _| {
         keys.extend(members(&schema["properties"]).map(|(key, _)| key.clone()));
         keys.extend(required_keys(schema).filter(|key| is_property_key(key)).map(str::to_owned));
     });
-    aliases(&keys.iter().map(String::as_str).collect(), is_property_key, 64)
+    aliases(keys.iter().map(String::as_str).collect(), is_property_key, 64)
 }
 
 /// Puts the aliases in, and takes our own marks out.

@@ -1,6 +1,7 @@
 //! Finds the types that apply themselves again to the same value, and so would never end.
 
 use super::node::{Id, Node};
+use crate::util::sort::sort_by;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Visit {
@@ -31,7 +32,7 @@ pub(super) fn find_loops(nodes: &[Node], targets: usize) -> Vec<Id> {
             }
         }
     }
-    found.sort_unstable();
+    sort_by(&mut found, Ord::cmp);
     found.dedup();
     found
 }

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt::{self, Write};
 
+use crate::util::sort::sort_by;
 use serde_json::Value;
 
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +115,7 @@ pub(in crate::schema) fn canonical(value: &Value) -> String {
             (Value::Object(object), _) => {
                 let mut members: Vec<String> =
                     object.iter().map(|(key, item)| format!("{key:?}{}", canonical(item))).collect();
-                members.sort_unstable();
+                sort_by(&mut members, Ord::cmp);
                 write!(text, "{{{}", members.concat())?;
                 text.write_char('}')
             }

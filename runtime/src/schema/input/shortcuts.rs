@@ -2,6 +2,7 @@
 
 use super::node::{Id, Limit, Node, Shortcut, Tag, Types};
 use super::number::Number;
+use crate::util::sort::sort_by;
 
 pub(super) fn shortcut(node: &Node) -> Shortcut {
     match node.types {
@@ -36,6 +37,6 @@ pub(super) fn tag(nodes: &[Node], branches: &[Id]) -> Option<Tag> {
         let (key, value) = first_tag(*id)?;
         tag.branches.push((value.as_str().filter(|_| *key == tag.key)?.to_owned(), *id));
     }
-    tag.branches.sort_unstable();
+    sort_by(&mut tag.branches, Ord::cmp);
     if tag.branches.windows(2).any(|pair| pair[0].0 == pair[1].0) { None } else { Some(tag) }
 }

@@ -93,6 +93,8 @@ impl<'a> Input<'a> {
         self.member(key).is_some()
     }
 
+    /// Not inlined, so that all tools share one copy for each type.
+    #[inline(never)]
     pub fn argument<T: Argument<'a>>(&'a self, key: &str, _: Probe<T>) -> Option<T> {
         self.parse(Some(key), self.member(key).unwrap_or(&Value::Null))
     }

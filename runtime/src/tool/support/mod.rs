@@ -10,7 +10,7 @@ mod returns;
 mod shared;
 mod spec;
 
-pub use core::option::Option::Some;
+pub use core::option::Option::{None, Some};
 
 #[cfg(not(target_family = "wasm"))]
 pub use linkme;
@@ -23,7 +23,7 @@ pub use self::probe::{Probe, checked, differ};
 pub use self::returns::{REFUSED, Returned, Stopped, future_must_be_send};
 pub(crate) use self::shared::Wanted;
 pub use self::spec::{
-    Block, DEFAULT_WITH, Declared, Doc, Flags, OneToolboxBlockWithoutPart, Parameter, Property, Spec,
+    Block, DEFAULT_WITH, Declared, Doc, Extras, Flags, OneToolboxBlockWithoutPart, Parameter, Property, Spec,
 };
 pub use super::receiver::{lend, lend_mut};
 #[cfg(not(target_family = "wasm"))]

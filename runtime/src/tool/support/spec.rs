@@ -17,26 +17,31 @@ pub const DEFAULT_WITH: &str = "default_with";
 
 pub struct Spec {
     pub name: &'static str,
+    pub description: Doc,
+    pub file: &'static str,
+    pub line: u32,
+    pub flags: Flags,
+    pub parameters: &'static [Parameter],
+    pub run: for<'a> fn(&'a Input<'a>) -> BoxFuture<'a, Returned>,
+    pub extras: Option<&'static Extras>,
+}
+
+/// What few tools have, and so the others do not store.
+pub struct Extras {
     /// The function's path, if the tool has another name.
     pub function: &'static str,
     /// Each link in the docs that may be to a tool: its text, and its path.
     pub links: &'static [(&'static str, &'static str)],
     /// Whether it takes `&mut self`.
     pub is_mutating: bool,
-    pub description: Doc,
     /// Docs that the macro could not read, and that may hold an `# Arguments` list.
     pub included_docs: &'static str,
-    pub file: &'static str,
-    pub line: u32,
-    pub flags: Flags,
     /// Zero for none.
     pub timeout_ms: u64,
     pub callers: &'static [&'static str],
     pub examples: &'static [ValueFn],
     /// Of what the function returns. `null` unless that is asked for, and has a structure.
     pub output_schema: ValueFn,
-    pub parameters: &'static [Parameter],
-    pub run: for<'a> fn(&'a Input<'a>) -> BoxFuture<'a, Returned>,
 }
 
 pub enum Doc {
@@ -53,8 +58,8 @@ pub enum Parameter {
 }
 
 pub struct Property {
-    /// In Rust; `key` is the name on the wire.
-    pub name: &'static str,
+    /// Its name in Rust, if that is not `key`, the name on the wire.
+    pub name: Option<&'static str>,
     pub key: &'static str,
     pub description: Doc,
     pub optional: bool,
@@ -86,6 +91,12 @@ flags! {
     untrusted_output private_data sends_out unchecked_input short_description undocumented_arguments
 }
 
+impl Property {
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        self.key == name || self.name == Some(name)
+    }
+}
+
 impl Doc {
     pub(crate) fn text(&self) -> String {
         match self {
@@ -95,32 +106,43 @@ impl Doc {
     }
 }
 
-impl Spec {
+impl Extras {
     /// Supplies the fields that a tool does not set.
-    pub const BLANK: Self = Self {
-        name: "",
+    pub const NONE: Self = Self {
         function: "",
         links: &[],
         is_mutating: false,
-        description: Doc::Text(""),
         included_docs: "",
-        file: "",
-        line: 0,
-        flags: Flags::NONE,
         timeout_ms: 0,
         callers: &[],
         examples: &[],
         output_schema: || Value::Null,
+    };
+}
+
+impl Spec {
+    /// Supplies the fields that a tool does not set.
+    pub const BLANK: Self = Self {
+        name: "",
+        description: Doc::Text(""),
+        file: "",
+        line: 0,
+        flags: Flags::NONE,
         parameters: &[],
         run: |_| Box::pin(std::future::ready(REFUSED)),
+        extras: None,
     };
+
+    pub(crate) fn extras(&self) -> &'static Extras {
+        self.extras.unwrap_or(&Extras::NONE)
+    }
 
     /// The parameters that the model fills.
     pub(crate) fn arguments(&self) -> Vec<Argument<'static>> {
-        let listed = clean(self.included_docs).arguments;
+        let listed = clean(self.extras().included_docs).arguments;
         let argument = |parameter: &Parameter| match *parameter {
             Parameter::Property(ref property) => {
-                let is_named = |name: &str| [property.key, property.name].contains(&name.trim_start_matches("r#"));
+                let is_named = |name: &str| property.is_named(name.trim_start_matches("r#"));
                 let entry = listed.iter().find(|entry| is_named(&entry.name)).map(|entry| entry.text.clone());
                 let description = Some(property.description.text()).filter(|text| !text.is_empty()).or(entry);
                 let keywords = property

@@ -17,11 +17,12 @@ use crate::content::{CacheTtl, Definition};
 use crate::rules::names::is_tool_name;
 use crate::schema::StrictCost;
 use crate::tool::Tool;
-use crate::toolbox::advice::{AdviceKind, advise};
+use crate::toolbox::advice::{AdviceKind, Advise};
 use crate::toolbox::dispatch::Dispatcher;
 use crate::toolbox::index::ToolIndex;
 use crate::util::alias::aliases;
 use crate::util::json::excerpt;
+use crate::util::sort::sort_by;
 use crate::wire::anthropic::definitions::{EntryRef, write_definition};
 use crate::wire::anthropic::mcp_server::MCP_BETA;
 
@@ -46,7 +47,7 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
     }
     let mut tools = std::mem::take(&mut config.tools.tools);
     adapt_names(&mut tools, &config.server_tools);
-    tools.sort_unstable_by(|one, other| one.name.cmp(&other.name).then_with(|| one.location().cmp(&other.location())));
+    sort_by(&mut tools, |one, other| one.name.cmp(&other.name).then_with(|| one.location().cmp(&other.location())));
     let remote_marks = apply_marks(&mut tools, &config, &mut problems);
     let context = Context { config: &config, targets: &Targets::new(&tools) };
     let prepared: Vec<Prepared> = tools.into_iter().map(|tool| prepare(tool, context, &mut problems)).collect();
@@ -94,13 +95,13 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
         mcp_servers: config.mcp_servers.into_iter().map(|server| server.server).collect(),
         strict_room,
     };
-    if !config.denied_advice.is_empty() {
-        refuse_advice(&toolbox, &config.denied_advice)?;
+    if let Some(advise) = config.advise {
+        refuse_advice(&toolbox, advise, &config.denied_advice)?;
     }
     Ok(toolbox)
 }
 
-fn refuse_advice(toolbox: &ToolboxInner, denied: &[AdviceKind]) -> Result<(), BuildError> {
+fn refuse_advice(toolbox: &ToolboxInner, advise: Advise, denied: &[AdviceKind]) -> Result<(), BuildError> {
     let tools = &toolbox.dispatcher.tools;
     let mut problems = Vec::new();
     for advice in advise(tools, &toolbox.definitions).into_iter().filter(|advice| denied.contains(&advice.kind())) {
@@ -119,7 +120,7 @@ fn adapt_names(tools: &mut [Tool], server_tools: &[Value]) {
         return;
     }
     let server_names = server_tools.iter().filter_map(|entry| EntryRef(entry).name());
-    let aliases = aliases(&tools.iter().map(Tool::name).chain(server_names).collect(), is_tool_name, 128);
+    let aliases = aliases(tools.iter().map(Tool::name).chain(server_names).collect(), is_tool_name, 128);
     for tool in tools.iter_mut().filter(|tool| tool.is_foreign()) {
         if let Some(alias) = aliases.get(tool.name()) {
             tool.name = alias.clone().into();

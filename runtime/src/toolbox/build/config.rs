@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::content::CacheTtl;
 use crate::schema::StrictCost;
 use crate::tool::{Mark, Tools};
-use crate::toolbox::advice::AdviceKind;
+use crate::toolbox::advice::{AdviceKind, Advise};
 use crate::toolbox::dispatch::AroundHook;
 use crate::toolbox::settings::Settings;
 use crate::wire::anthropic::mcp_server::McpServer;
@@ -18,6 +18,8 @@ pub(crate) struct Config {
     pub(crate) marks: Vec<(String, Mark)>,
     pub(crate) allows_unapproved_sending: bool,
     pub(crate) denied_advice: Vec<AdviceKind>,
+    /// Set with the first of those, so that other programs do not link it.
+    pub(crate) advise: Option<Advise>,
     pub(crate) cache: Option<CacheTtl>,
     pub(crate) sends_strict: bool,
     pub(crate) max_strict_tools: usize,
@@ -36,6 +38,7 @@ impl Default for Config {
             marks: Vec::new(),
             allows_unapproved_sending: false,
             denied_advice: Vec::new(),
+            advise: None,
             cache: None,
             sends_strict: true,
             max_strict_tools: StrictCost::MAX_TOOLS,

@@ -36,7 +36,7 @@ impl Targets {
             for (own, action) in
                 [(tool, None)].into_iter().chain(actions.iter().map(|action| (action, Some(action.name()))))
             {
-                let path = if let Kind::Declared { spec, .. } = &own.kind { spec.function } else { "" };
+                let path = if let Kind::Declared { spec, .. } = &own.kind { spec.extras().function } else { "" };
                 let mut keys = vec![own.name().get(own.prefix.len()..).unwrap_or_default(), last_of(path)];
                 keys.dedup();
                 for key in keys.into_iter().filter(|key| !key.is_empty()) {
@@ -137,14 +137,15 @@ fn links_of(tool: &Tool) -> Vec<Link> {
 }
 
 fn links_in_spec(spec: &Spec) -> Vec<Link> {
-    let mut links: Vec<Link> = spec.links.iter().map(|(text, path)| ((*text).to_owned(), (*path).to_owned())).collect();
+    let mut links: Vec<Link> =
+        spec.extras().links.iter().map(|(text, path)| ((*text).to_owned(), (*path).to_owned())).collect();
     match spec.description {
         Doc::Text(text) => links.extend(links_as_written(text)),
         Doc::Markdown(markdown) => links.extend(clean(markdown).links),
     }
     for parameter in spec.parameters {
         if let Parameter::Property(property) = parameter {
-            links.retain(|(_, path)| path != property.name && path != property.key);
+            links.retain(|(_, path)| !property.is_named(path));
         }
     }
     links

@@ -1,6 +1,6 @@
 //! Makes one tool's entry and definition.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -14,12 +14,13 @@ use crate::content::{Definition, DefinitionKind, Options};
 use crate::rules::names::ACTION_KEY;
 use crate::schema::{
     Action, Argument, Checker, Flattened, InputSchema, StrictCost, arguments_for_action, rewrite_descriptions,
-    schema_for_actions, schema_for_arguments,
+    schema_for_arguments,
 };
 use crate::tool::support::Parameter;
 use crate::tool::{Kind, Tool};
 use crate::toolbox::entry::{ActionInfo, Entry};
 use crate::util::json::{is_blank, members};
+use crate::util::sort::sorted_set;
 use crate::wire::anthropic::definitions::EntryRef;
 
 pub(super) struct Prepared {
@@ -74,8 +75,8 @@ pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<P
 fn prepare_actions(whole: &mut Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Vec<Entry> {
     let Kind::Actions { actions, .. } = &mut whole.kind else { return Vec::new() };
     let actions = std::mem::take(actions);
-    let keys: Vec<BTreeSet<String>> = actions.iter().map(keys_of).collect();
-    let all_keys: BTreeSet<&str> = keys.iter().flatten().map(String::as_str).filter(|key| *key != ACTION_KEY).collect();
+    let keys: Vec<HashSet<String>> = actions.iter().map(keys_of).collect();
+    let all_keys = sorted_set(keys.iter().flatten().map(String::as_str).filter(|key| *key != ACTION_KEY).collect());
     let mut entries: Vec<Entry> = Vec::new();
     for (mut action, own_keys) in actions.into_iter().zip(&keys) {
         let name = inherit(&mut action, whole);
@@ -100,8 +101,8 @@ fn prepare_actions(whole: &mut Tool, context: Context<'_>, problems: &mut Vec<Pr
 }
 
 /// Those of flattened arguments included.
-fn keys_of(action: &Tool) -> BTreeSet<String> {
-    let Kind::Declared { spec, .. } = &action.kind else { return BTreeSet::new() };
+fn keys_of(action: &Tool) -> HashSet<String> {
+    let Kind::Declared { spec, .. } = &action.kind else { return HashSet::new() };
     let schema = schema_for_arguments(&spec.arguments(), &mut Vec::new());
     schema.iter().flat_map(|(schema, _)| members(&schema.full["properties"])).map(|(key, _)| key.clone()).collect()
 }
@@ -141,7 +142,7 @@ fn read_declaration(
     match &reporter.tool.kind {
         Kind::Declared { spec, .. } => {
             check_state(spec, context.config, reporter);
-            if spec.flags.output_schema && ((spec.output_schema)().is_null() || !extra.is_empty()) {
+            if spec.flags.output_schema && ((spec.extras().output_schema)().is_null() || !extra.is_empty()) {
                 let message = "`output_schema` is for a whole tool that returns a type with `Serialize` and `JsonSchema`, \
                                and not for text, `Output` or an action; return such a type, or remove the key";
                 reporter.report(ProblemKind::Options, message);
@@ -157,9 +158,9 @@ fn read_declaration(
             (declaration.schema, declaration.flattened) = (schema, flattened.unwrap_or_default());
             declaration.description = spec.description.text();
         }
-        Kind::Actions { spec, .. } => {
+        Kind::Actions { spec, merge, .. } => {
             let actions: Vec<Action<'_>> = actions.iter().filter_map(Entry::as_action).collect();
-            declaration.schema = Some(schema_for_actions(&actions, &mut faults));
+            declaration.schema = Some(merge(&actions, &mut faults));
             declaration.description = spec.description.text();
         }
         Kind::Dynamic { description, schema, read, .. } => {

@@ -31,7 +31,7 @@ pub(super) fn check_descriptions(description: &str, undocumented: &[String], rep
 }
 
 pub(super) fn check_state(spec: &Spec, config: &Config, reporter: &mut Reporter<'_>) {
-    if spec.is_mutating && reporter.tool.receiver().is_some_and(|receiver| receiver.queue.is_none()) {
+    if spec.extras().is_mutating && reporter.tool.receiver().is_some_and(|receiver| receiver.queue.is_none()) {
         let message = "it takes `&mut self`, so its value cannot be shared; call `into_tools()` on the value and not on \
                        an `Arc`, or take `&self` and put what changes behind a lock";
         reporter.report(ProblemKind::Options, message);

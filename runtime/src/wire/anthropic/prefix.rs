@@ -6,6 +6,7 @@ use super::definitions::EntryRef;
 use super::rewrite::drop_breakpoint;
 use crate::util::hash::Fnv;
 use crate::util::json::members;
+use crate::util::sort::sort_by;
 
 /// Leaves out what the API lets a client change: cache markers, the order of keys, and deferred tools.
 pub(crate) fn prefix_hash(tools: &[Value], system: &Value) -> Fnv {
@@ -42,7 +43,7 @@ pub(crate) fn first_release_hashes(tools: &[Value], system: &Value) -> [u64; 2] 
 }
 
 fn add_object(hash: &mut Fnv, mut fields: Vec<(&String, &Value)>) {
-    fields.sort_unstable_by_key(|(key, _)| *key);
+    sort_by(&mut fields, |(one, _), (other, _)| one.cmp(other));
     hash.write("{");
     for (key, value) in fields {
         hash.write(key);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::util::json::{elements, field};
+use crate::util::sort::sort_by;
 
 /// Words that put a refusal on the account, the tools or the settings.
 const ELSEWHERE: [&str; 27] = [
@@ -210,7 +211,7 @@ impl<'a> Refusal<'a> {
 
     fn too_long(&self) -> Cause {
         let mut counts = counts_in(&self.text);
-        counts.sort_unstable();
+        sort_by(&mut counts, Ord::cmp);
         counts.dedup();
         let marked = [">", "context length is", "context size", "maximum of", "limit of", "window of"]
             .iter()
