@@ -55,17 +55,12 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
         let examples = options.examples.iter().map(|example| &example.object);
         extras.extend(quote!(examples: &[#(|| __tw::json!(#examples)),*],));
     }
-    let mut rest = TokenStream::new();
-    if !options.flags.is_empty() {
-        let mut flags = options.flags.clone();
-        flags.sort_unstable();
-        flags.dedup();
-        let flags = flags.iter().map(|flag| format_ident!("{flag}"));
-        rest.extend(quote!(flags: __tw::Flags { #(#flags: true,)* ..__tw::Flags::NONE },));
-    }
-    if !extras.is_empty() {
-        rest.extend(quote!(extras: __tw::Some(&__tw::Extras { #extras ..__tw::Extras::NONE }),));
-    }
+    let extras = if extras.is_empty() {
+        quote!(__tw::None)
+    } else {
+        quote!(__tw::Some(&__tw::Extras { #extras ..__tw::Extras::NONE }))
+    };
+    let flags = flags(tool);
     quote! {
         __tw::Spec {
             name: #name,
@@ -73,10 +68,21 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
             #location,
             parameters: &[#(#arguments),*],
             run: #handler,
-            #rest
-            ..__tw::Spec::BLANK
+            flags: #flags,
+            extras: #extras,
         }
     }
+}
+
+fn flags(tool: &Tool) -> TokenStream {
+    let mut flags = tool.options.flags.clone();
+    if flags.is_empty() {
+        return quote!(__tw::Flags::NONE);
+    }
+    flags.sort_unstable();
+    flags.dedup();
+    let flags = flags.iter().map(|flag| format_ident!("{flag}"));
+    quote!(__tw::Flags { #(#flags: true,)* ..__tw::Flags::NONE })
 }
 
 /// Those in the docs that the model reads.

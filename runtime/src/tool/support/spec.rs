@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::input::Input;
 use super::probe::{SchemaFn, TypeFn};
-use super::returns::{REFUSED, Returned};
+use super::returns::Returned;
 use crate::rules::docs::clean;
 use crate::schema::Argument;
 use crate::util::guard::BoxFuture;
@@ -121,18 +121,6 @@ impl Extras {
 }
 
 impl Spec {
-    /// Supplies the fields that a tool does not set.
-    pub const BLANK: Self = Self {
-        name: "",
-        description: Doc::Text(""),
-        file: "",
-        line: 0,
-        flags: Flags::NONE,
-        parameters: &[],
-        run: |_| Box::pin(std::future::ready(REFUSED)),
-        extras: None,
-    };
-
     pub(crate) fn extras(&self) -> &'static Extras {
         self.extras.unwrap_or(&Extras::NONE)
     }
