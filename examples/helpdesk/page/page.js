@@ -122,6 +122,7 @@ function post(path, body, onAccepted) {
 }
 
 function signIn() {
+  // biome-ignore lint/suspicious/noDocumentCookie: the Cookie Store API needs HTTPS on any host but this one.
   document.cookie = `helpdesk_user=${byId("user").value}; SameSite=Strict`;
   whileBusy(async () => {});
 }
