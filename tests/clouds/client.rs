@@ -17,6 +17,7 @@ async fn main() -> Result<(), BoxError> {
     let client = match cloud.as_str() {
         "mantle" => Bedrock::from_env().settings(settings).build()?,
         "invoke" => Bedrock::from_env().settings(settings).invoke_model(true).build()?,
+        "invoke-profile" => Bedrock::from_env().settings(settings).invoke_model(true).profile("work").build()?,
         "vertex" => Vertex::from_env().settings(settings).access_token("made-up-token").build()?,
         "vertex-default" => Vertex::from_env().settings(settings).build()?,
         _ => Foundry::from_env().settings(settings).build()?,

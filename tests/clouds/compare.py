@@ -201,6 +201,12 @@ def main(home: Path) -> None:
         for mode in ("plain", "stream"):
             compare(cloud, model, mode, base)
 
+    set_environment(home, {"ANTHROPIC_BEDROCK_BASE_URL": base})
+    assert run_ours("invoke-profile", ARN, "plain") == {"text": "It is 09:30."}
+    assert "/ap-south-1/" in seen[0].headers["authorization"]
+    check_signature(seen[0], base)
+    print("ok: a profile named in the code gives the region and the keys")
+
     set_environment(home, invoke | bearer)
     for fault in ("throttle", "damage"):
         faults.append(fault)

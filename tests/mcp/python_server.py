@@ -43,7 +43,9 @@ def log() -> str:
 @server.tool()
 async def grow(context: Context) -> None:
     server.add_tool(log, name="grown")
+    # One for a client that opened a session, and one for a client of 2026-07-28, which subscribes.
     await context.session.send_tool_list_changed()
+    await context.notify_tools_changed()
 
 
 if len(sys.argv) > 1:
