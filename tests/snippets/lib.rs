@@ -2,6 +2,7 @@
 
 #![cfg(doctest)]
 
+#[cfg(feature = "client")]
 #[doc = include_str!("../../README.md")]
 mod readme {}
 
@@ -20,7 +21,13 @@ mod live {}
 #[doc = include_str!("../../docs/production.md")]
 mod production {}
 
-// Its snippet uses the HTTP client.
+#[doc = include_str!("../../docs/safety.md")]
+mod safety {}
+
+#[cfg(feature = "mcp")]
+#[doc = include_str!("../../docs/recipes.md")]
+mod recipes {}
+
 #[cfg(feature = "client")]
 #[doc = include_str!("../../docs/runner.md")]
 mod runner {}
