@@ -1,7 +1,22 @@
 //! Turns a function into a tool that Claude can call.
 //!
-//! If a tool compiles and its toolbox builds, the API accepts its definition, and nothing that a
-//! model sends or a tool does leaves a conversation that the API refuses.
+//! ```
+//! use toolwright::{Toolbox, serde_json::json, tool, tools};
+//!
+//! /// Count the words in a text. Use it when a length limit matters. It does not count characters.
+//! #[tool]
+//! fn count_words(/** The text to count. */ text: &str) -> usize {
+//!     text.split_whitespace().count()
+//! }
+//!
+//! # pollster::block_on(async {
+//! let toolbox = Toolbox::new(tools![count_words])?;
+//! assert_eq!(toolbox.call("count_words", &json!({ "text": "one two" })).await.text(), "2");
+//! # Ok::<(), toolwright::BoxError>(()) }).unwrap();
+//! ```
+//!
+//! If a tool compiles and its toolbox builds, the API accepts its definition. With a [`Runner`], nothing that a
+//! model sends or a tool does can leave the conversation stuck.
 //!
 //! | To | Start at |
 //! |---|---|

@@ -85,7 +85,7 @@ impl Remote {
                 }
                 Err(reason) => {
                     let name: String = name.chars().take(128).collect();
-                    let message = format!("the tool {name:?} is left out, and only the server can mend it: {reason}");
+                    let message = format!("the tool {name:?} is left out, and only the server can fix it: {reason}");
                     left_out.push(RemoteError::of_server(self.name(), &message));
                 }
             }

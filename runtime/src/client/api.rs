@@ -27,7 +27,7 @@ const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(60);
 /// and a tokio runtime.
 ///
 /// It retries as the official SDKs do: twice, on a failed connection, a timeout, 408, 409, 429
-/// and 5xx, heeding `retry-after` and `x-should-retry`. A stream is retried until its first text or call.
+/// and 5xx, and obeys `retry-after` and `x-should-retry`. A stream is retried until its first text or call.
 /// It follows no redirect, and the key appears in no error and no `Debug` output.
 ///
 /// ```no_run

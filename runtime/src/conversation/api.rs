@@ -24,7 +24,7 @@ use crate::wire::anthropic::usage::Usage;
 /// A chat that can be saved with serde, loaded in another process, and continued.
 ///
 /// Its [`messages`](Self::messages) are a valid request at every moment, even while tools run: a
-/// call that has not finished stands answered by an error, which its result then replaces. So a
+/// call first gets a placeholder error, and its result replaces that when it ends. So a
 /// run can be dropped at any point, and a checkpoint can be loaded after a crash.
 ///
 /// The messages stay whole, however long the chat grows. What a [`Runner`](crate::Runner) trims to
@@ -81,7 +81,7 @@ impl Conversation {
 
     /// Adds any message in the API's form, such as one with an image.
     ///
-    /// It abandons the calls that wait for a decision, which stay answered as not run. To keep them,
+    /// It abandons the calls that wait for a decision, and tells the model that they did not run. To keep them,
     /// use [`queue`](Self::queue). A call that is already allowed is never abandoned: the message is
     /// then queued, and the next run makes the call first.
     ///
@@ -113,7 +113,7 @@ impl Conversation {
         Ok(())
     }
 
-    /// Adds the user's text once the turn in hand has its results.
+    /// Adds the user's text after the waiting calls have their results, or now if none wait.
     ///
     /// # Errors
     ///
@@ -127,7 +127,7 @@ impl Conversation {
     ///
     /// # Errors
     ///
-    /// If the API would refuse the message wherever it stood. The conversation is then unchanged.
+    /// If the message itself is invalid, such as a blank one. The conversation is then unchanged.
     pub fn queue(&mut self, message: Value) -> Result<(), MessageError> {
         if !self.is_mid_turn() {
             return self.push(message);
@@ -153,7 +153,7 @@ impl Conversation {
         &self.queued
     }
 
-    /// Gives up the paused turn, its allowed calls too. Those that have not run stay answered as not run.
+    /// Cancels every call that waits, allowed ones too. The model is told that they did not run.
     pub fn abandon_paused(&mut self) {
         self.apply(Change::SetPaused(None));
     }

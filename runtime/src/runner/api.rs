@@ -191,20 +191,20 @@ impl<T: Transport> Runner<T> {
         self
     }
 
-    /// Whether each run puts the calls that still wait to the approval hook again. Off by default, so that
+    /// Whether each run asks the approval hook again about the calls that still wait. Off by default, so that
     /// a hook that opens a ticket opens one. Turn it on for a hook that looks the decision up somewhere.
     pub fn ask_again(mut self, ask: bool) -> Self {
         self.settings.asks_again = ask;
         self
     }
 
-    /// As [`Turn::context`](crate::Turn::context), for every turn of a run.
+    /// Gives the value for `#[context]` arguments of type `&C`, such as the signed-in user.
     pub fn context<C: Send + Sync + 'static>(mut self, value: C) -> Self {
         self.settings.turn = self.settings.turn.context(value);
         self
     }
 
-    /// As [`Turn::disable`](crate::Turn::disable), for every turn of a run.
+    /// Answers calls of this tool with an error. The model still sees it; see [`Turn::disable`](crate::Turn::disable).
     pub fn disable(mut self, name: impl Into<String>) -> Self {
         self.settings.turn = self.settings.turn.disable(name);
         self
@@ -265,9 +265,9 @@ impl<T: Transport> Runner<T> {
 
     /// Runs until the model stops, the limit is reached, or a call waits for approval.
     ///
-    /// However it ends, and if the future is dropped, `conversation` can go on: finished results
-    /// are kept, calls that were running stand answered with errors, the others run next time or still
-    /// wait, and no tool runs twice.
+    /// You can run `conversation` again after any stop or error, or after dropping this future. No call runs twice:
+    /// finished calls keep their results, and the model is told that an interrupted call's effect is unknown.
+    /// Calls that had not started run then, or still wait for approval.
     ///
     /// # Errors
     ///
@@ -276,7 +276,7 @@ impl<T: Transport> Runner<T> {
         self.start(conversation).finish().await
     }
 
-    /// As [`run`](Self::run), for a conversation in a [`Store`](crate::Store). It saves what you have
+    /// Runs a conversation in a [`Store`](crate::Store), as [`run`](Self::run) does. It saves what you have
     /// changed first, and then each step. A call is saved as started before it runs.
     ///
     /// # Errors
@@ -288,7 +288,7 @@ impl<T: Transport> Runner<T> {
         Run::new(&*self.transport, &self.settings, conversation, Some(journal)).finish().await
     }
 
-    /// As [`run`](Self::run), for a final answer of the type `A`. Tools work on the way.
+    /// Runs until the model gives a final answer of the type `A`. The model can call tools first.
     ///
     /// ```
     /// # use toolwright::{Conversation, Runner, ScriptedTransport, Toolbox};
@@ -322,11 +322,11 @@ impl<T: Transport> Runner<T> {
         answer(&*self.transport, &self.settings, conversation, None).await
     }
 
-    /// As [`answer`](Self::answer), and saved as in [`run_stored`](Self::run_stored).
+    /// Gets a typed [`answer`](Self::answer), and saves each step as [`run_stored`](Self::run_stored) does.
     ///
     /// # Errors
     ///
-    /// As those.
+    /// See [`RunError`].
     pub async fn answer_stored<A: DeserializeOwned + JsonSchema>(
         &self,
         chat: &mut Chat,
@@ -336,10 +336,10 @@ impl<T: Transport> Runner<T> {
         answer(&*self.transport, &self.settings, conversation, Some(journal)).await
     }
 
-    /// A run as a stream of its events, which your [`on_event`](Self::on_event) hook sees too.
+    /// Runs the conversation, and gives a stream of the events, which your [`on_event`](Self::on_event) hook sees too.
     ///
-    /// Give it `&mut conversation`, or the conversation itself for a stream that a web handler can return. Only a
-    /// [`checkpoint`](Self::checkpoint) keeps it then.
+    /// Give it `&mut conversation`, or the conversation itself for a stream that a web handler can return. The stream
+    /// then owns it, so save it with a [`checkpoint`](Self::checkpoint).
     pub fn events<'a>(&self, mut conversation: impl BorrowMut<Conversation> + Send + 'a) -> Events<'a>
     where
         T: 'a,
@@ -348,7 +348,7 @@ impl<T: Transport> Runner<T> {
         Events::new(Box::pin(async move { runner.run(conversation.borrow_mut()).await }), inbox)
     }
 
-    /// As [`events`](Self::events), for [`run_stored`](Self::run_stored). It closes the chat before its last event.
+    /// Gives the [`events`](Self::events) of [`run_stored`](Self::run_stored). It closes the chat before the last event.
     pub fn events_stored(&self, mut chat: Chat) -> Events<'static>
     where
         T: 'static,

@@ -16,7 +16,7 @@ pub enum Event<'a> {
     Text(&'a str),
     /// A whole reply, as the API sent it.
     Reply(&'a Value),
-    /// The last reply is left out of the conversation, so withdraw any of its text that you showed.
+    /// The last reply is left out of the conversation, so remove any of its text that you showed.
     Discarded,
     /// A call is about to be checked and run. It comes once for each call, however often its turn is resumed.
     #[non_exhaustive]
@@ -63,7 +63,7 @@ pub enum Event<'a> {
         /// The next piece of its JSON.
         json: &'a str,
     },
-    /// A request has failed, and the transport will send it again. Withdraw any of its thinking that you showed.
+    /// A request has failed, and the transport will send it again. Remove any of its thinking that you showed.
     #[non_exhaustive]
     Retry {
         /// Why it failed.

@@ -71,7 +71,7 @@ impl<'a> Events<'a> {
         Self { run: Some(run), inbox }
     }
 
-    /// The next event, without a crate for streams.
+    /// Waits for the next event, so that you need no `StreamExt`.
     pub async fn next(&mut self) -> Option<OwnedEvent> {
         poll_fn(|context| Pin::new(&mut *self).poll_next(context)).await
     }

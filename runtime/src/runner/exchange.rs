@@ -46,7 +46,7 @@ pub(super) struct Received {
     pub(super) has_streamed_thinking: bool,
 }
 
-/// Why there is no reply.
+/// Why there is not a reply.
 pub(super) enum Halt {
     BudgetReached,
     Transport(TransportError),

@@ -98,7 +98,7 @@ pub enum RunError {
     Transport(TransportError),
     /// The API would refuse the `tool_choice`.
     ToolChoice(ToolChoiceError),
-    /// A disabled name is no tool's, or an allowed call lacks its tool or its context. Nothing has changed.
+    /// A disabled name matches no tool, or an allowed call lacks its tool or its context. Nothing has changed.
     Turn(RespondError),
     /// The checkpoint hook failed. Running calls were finished, and no others started.
     Checkpoint(BoxError),

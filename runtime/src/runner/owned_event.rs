@@ -8,7 +8,7 @@ use super::outcome::{Outcome, RunError};
 
 /// An item of [`Events`](crate::Events): an [`Event`] as JSON, or the end of the run.
 ///
-/// It serializes as an object whose `type` is its [`name`](Self::name). An [`Event`] serializes alike.
+/// It serializes as an object whose `type` is its [`name`](Self::name). An [`Event`] serializes the same way.
 ///
 /// | `type` | Other fields |
 /// |---|---|

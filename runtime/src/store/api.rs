@@ -20,7 +20,7 @@ pub trait Store: Send + Sync {
     ///
     /// # Errors
     ///
-    /// If another holds it, which [`StoreError::is_busy`] tells. If it is damaged, or the store fails.
+    /// If another worker holds it ([`StoreError::is_busy`]), if it is damaged, or if the store fails.
     fn open(&self, id: &str) -> impl Future<Output = Result<Chat, StoreError>> + Send {
         async move {
             let (lease, parts) = self.acquire(id).await?;
@@ -58,7 +58,7 @@ pub trait Store: Send + Sync {
     ///
     /// # Errors
     ///
-    /// If it is held, which [`StoreError::is_busy`] tells, or the store fails.
+    /// If a worker holds it ([`StoreError::is_busy`]), or the store fails.
     fn delete(&self, id: &str) -> impl Future<Output = Result<bool, StoreError>> + Send;
 
     /// For implementers: takes the lease, and then reads the parts. There are none for a new conversation.

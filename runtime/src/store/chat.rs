@@ -12,8 +12,8 @@ use crate::conversation::Conversation;
 ///
 /// [`Runner::run_stored`](crate::Runner::run_stored) saves as it goes. Your own changes, such as a
 /// message or a decision, are durable once a run has begun, or [`save`](Self::save) or
-/// [`close`](Self::close) has succeeded. Dropping a chat lets go of it without saving.
-#[must_use = "`close` it, to save it and let go"]
+/// [`close`](Self::close) has succeeded. Dropping a chat releases it without saving.
+#[must_use = "`close` it, to save and release it"]
 pub struct Chat {
     id: String,
     conversation: Conversation,
@@ -54,7 +54,7 @@ impl Chat {
     ///
     /// # Errors
     ///
-    /// As [`save`](Self::save). It lets go in any case, so call that first if you would try again.
+    /// As [`save`](Self::save). It releases the chat even then. To retry a failure, call `save` first.
     pub async fn close(mut self) -> Result<(), StoreError> {
         let saved = self.save().await;
         let released = self.journal.release().await;

@@ -14,7 +14,7 @@ pub enum StoreErrorKind {
     Busy,
     /// This worker's lease has lapsed, and another has taken or deleted the conversation.
     LeaseLost,
-    /// What is stored is no conversation.
+    /// The stored data is not a valid conversation.
     Damaged,
     /// A later release has written it.
     NewerFormat,

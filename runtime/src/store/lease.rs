@@ -6,7 +6,7 @@ use crate::util::guard::BoxFuture;
 
 /// For the author of a [`Store`](crate::Store): the hold on one conversation.
 ///
-/// It renews itself for as long as it lives, lapses when its process dies, and lets go when it is dropped.
+/// It renews itself for as long as it lives, expires when its process dies, and is released when dropped.
 pub trait Lease: Send + Sync + 'static {
     /// Makes all the changes durable, or none. It must not overtake a later write if its future is dropped.
     ///
@@ -16,7 +16,7 @@ pub trait Lease: Send + Sync + 'static {
     /// conversation since. The check and the write must be one atomic step.
     fn write(&self, changes: &Changes) -> impl Future<Output = Result<(), StoreError>> + Send;
 
-    /// Succeeds only if no other can hold the conversation now. It is asked just before each call and
+    /// Succeeds only if this lease is still valid. The runner calls it just before each call and
     /// each request, so it should answer from a local clock while the last renewal is recent.
     ///
     /// # Errors

@@ -40,7 +40,7 @@ impl Call {
 
     /// The `tool_use` id. It is empty in [`Toolbox::call`](crate::Toolbox::call).
     ///
-    /// It is no idempotency key, since a model that repeats a call gives it a new id. Take such a key
+    /// Do not use it as an idempotency key, since a model that repeats a call gives it a new id. Take such a key
     /// from the work itself, such as the order's number.
     pub fn id(&self) -> &str {
         &self.id

@@ -258,7 +258,7 @@ impl Tool {
         &self.name
     }
 
-    /// Has the API hold the model to the schema.
+    /// Turns on strict mode, in which the API makes the model follow the schema.
     pub fn strict(mut self) -> Self {
         self.flags.strict = true;
         self
@@ -270,7 +270,7 @@ impl Tool {
         self
     }
 
-    /// Has the API stream the input without validating it first.
+    /// Asks the API to stream the input without validating it first.
     pub fn eager_input_streaming(mut self) -> Self {
         self.flags.eager_input_streaming = true;
         self

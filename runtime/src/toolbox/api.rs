@@ -134,7 +134,7 @@ impl Toolbox {
     ///
     /// # Errors
     ///
-    /// If a name is no tool's, since a misspelt one would hide nothing, or if only deferred tools are left.
+    /// If a name matches no tool, since a misspelt one would hide nothing, or if only deferred tools are left.
     pub fn without(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, BuildError> {
         Ok(Self(Arc::new(view(&self.0, &names.into_iter().map(Into::into).collect::<Vec<_>>(), false)?)))
     }

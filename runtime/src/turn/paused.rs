@@ -83,7 +83,7 @@ impl PausedTurn {
         self.settle(id, |_| CallState::Edited(clone_to_depth(&input.into(), 80)))
     }
 
-    /// Gives a call the result that was made elsewhere, as by a person or a browser. Its tool does not run, and
+    /// Supplies a call's result yourself, such as one from a person or a browser. Its tool does not run, and
     /// the `after_call` hooks and the cap apply. To report a failure, deny the call.
     ///
     /// # Errors

@@ -51,7 +51,7 @@ impl Toolbox {
     ///
     /// # Errors
     ///
-    /// If `reply` is no reply, or holds calls but did not stop for `tool_use`. Nothing has run then.
+    /// If `reply` is not a reply, or holds calls but did not stop for `tool_use`. Nothing has run then.
     pub async fn respond(&self, reply: &Value) -> Result<Option<UserMessage>, RespondError> {
         Ok(match self.turn().without_pauses().respond(reply).await? {
             TurnOutcome::Answered(message) => Some(message),
@@ -75,7 +75,7 @@ impl Turn {
     /// Answers calls of this tool or toolset with an error, and does not run it. The definitions
     /// stay the same, and so does the cache.
     ///
-    /// A name that is no tool's fails the whole turn, since a misspelt one would leave the tool running.
+    /// A name that matches no tool fails the whole turn, since a misspelt one would leave the tool running.
     pub fn disable(mut self, name: impl Into<String>) -> Self {
         self.scope.disabled.push(name.into());
         self
@@ -85,7 +85,7 @@ impl Turn {
     ///
     /// # Errors
     ///
-    /// As [`Toolbox::respond`], and if a disabled name is no tool's.
+    /// As [`Toolbox::respond`], and if a disabled name matches no tool.
     pub async fn respond(self, reply: &Value) -> Result<TurnOutcome, RespondError> {
         self.check_disabled()?;
         let reply = Reply::read(reply).map_err(|reason| RespondError::NotAReply { reason })?;
@@ -105,7 +105,7 @@ impl Turn {
     ///
     /// # Errors
     ///
-    /// If a disabled name is no tool's, or this turn lacks the tool or the context of an allowed
+    /// If a disabled name matches no tool, or this turn lacks the tool or the context of an allowed
     /// call. Nothing has run then, so the saved turn can be resumed again.
     pub async fn resume(self, paused: PausedTurn) -> Result<TurnOutcome, RespondError> {
         self.check_disabled()?;
@@ -114,7 +114,7 @@ impl Turn {
     }
 
     /// As [`Toolbox::call`], with this turn's context and an id for the call. It never pauses.
-    /// If a disabled name is no tool's, nothing runs, and the result is an error that says so.
+    /// If a disabled name matches no tool, nothing runs, and the result is an error that says so.
     pub async fn call(self, id: &str, name: &str, input: &Value) -> ToolResult {
         self.call_when(id, name, input, std::future::ready(())).await
     }
@@ -148,7 +148,7 @@ impl Turn {
         dispatcher.dispatch(scope, &call, &state).await
     }
 
-    /// Sets the function that hears of each [`Call::progress`] in this turn: the call, how much is done, of how much,
+    /// Sets the function that receives each [`Call::progress`] in this turn: the call, how much is done, of how much,
     /// and the message.
     pub fn on_progress(self, hook: impl Fn(&Call, u64, Option<u64>, &str) + Send + Sync + 'static) -> Self {
         self.context(ProgressHook(Box::new(hook)))

@@ -16,15 +16,15 @@ pub struct Trim {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum TrimKind {
-    /// Old tool results gave way to notes.
+    /// Old tool results were replaced with notes.
     Cleared,
-    /// The oldest messages gave way to a summary.
+    /// The oldest messages were replaced with a summary.
     Summarized,
     /// Blocks that were too large for the window were shortened.
     Cut,
-    /// Images or PDFs gave way to notes, since a request holds only so many.
+    /// Images or PDFs were replaced with notes, since a request holds only so many.
     FilesDropped,
-    /// Blocks that the server refused gave way to notes.
+    /// Blocks that the server refused were replaced with notes.
     SetAside,
     /// The server refused the container's id, so the conversation goes on without it.
     ContainerDropped,
@@ -36,7 +36,7 @@ impl Trim {
         self.kind
     }
 
-    /// How many blocks it changed. For a summary, how many messages that stands for.
+    /// How many blocks it changed. For a summary, how many messages it replaced.
     pub fn count(&self) -> usize {
         self.count
     }

@@ -98,7 +98,7 @@ impl Problem {
         self.path.as_deref()
     }
 
-    /// What is wrong and how to mend it, without the tool and the place.
+    /// What is wrong and how to fix it, without the tool and the place.
     pub fn message(&self) -> &str {
         &self.message
     }

@@ -19,7 +19,7 @@ use crate::util::thread::on_thread;
 
 pub(crate) type AroundHook = Arc<dyn Fn(Call, Value, Next) -> BoxFuture<'static, ToolResult> + Send + Sync>;
 
-/// The rest of a call, for an [`around_call`](crate::ToolboxBuilder::around_call) hook to run or to do without.
+/// Lets an [`around_call`](crate::ToolboxBuilder::around_call) hook run the tool, or answer in its place.
 #[derive(Clone)]
 pub struct Next {
     task: Arc<Task>,

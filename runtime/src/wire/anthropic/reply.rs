@@ -34,7 +34,7 @@ pub(crate) struct Reply<'a> {
 }
 
 impl<'a> Reply<'a> {
-    /// `Err` says why this is no reply.
+    /// `Err` says why this is not a reply.
     pub(crate) fn read(wire: &'a Value) -> Result<Self, String> {
         if is_error(wire) {
             let message = ErrorBody::read(wire).message.unwrap_or_default();

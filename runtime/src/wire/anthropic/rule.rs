@@ -8,7 +8,7 @@ use crate::util::json::type_of;
 
 const IMAGE_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/gif", "image/webp"];
 
-/// A rule of the API that a message breaks. `Display` says how to mend it.
+/// A rule of the API that a message breaks. `Display` says how to fix it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Rule {
@@ -18,7 +18,7 @@ pub enum Rule {
     UnansweredCall,
     /// A `tool_result` answers no `tool_use` of the message before, or answers one twice.
     OrphanResult,
-    /// A `tool_result` stands after other content.
+    /// A `tool_result` comes after other content.
     ResultsFirst,
     /// A user message holds more than results while a server tool's call lacks its result.
     ServerCallPending,
