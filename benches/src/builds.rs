@@ -59,7 +59,7 @@ impl Project {
     }
 
     fn dependencies(&self) -> usize {
-        let tree = self.cargo(&["tree", "--edges", "normal,build", "--prefix", "none"]);
+        let tree = self.cargo(&["tree", "--edges", "normal,build", "--prefix", "1.8"]);
         tree.lines().skip(1).map(|line| line.trim_end_matches(" (*)")).collect::<BTreeSet<&str>>().len()
     }
 }
@@ -74,14 +74,14 @@ pub fn run() {
     row(
         "Rebuild per tool, ms",
         &interleaved(5, |index| 1e3 * per_tool(&|tools| projects[index].build_seconds(tools))),
-        "0.40",
+        "0.30",
     );
     row(
         "Binary per tool, kB",
         &interleaved(1, |index| per_tool(&|tools| projects[index].release_bytes(tools)) / 1e3),
-        "0.50",
+        "0.40",
     );
     row("Binary with one tool, kB", &interleaved(1, |index| projects[index].release_bytes(1) / 1e3), "none");
     row("Cold build, s", &cold, "1.7");
-    row("Crates pulled in", &interleaved(1, |index| projects[index].dependencies() as f64), "35 crates");
+    row("Crates pulled in", &interleaved(1, |index| projects[index].dependencies() as f64), "33 crates");
 }

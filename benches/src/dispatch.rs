@@ -140,7 +140,7 @@ pub fn run() {
         "items": [{ "sku": "TEA-01", "quantity": 2 }, { "sku": "CUP-07", "quantity": 4 }, { "sku": "POT-02", "quantity": 1 }],
         "payment": { "method": "card", "last_digits": "4242", "instalments": 3 },
     });
-    for (name, input, target) in [("flat", flat_input, "1.25"), ("nested", nested_input, "2.0")] {
+    for (name, input) in [("flat", flat_input), ("nested", nested_input)] {
         let expected = finish(by_hand(name, &input, false)).expect("the input is valid");
         assert_eq!(finish(toolbox.call(name, &input)).text(), expected);
         assert!(
@@ -154,7 +154,7 @@ pub fn run() {
                     _ => seconds(20_000, || with_rmcp(black_box(name), black_box(&input))),
                 }
             });
-            row(&format!("Dispatch, {name} input (by hand {style}), ns"), &nanoseconds, target);
+            row(&format!("Dispatch, {name} input (by hand {style}), ns"), &nanoseconds, "2.0");
         }
     }
 }

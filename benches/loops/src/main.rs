@@ -1,0 +1,67 @@
+//! Measures the tool loop of toolwright, rig and Anthropic's Python SDK against one server on loopback.
+
+mod server;
+
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::process::Command;
+use toolwright::BoxError;
+use toolwright_bench::Samples;
+
+use crate::server::Server;
+
+const ROUNDS: usize = 5;
+
+/// The commands of toolwright, rig and the Python SDK, in that order.
+fn contenders() -> Result<[Command; 3], BoxError> {
+    let python =
+        std::env::var("TOOLWRIGHT_PYTHON").map_err(|_| "set TOOLWRIGHT_PYTHON to a Python with `anthropic`")?;
+    let mut with_python = Command::new(python);
+    with_python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("with_python.py"));
+    let beside = std::env::current_exe()?;
+    Ok([
+        Command::new(beside.with_file_name("with_toolwright")),
+        Command::new(beside.with_file_name("with_rig")),
+        with_python,
+    ])
+}
+
+async fn compare(job: &str, chats: usize, turns: usize, delay: Duration) -> Result<(), BoxError> {
+    let (server, url) = Server::start(delay)?;
+    let mut seconds = <[Samples; 3]>::default();
+    let mut megabytes = <[Samples; 3]>::default();
+    for _ in 0..ROUNDS {
+        for (index, mut command) in contenders()?.into_iter().enumerate() {
+            let output = command.args([&url, &chats.to_string(), &turns.to_string()]).output().await?;
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+            // The two requests of turn n hold n - 1 and n results.
+            assert_eq!(
+                server.take_results_seen(),
+                chats * turns * turns,
+                "{command:?} must send each whole history once"
+            );
+
+            let printed = String::from_utf8(output.stdout)?;
+            let (time, peak) = printed.trim().split_once(' ').ok_or("a contender prints two numbers")?;
+            seconds[index].push(time.parse()?);
+            megabytes[index].push(peak.parse::<f64>()? * 1024.0 / 1e6);
+        }
+    }
+    for (measure, [ours, rig, python]) in [("time, s", seconds), ("peak memory, MB", megabytes)] {
+        println!("| {job}: {measure} | {ours} | {rig} | {python} |");
+    }
+    Ok(())
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), BoxError> {
+    let mut build = Command::new(env!("CARGO"));
+    build.args(["build", "--quiet", "--release", "--bins"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    assert!(build.status().await?.success());
+
+    println!("| Measure | toolwright | rig | Python SDK |\n|---|---|---|---|");
+    compare("One chat of 200 turns", 1, 200, Duration::ZERO).await?;
+    // The delay keeps all the chats waiting at once, as a real model does.
+    compare("1,000 chats of 5 turns", 1000, 5, Duration::from_millis(100)).await
+}
