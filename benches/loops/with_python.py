@@ -24,8 +24,9 @@ async def chat(client: AsyncAnthropic, turns: int) -> None:
     messages: list[BetaMessageParam] = []
     for _ in range(turns):
         messages.append({"role": "user", "content": "Where is my parcel?"})
+        # With threads the server would keep the history. This one keeps none, so all contenders send the same.
         runner = client.beta.messages.tool_runner(
-            model="claude-sonnet-4-5", max_tokens=1024, tools=[read_log], messages=list(messages)
+            model="claude-sonnet-4-5", max_tokens=1024, tools=[read_log], messages=list(messages), thread=False
         )
         async for reply in runner:
             messages.append(reply.to_param())

@@ -1,4 +1,6 @@
 //! Measures the tool loop of toolwright, rig and Anthropic's Python SDK against one server on loopback.
+//!
+//! Build all of this package's programs first: it runs those that lie beside it.
 
 mod server;
 
@@ -29,7 +31,7 @@ fn contenders() -> Result<[Command; 3], BoxError> {
 
 async fn compare(job: &str, chats: usize, turns: usize, delay: Duration) -> Result<(), BoxError> {
     let (server, url) = Server::start(delay)?;
-    let mut seconds = <[Samples; 3]>::default();
+    let mut milliseconds = <[Samples; 3]>::default();
     let mut megabytes = <[Samples; 3]>::default();
     for _ in 0..ROUNDS {
         for (index, mut command) in contenders()?.into_iter().enumerate() {
@@ -44,11 +46,11 @@ async fn compare(job: &str, chats: usize, turns: usize, delay: Duration) -> Resu
 
             let printed = String::from_utf8(output.stdout)?;
             let (time, peak) = printed.trim().split_once(' ').ok_or("a contender prints two numbers")?;
-            seconds[index].push(time.parse()?);
+            milliseconds[index].push(time.parse::<f64>()? * 1e3);
             megabytes[index].push(peak.parse::<f64>()? * 1024.0 / 1e6);
         }
     }
-    for (measure, [ours, rig, python]) in [("time, s", seconds), ("peak memory, MB", megabytes)] {
+    for (measure, [ours, rig, python]) in [("time, ms", milliseconds), ("peak memory, MB", megabytes)] {
         println!("| {job}: {measure} | {ours} | {rig} | {python} |");
     }
     Ok(())
@@ -56,10 +58,6 @@ async fn compare(job: &str, chats: usize, turns: usize, delay: Duration) -> Resu
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), BoxError> {
-    let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--quiet", "--release", "--bins"]).current_dir(env!("CARGO_MANIFEST_DIR"));
-    assert!(build.status().await?.success());
-
     println!("| Measure | toolwright | rig | Python SDK |\n|---|---|---|---|");
     compare("One chat of 200 turns", 1, 200, Duration::ZERO).await?;
     // The delay keeps all the chats waiting at once, as a real model does.
