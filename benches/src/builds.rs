@@ -59,7 +59,7 @@ impl Project {
     }
 
     fn dependencies(&self) -> usize {
-        let tree = self.cargo(&["tree", "--edges", "normal,build", "--prefix", "1.8"]);
+        let tree = self.cargo(&["tree", "--edges", "normal,build", "--prefix", "none"]);
         tree.lines().skip(1).map(|line| line.trim_end_matches(" (*)")).collect::<BTreeSet<&str>>().len()
     }
 }
@@ -81,7 +81,7 @@ pub fn run() {
         &interleaved(1, |index| per_tool(&|tools| projects[index].release_bytes(tools)) / 1e3),
         "0.40",
     );
-    row("Binary with one tool, kB", &interleaved(1, |index| projects[index].release_bytes(1) / 1e3), "none");
+    row("Binary with one tool, kB", &interleaved(1, |index| projects[index].release_bytes(1) / 1e3), "1.8");
     row("Cold build, s", &cold, "1.7");
     row("Crates pulled in", &interleaved(1, |index| projects[index].dependencies() as f64), "33 crates");
 }
