@@ -37,7 +37,8 @@ async def chat(client: AsyncAnthropic, turns: int) -> None:
 
 
 async def main(url: str, chats: int, turns: int) -> None:
-    async with AsyncAnthropic(api_key="made-up", base_url=url) as client:
+    # With 1,000 chats the event loop can be too busy to finish a connection in the default 5 seconds.
+    async with AsyncAnthropic(api_key="made-up", base_url=url, timeout=600) as client:
         started = time.perf_counter()
         await asyncio.gather(*(chat(client, turns) for _ in range(chats)))
         seconds = time.perf_counter() - started

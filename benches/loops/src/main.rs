@@ -13,7 +13,7 @@ use toolwright_bench::Samples;
 
 use crate::server::Server;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 /// The commands of toolwright, rig and the Python SDK, in that order.
 fn contenders() -> Result<[Command; 3], BoxError> {
