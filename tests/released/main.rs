@@ -1,13 +1,17 @@
-//! Holds today's code to the bytes that the first release sent and saved.
+//! Holds today's code to the bytes that each release sent and saved.
 //!
-//! That release wrote the files in `tests/fixtures/released/`, by running these same scenarios.
+//! The first release wrote the files in `tests/fixtures/released/`, and the second those in `released-2/`.
 
+#[path = "../long_chats/api.rs"]
+mod api;
 #[path = "../common/mod.rs"]
 mod common;
 
 mod definitions;
+mod long_chats;
 mod requests;
 mod saves;
+mod second_saves;
 
 use std::path::{Path, PathBuf};
 
