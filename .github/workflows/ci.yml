@@ -4,6 +4,8 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: '17 3 * * 1'
 
 permissions:
   contents: read
@@ -18,4 +20,7 @@ jobs:
           fetch-depth: 0
       # The UI snapshots quote this compiler's wording.
       - run: rustup toolchain install 1.95.0 --profile minimal --component clippy,rustfmt && rustup default 1.95.0
-      - run: .ci/run
+      - if: github.event_name != 'schedule'
+        run: .ci/run
+      - if: github.event_name == 'schedule'
+        run: .ci/full
