@@ -60,7 +60,7 @@ async fn invoke_model_gets_the_cache_and_strict_only_as_each_model_takes_them() 
         [&body["cache_control"], &body["messages"][0]["content"][0]["cache_control"], &body["tools"][0]["strict"]]
             .map(|part| !part.is_null())
     };
-    assert_eq!(server.requests().iter().map(parts).collect::<Vec<_>>(), [[false, true, true], [true, false, false]]);
+    assert_eq!(server.requests().iter().map(parts).collect::<Vec<_>>(), [[false, true, true], [false, true, false]]);
 }
 
 #[tokio::test]
@@ -145,4 +145,24 @@ async fn a_clouds_model_id_gives_the_window_and_the_rule_for_tool_choice() {
         Runner::new(script.clone(), toolbox.clone(), model).run(&mut conversation).await.unwrap();
         assert_eq!(script.requests().last().unwrap().to_string().len() > 1_250_000, is_large, "{model}");
     }
+}
+
+#[tokio::test]
+async fn bedrock_takes_the_toolsets_and_gets_the_betas_that_invoke_model_needs() {
+    let server = Server::start([done()]).await;
+    let toolbox =
+        builder([toolwright::Tool::computer(|_, _| async { Ok("Done.") }), returning("rare", ()).defer_loading()])
+            .server_tool(json!({ "type": "tool_search_tool_regex_20251119", "name": "tool_search_tool_regex" }));
+    let client = bedrock(&server).invoke_model(true).build().unwrap();
+    ask(client, toolbox.build().unwrap(), "us.anthropic.claude-opus-5-5").await.unwrap();
+    assert_eq!(server.requests()[0]["body"]["anthropic_beta"], json!(["tool-search-tool-2025-10-19"]));
+}
+
+#[tokio::test]
+async fn images_give_way_to_the_20_mb_of_invoke_model_before_any_refusal() {
+    let server = Server::start([Response::new(200, calling(&["photo"; 5])), done()]).await;
+    let photo = returning("photo", Image::bytes([GIF, &vec![0; 3_300_000]].concat()));
+    let client = bedrock(&server).invoke_model(true).build().unwrap();
+    ask(client, toolbox(photo), "us.anthropic.claude-opus-5-5").await.unwrap();
+    assert_eq!(server.requests()[1]["body"].to_string().matches("base64").count(), 4);
 }

@@ -7,6 +7,7 @@ mod api;
 mod caching;
 mod editing;
 mod files;
+mod profiles;
 mod property;
 mod refusals;
 mod saves;

@@ -19,6 +19,7 @@ use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
 use crate::util::error::error_text;
 use crate::util::guard::{sleep, within};
 use crate::wire::anthropic::body::{mcp_tokens, wants_stream};
+use crate::wire::anthropic::profile::Profile;
 
 /// How long a cloud's credentials may take to come.
 const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(60);
@@ -86,6 +87,10 @@ impl Client {
 impl Transport for Client {
     fn caches_by_default(&self) -> bool {
         true
+    }
+
+    fn profile(&self, model: &str) -> Profile {
+        self.endpoint.profile(model)
     }
 
     async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {

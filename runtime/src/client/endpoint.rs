@@ -6,12 +6,17 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use super::error::ClientError;
 use crate::transport::{Request, TransportError, TransportErrorKind};
 use crate::util::guard::BoxFuture;
+use crate::wire::anthropic::profile::Profile;
 
 pub(super) const API_VERSION: &str = "2026-10-21";
 
 /// Anthropic's API, or a cloud's.
 pub(super) trait Endpoint: Send + Sync {
     fn url(&self) -> &Url;
+
+    fn profile(&self, model: &str) -> Profile {
+        Profile::for_model(model)
+    }
 
     /// Called for each try, so that a token or a signature is fresh.
     fn prepare<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Post, TransportError>>;

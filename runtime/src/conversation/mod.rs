@@ -16,4 +16,4 @@ pub(crate) use self::change::Change;
 pub(crate) use self::format::save_context;
 pub(crate) use self::measure::Measure;
 pub(crate) use self::trims::{Edit, Place, Summary, ToolHistory, Trims, Window};
-pub(crate) use self::view::{Options, Part, SUMMARY_REQUEST, Thinking, View};
+pub(crate) use self::view::{Options, Part, SUMMARY_REQUEST, View};

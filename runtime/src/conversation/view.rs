@@ -12,6 +12,7 @@ use crate::content::Citations;
 use crate::util::sort::sort_by;
 use crate::wire::anthropic::blocks::text_block;
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, blocks_mut, message};
+use crate::wire::anthropic::profile::ThinkingPolicy;
 use crate::wire::anthropic::refusal::Path;
 use crate::wire::anthropic::rewrite;
 use crate::wire::anthropic::size::Size;
@@ -27,17 +28,10 @@ const SERVER_NOTE_TOKENS: u64 = 30;
 /// What the request as a whole demands of its messages.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Options {
-    pub(crate) thinking: Thinking,
+    pub(crate) thinking: ThinkingPolicy,
     pub(crate) citations: Citations,
     /// If the server would refuse a compaction block, its summary is sent as text.
     pub(crate) sends_compaction: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Thinking {
-    Keep,
-    DropStale,
-    DropAll,
 }
 
 /// One block as it is sent.
@@ -321,9 +315,9 @@ impl View {
     fn derive(&self, place: Place, block: BlockRef<'_>) -> Option<Value> {
         let is_stale = self.trims.is_stale(place.message);
         let drops_thinking = match self.options.thinking {
-            Thinking::Keep => false,
-            Thinking::DropStale => is_stale,
-            Thinking::DropAll => true,
+            ThinkingPolicy::Keep => false,
+            ThinkingPolicy::DropStale => is_stale,
+            ThinkingPolicy::DropAll => true,
         };
         let edit = self.trims.edits.get(&place);
         let mut derived = match (edit, block.kind()) {

@@ -22,6 +22,7 @@ use crate::toolbox::{ToolChoice, Toolbox};
 use crate::transport::Transport;
 use crate::util::error::BoxError;
 use crate::wire::anthropic::body::{Body, TOOL_CHOICE};
+use crate::wire::anthropic::profile::Profile;
 use crate::wire::anthropic::tool_choice::RawChoice;
 
 /// The tool loop: sends a conversation, runs the calls in the reply, and goes on until the model stops.
@@ -61,7 +62,7 @@ impl<T: Transport> Runner<T> {
         for beta in toolbox.betas() {
             body.add_beta(beta);
         }
-        let settings = Settings::new(toolbox.turn(), body, transport.caches_by_default());
+        let settings = Settings::new(toolbox.turn(), body, &transport);
         Self { transport: Arc::new(transport), settings }.max_tokens(8192)
     }
 
@@ -98,6 +99,9 @@ impl<T: Transport> Runner<T> {
             self.settings.tool_choice = Some(ToolChoice::from_raw(RawChoice(value.into())));
         } else {
             self.settings.body_mut().set(key, value.into());
+        }
+        if key == "model" {
+            self.settings.transport_profile = self.transport.profile(self.settings.body().model());
         }
         self
     }
@@ -167,10 +171,16 @@ impl<T: Transport> Runner<T> {
     /// Sets the model's context window, in tokens. Near it, old results are cleared and then the
     /// oldest turns are summarized. A smaller value makes each request of a long chat cheaper.
     ///
-    /// By default it follows from the model's name, and is 200,000 for a name that is not Claude's.
+    /// By default it is that of the model's [`Profile`], or 200,000 if that has none.
     /// If the server refuses a request as too long, the runner learns the real window from that.
     pub fn context_window(mut self, tokens: u64) -> Self {
         self.settings.context_window = Some(tokens);
+        self
+    }
+
+    /// Says what `model` can do, in place of what its [transport](Transport::profile) says.
+    pub fn profile(mut self, model: impl Into<String>, profile: Profile) -> Self {
+        self.settings.profiles.insert(model.into(), profile);
         self
     }
 

@@ -10,15 +10,16 @@ use super::memory::{Known, lowest};
 use super::preamble::write_hash;
 use super::settings::Settings;
 use crate::content::Citations;
-use crate::conversation::{Change, Conversation, Measure, Options, Thinking, ToolHistory, Window};
+use crate::conversation::{Change, Conversation, Measure, Options, ToolHistory, Window};
 use crate::window::{Draft, Limits, Means, Trim, TrimKind};
 use crate::wire::anthropic::body::MAX_BREAKPOINTS;
+use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::message::last_turn_start;
-use crate::wire::anthropic::models::takes_tool_changes;
 use crate::wire::anthropic::prefix::{first_release_hashes, prefix_hash};
-use crate::wire::anthropic::refusal::Feature;
-use crate::wire::anthropic::size::MAX_REQUEST_BYTES;
+use crate::wire::anthropic::profile::ThinkingPolicy;
 use crate::wire::anthropic::tool_changes::changes_to;
+
+const USUAL_WINDOW: u64 = 200_000;
 
 #[derive(Clone)]
 pub(super) struct Attempt<'a> {
@@ -131,7 +132,7 @@ impl<'a> Attempt<'a> {
         });
     }
 
-    /// The request's `tools`.
+    /// The request's `tools`, before what the model lacks is left out.
     pub(super) fn tools(&self) -> &[Value] {
         self.draft.view.trims().tools.as_ref().map_or(self.settings.turn.toolbox.definitions(), |tools| &tools.first)
     }
@@ -142,7 +143,7 @@ impl<'a> Attempt<'a> {
             self.end_tool_history();
         }
         let has_no_escape =
-            self.settings.body().is_thinking_between_tools() || self.known.lacks(Feature::ThinkingEscape);
+            self.settings.body().is_thinking_between_tools() || self.known.lacks(Feature::ThinkingBinding);
         if self.drops_stale_thinking && has_no_escape {
             self.draft.retrim(|trims, transcript| trims.spoil_from(0, transcript));
             self.drops_stale_thinking = false;
@@ -155,13 +156,10 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn window(&self) -> u64 {
-        let (body, model) = (self.settings.body(), self.settings.preamble().model);
-        let assumed = match (self.settings.context_window, self.measure) {
-            (Some(window), _) => window,
-            // A model that we do not know holds at least what it has taken.
-            (None, Some(measure)) if !model.is_claude() => model.window(body.betas()).max(measure.tokens),
-            (None, _) => model.window(body.betas()),
-        };
+        let body = self.settings.body();
+        // A model that we do not know holds at least what it has taken.
+        let unknown = USUAL_WINDOW.max(self.measure.map_or(0, |measure| measure.tokens));
+        let assumed = self.settings.context_window.or(self.settings.profile().context_window()).unwrap_or(unknown);
         let saved = self.draft.view.trims().window.as_ref().filter(|window| window.model == body.model());
         lowest([Some(assumed), self.known.window, saved.map(|window| window.tokens)]).unwrap_or(assumed)
     }
@@ -178,8 +176,8 @@ impl<'a> Attempt<'a> {
         let (body, window) = (self.settings.body(), self.window());
         Limits {
             tokens: window - body.max_tokens().min(window / 4),
-            bytes: self.known.max_bytes.unwrap_or(MAX_REQUEST_BYTES),
-            files: self.known.max_files.unwrap_or(self.settings.preamble().model.max_files(body.betas())),
+            bytes: self.known.max_bytes.unwrap_or(self.settings.profile().max_request_bytes()),
+            files: self.known.max_files.unwrap_or(self.settings.profile().max_files()),
             measure: self.measure,
         }
     }
@@ -203,10 +201,15 @@ impl<'a> Attempt<'a> {
             Feature::Cache | Feature::AsyncTools => true,
             Feature::Clearing => view.calls_since_clearing().is_some(),
             Feature::Compaction => self.asks_to_compact || view.last_compaction().is_some_and(|block| !block.is_signed),
-            Feature::ThinkingEscape => self.drops_stale_thinking,
+            Feature::ThinkingBinding => self.drops_stale_thinking,
             Feature::ToolChanges => view.has_tool_changes(),
+            _ => false,
         };
         is_needed && self.may_use(feature)
+    }
+
+    pub(super) fn lacks(&self, feature: Feature) -> bool {
+        !self.settings.profile().has(feature) || self.known.lacks(feature)
     }
 
     pub(super) fn may_use(&self, feature: Feature) -> bool {
@@ -221,17 +224,13 @@ impl<'a> Attempt<'a> {
                 }
             }
             Feature::Clearing | Feature::Compaction if body.has_context_management() => false,
-            Feature::ToolChanges => self.settings.sends_tool_changes && takes_tool_changes(body.model()),
+            Feature::ToolChanges => self.settings.sends_tool_changes,
             Feature::AsyncTools => self.wants_wait_tool,
-            Feature::Clearing => preamble.model.is_claude(),
-            Feature::Compaction => {
-                preamble.model.has_compaction() && !view.last_compaction().is_some_and(|block| block.is_signed)
-            }
-            Feature::ThinkingEscape => {
-                !body.is_thinking_off() && !body.is_thinking_between_tools() && !preamble.model.is_legacy()
-            }
+            Feature::Compaction => !view.last_compaction().is_some_and(|block| block.is_signed),
+            Feature::ThinkingBinding => !body.is_thinking_off() && !body.is_thinking_between_tools(),
+            _ => true,
         };
-        is_allowed && !self.known.lacks(feature)
+        is_allowed && !self.lacks(feature)
     }
 
     /// Makes all this the conversation's, and tells the program.
@@ -256,14 +255,14 @@ impl<'a> Attempt<'a> {
 }
 
 fn options(settings: &Settings, known: &Known, citations: Citations, drops_stale_thinking: bool) -> Options {
-    let model = settings.preamble().model;
+    let policy = settings.profile().thinking();
     let thinking = if drops_stale_thinking && settings.body().is_thinking_off() {
         // With thinking turned off there is no escape to ask for, and no new thinking to keep.
-        Thinking::DropAll
-    } else if model.may_bind_thinking() || known.binds_thinking {
-        Thinking::DropStale
+        ThinkingPolicy::DropAll
+    } else if policy == ThinkingPolicy::Keep && known.binds_thinking {
+        ThinkingPolicy::DropStale
     } else {
-        Thinking::Keep
+        policy
     };
     Options { thinking, citations, sends_compaction: !known.lacks(Feature::Compaction) }
 }

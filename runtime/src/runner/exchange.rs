@@ -20,9 +20,10 @@ use crate::util::json::is_blank;
 use crate::window::{SUMMARY_INSTRUCTION, Step, SummaryPlan, fit, withdraw_server_clearing};
 use crate::wire::anthropic::async_tools::{offers_wait_tool, remove_statuses};
 use crate::wire::anthropic::body::{Body, MAX_BREAKPOINTS};
+use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::message::{BlockRef, Kind, Role, message};
 use crate::wire::anthropic::piece::Piece;
-use crate::wire::anthropic::refusal::{Cause, Feature};
+use crate::wire::anthropic::refusal::Cause;
 use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::size::Size;
 use crate::wire::anthropic::usage::Usage;
@@ -141,7 +142,7 @@ impl<'a, T: Transport> Exchange<'a, T> {
             && reply.blocks().count() == 1;
 
         for feature in
-            [Feature::Cache, Feature::Compaction, Feature::ThinkingEscape, Feature::ToolChanges, Feature::AsyncTools]
+            [Feature::Cache, Feature::Compaction, Feature::ThinkingBinding, Feature::ToolChanges, Feature::AsyncTools]
         {
             if attempt.uses(feature) {
                 attempt.known.note_proof(feature);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::wire::anthropic::refusal::Feature;
+use crate::wire::anthropic::feature::Feature;
 
 /// By model.
 #[derive(Clone, Default)]

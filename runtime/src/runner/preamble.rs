@@ -8,12 +8,10 @@ use crate::util::hash::Fnv;
 use crate::wire::anthropic::body::{Body, MAX_BREAKPOINTS};
 use crate::wire::anthropic::definitions::EntryRef;
 use crate::wire::anthropic::message::last_turn_start;
-use crate::wire::anthropic::models::Model;
 use crate::wire::anthropic::prefix::{add_entry, prefix_hash};
 use crate::wire::anthropic::size::Size;
 
 pub(super) struct Preamble {
-    pub(super) model: Model,
     pub(super) size: Size,
     /// The cache breakpoints that the program has set outside the messages.
     pub(super) breakpoints: usize,
@@ -36,7 +34,6 @@ impl Preamble {
             citations.search_results = Some(true);
         }
         Self {
-            model: Model::from_id(body.model()),
             size: body.size(tools),
             breakpoints: breakpoints.len(),
             citations,

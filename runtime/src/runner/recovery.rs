@@ -8,14 +8,15 @@ use super::memory::lowest;
 use crate::conversation::{Measure, Place};
 use crate::transport::TransportError;
 use crate::window::{Suspects, set_aside};
-use crate::wire::anthropic::refusal::{Cause, Feature, Path, Refusal};
+use crate::wire::anthropic::feature::Feature;
+use crate::wire::anthropic::refusal::{Cause, Path, Refusal};
 
 const MAX_RESENDS: usize = 8;
 const FEATURES: [Feature; 6] = [
     Feature::Cache,
     Feature::Clearing,
     Feature::Compaction,
-    Feature::ThinkingEscape,
+    Feature::ThinkingBinding,
     Feature::ToolChanges,
     Feature::AsyncTools,
 ];
@@ -247,7 +248,7 @@ fn can_drop_container(attempt: &Attempt<'_>) -> bool {
 fn drop_bound_thinking(attempt: &mut Attempt<'_>, path: Option<Path>) {
     attempt.known.binds_thinking = true;
     attempt.has_prefix_changed = true;
-    if !attempt.drops_stale_thinking && attempt.may_use(Feature::ThinkingEscape) {
+    if !attempt.drops_stale_thinking && attempt.may_use(Feature::ThinkingBinding) {
         attempt.drops_stale_thinking = true;
     } else {
         let first = path.and_then(|path| attempt.draft.view.places_at(path).first().map(|place| place.message));

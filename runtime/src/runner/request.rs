@@ -4,7 +4,7 @@ use super::attempt::Attempt;
 use crate::toolbox::Toolbox;
 use crate::wire::anthropic::async_tools::{WAIT_TOOL, wait_entry};
 use crate::wire::anthropic::body::{Body, MIN_COMPACTION_TOKENS, is_manual_thinking};
-use crate::wire::anthropic::refusal::Feature;
+use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::tool_changes::INLINE_TOOLS_BETA;
 
 /// A summary gets at least this, however short the program keeps its replies.
@@ -17,7 +17,7 @@ pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Bo
     tool_choice(&mut body, attempt);
     mcp_servers(&mut body, toolbox);
     container(&mut body, attempt);
-    if attempt.uses(Feature::ThinkingEscape) {
+    if attempt.uses(Feature::ThinkingBinding) {
         body.ask_to_drop_stale_thinking();
     }
     if let Some(tokens) = raised_max_tokens {
@@ -44,6 +44,9 @@ pub(super) fn build_for_summary(attempt: &Attempt<'_>) -> Body {
 fn tools(body: &mut Body, attempt: &Attempt<'_>) {
     if !attempt.tools().is_empty() {
         body.set_tools(attempt.tools());
+        for key in Feature::all().filter(|feature| attempt.lacks(*feature)).filter_map(Feature::tool_key) {
+            body.remove_from_tools(key);
+        }
     }
     if attempt.uses(Feature::AsyncTools) && !attempt.settings.turn.toolbox.dispatcher().tools.has_name(WAIT_TOOL) {
         body.add_tool(wait_entry());

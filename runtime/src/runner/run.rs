@@ -406,7 +406,7 @@ impl<'a, T: Transport> Run<'a, T> {
             return None;
         }
         let usual = self.settings.body().max_tokens();
-        let twice = usual.saturating_mul(2).min(self.settings.preamble().model.max_output_tokens());
+        let twice = usual.saturating_mul(2).min(self.settings.profile().max_output_tokens());
         let higher = self.settings.retry_max_tokens.map_or(twice, u64::from);
         if higher > usual { Some(higher) } else { None }
     }

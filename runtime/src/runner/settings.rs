@@ -1,5 +1,6 @@
 //! What a runner has been told, apart from its transport.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
@@ -10,12 +11,13 @@ use super::outcome::RunError;
 use super::preamble::Preamble;
 use crate::conversation::{Change, Conversation};
 use crate::toolbox::ToolChoice;
+use crate::transport::Transport;
 use crate::turn::Turn;
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
-use crate::wire::anthropic::async_tools::takes_async_tools;
 use crate::wire::anthropic::body::Body;
-use crate::wire::anthropic::refusal::Feature;
+use crate::wire::anthropic::feature::Feature;
+use crate::wire::anthropic::profile::Profile;
 
 type EventHook = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 type RequestHook = Arc<dyn Fn(&mut Value) + Send + Sync>;
@@ -28,6 +30,10 @@ pub(super) struct Settings {
     body: Body,
     preamble: Arc<OnceLock<Preamble>>,
     pub(super) memory: Memory,
+    /// What the transport says of the model.
+    pub(super) transport_profile: Profile,
+    /// What the program says, by model.
+    pub(super) profiles: BTreeMap<String, Profile>,
     pub(super) tool_choice: Option<ToolChoice>,
     pub(super) max_iterations: usize,
     pub(super) max_repeated_failures: Option<usize>,
@@ -45,8 +51,10 @@ pub(super) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn new(turn: Turn, body: Body, caches_by_default: bool) -> Self {
+    pub(super) fn new(turn: Turn, body: Body, transport: &impl Transport) -> Self {
         Self {
+            transport_profile: transport.profile(body.model()),
+            profiles: BTreeMap::new(),
             turn,
             body,
             preamble: Arc::default(),
@@ -58,7 +66,7 @@ impl Settings {
             context_window: None,
             token_budget: None,
             cache: None,
-            caches_by_default,
+            caches_by_default: transport.caches_by_default(),
             runs_calls_on_end_turn: false,
             asks_again: false,
             sends_tool_changes: false,
@@ -75,6 +83,10 @@ impl Settings {
     pub(super) fn body_mut(&mut self) -> &mut Body {
         self.preamble = Arc::default();
         &mut self.body
+    }
+
+    pub(super) fn profile(&self) -> &Profile {
+        self.profiles.get(self.body.model()).unwrap_or(&self.transport_profile)
     }
 
     pub(super) fn preamble(&self) -> &Preamble {
@@ -96,7 +108,7 @@ impl Settings {
     /// Whether requests offer `wait`, so that calls can go on in the background. Once a call has, they do for good.
     pub(super) fn has_wait_tool(&self, conversation: &mut Conversation, known: &Known) -> bool {
         (self.preamble().has_background_tools || conversation.index().has_had_background_call())
-            && takes_async_tools(self.body.model())
+            && self.profile().has(Feature::AsyncTools)
             && !known.lacks(Feature::AsyncTools)
     }
 
@@ -110,7 +122,7 @@ impl Settings {
         }
         if let Some(choice) = &self.tool_choice {
             choice
-                .check(&self.turn.toolbox, self.body.model(), Some(self.body.thinking()))
+                .check_with(self.profile(), &self.turn.toolbox, self.body.model(), Some(self.body.thinking()))
                 .map_err(RunError::ToolChoice)?;
         }
         self.turn.check_disabled().map_err(RunError::Turn)

@@ -11,7 +11,8 @@ use crate::rules::names::nearest;
 use crate::util::json::quoted;
 use crate::wire::anthropic::body::is_manual_thinking;
 use crate::wire::anthropic::definitions::EntryRef;
-use crate::wire::anthropic::models::refuses_forcing;
+use crate::wire::anthropic::feature::Feature;
+use crate::wire::anthropic::profile::Profile;
 use crate::wire::anthropic::tool_choice::RawChoice;
 
 /// The request's `tool_choice`.
@@ -65,6 +66,16 @@ impl ToolChoice {
     ///
     /// If the API would refuse the request.
     pub fn check(&self, toolbox: &Toolbox, model: &str, thinking: Option<&Value>) -> Result<(), ToolChoiceError> {
+        self.check_with(&Profile::for_model(model), toolbox, model, thinking)
+    }
+
+    pub(crate) fn check_with(
+        &self,
+        profile: &Profile,
+        toolbox: &Toolbox,
+        model: &str,
+        thinking: Option<&Value>,
+    ) -> Result<(), ToolChoiceError> {
         let tools = &toolbox.dispatcher().tools;
         if let Some(name) = self.raw.name() {
             if !tools.has_name(name) {
@@ -85,7 +96,7 @@ impl ToolChoice {
             return Err(ToolChoiceError::SerialWithCodeExecution { name: entry.name().to_owned() });
         }
         if self.raw.is_forced() && self.checks_model {
-            if refuses_forcing(model) {
+            if !profile.has(Feature::ForcedToolChoice) {
                 return Err(ToolChoiceError::Model { model: model.to_owned() });
             }
             if thinking.is_some_and(is_manual_thinking) {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::error::TransportError;
 use super::send::{Request, Transport};
 use crate::util::guard::BoxFuture;
+use crate::wire::anthropic::profile::Profile;
 
 /// Any [`Transport`] behind one type, so that a program can choose it at run time. It clones cheaply.
 ///
@@ -26,11 +27,16 @@ pub struct BoxTransport {
 
 trait DynTransport: Send + Sync {
     fn send_boxed<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Value, TransportError>>;
+    fn profile_of(&self, model: &str) -> Profile;
 }
 
 impl<T: Transport> DynTransport for T {
     fn send_boxed<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Value, TransportError>> {
         Box::pin(self.send(request))
+    }
+
+    fn profile_of(&self, model: &str) -> Profile {
+        self.profile(model)
     }
 }
 
@@ -49,6 +55,10 @@ impl Transport for BoxTransport {
     fn caches_by_default(&self) -> bool {
         self.caches_by_default
     }
+
+    fn profile(&self, model: &str) -> Profile {
+        (*self.inner).profile_of(model)
+    }
 }
 
 impl<T: Transport> Transport for Arc<T> {
@@ -58,6 +68,10 @@ impl<T: Transport> Transport for Arc<T> {
 
     fn caches_by_default(&self) -> bool {
         T::caches_by_default(self)
+    }
+
+    fn profile(&self, model: &str) -> Profile {
+        T::profile(self, model)
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::error::TransportError;
 use crate::wire::anthropic::body::model_of;
 use crate::wire::anthropic::piece::Piece;
+use crate::wire::anthropic::profile::Profile;
 
 /// Carries one Messages API request to the model: over HTTP, to Bedrock, or through another crate.
 ///
@@ -38,6 +39,11 @@ pub trait Transport: Send + Sync {
     /// `Client` says so by itself. A transport that wraps another should pass the answer on.
     fn caches_by_default(&self) -> bool {
         false
+    }
+
+    /// What this model can do over this transport. A transport that wraps another should pass the answer on.
+    fn profile(&self, model: &str) -> Profile {
+        Profile::for_model(model)
     }
 }
 

@@ -6,31 +6,29 @@ use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
 
-use super::common::{Common, base_url, body_for, common_methods, host_label, set_bearer, take_model, with_segments};
+use super::common::{
+    Common, base_url, body_for, check_size, common_methods, host_label, set_bearer, take_model, with_segments,
+};
 use super::signing::{Credentials, region_of_profile, sign, signer};
 use crate::client::api::Client;
 use crate::client::endpoint::{API_VERSION, Endpoint, Post, key_header, messages_url, variable};
 use crate::client::error::ClientError;
 use crate::transport::{Request, TransportError};
 use crate::util::guard::BoxFuture;
-use crate::wire::anthropic::body::{model_of, wants_stream};
+use crate::wire::anthropic::body::{model_of, remove_from_tools, wants_stream};
+use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::platforms::{Platform, fit_invoke_model};
+use crate::wire::anthropic::profile::Profile;
 
 const PLATFORM: Platform = Platform {
     name: "Bedrock",
-    lacks_tools: &[
-        "advisor_",
-        "browser_toolset",
-        "code_execution_",
-        "computer_toolset",
-        "mcp_toolset",
-        "wait_",
-        "web_fetch_",
-        "web_search_",
-    ],
+    lacks_tools: &["advisor_", "code_execution_", "mcp_toolset", "wait_", "web_fetch_", "web_search_"],
     lacks_fields: &["fallbacks", "mcp_servers"],
     fetches_files: false,
+    max_request_bytes: 32_000_000,
 };
+
+const INVOKE_MODEL: Platform = Platform { name: "Bedrock's InvokeModel", max_request_bytes: 20_000_000, ..PLATFORM };
 
 /// Builds a [`Client`] for Claude on Amazon Bedrock. Needs the feature `bedrock`.
 ///
@@ -176,16 +174,29 @@ struct BedrockEndpoint {
 }
 
 impl BedrockEndpoint {
+    fn platform(&self) -> &'static Platform {
+        if self.invokes_model { &INVOKE_MODEL } else { &PLATFORM }
+    }
+
     /// InvokeModel has the model and the choice of a stream in its path, and the betas in its body.
     fn invocation(&self, mut body: Value, request: Request<'_>) -> Post {
-        fit_invoke_model(&mut body, model_of(request.body()).unwrap_or_default());
+        let profile = self.profile(model_of(request.body()).unwrap_or_default());
+        if !profile.has(Feature::StrictTools) {
+            remove_from_tools(&mut body, "strict");
+        }
+        let mut betas: Vec<&str> = request.betas().iter().map(String::as_str).collect();
+        for beta in fit_invoke_model(&mut body) {
+            if !betas.contains(&beta) {
+                betas.push(beta);
+            }
+        }
         let action = if wants_stream(&body) { "invoke-with-response-stream" } else { "invoke" };
         let model = take_model(&mut body);
         if let Value::Object(fields) = &mut body {
             fields.retain(|key, _| key != "stream");
         }
-        if !request.betas().is_empty() {
-            body["anthropic_beta"] = request.betas().into();
+        if !betas.is_empty() {
+            body["anthropic_beta"] = betas.into();
         }
         Post::new(with_segments(&self.base, &["model", &model, action]), body.to_string())
     }
@@ -196,9 +207,17 @@ impl Endpoint for BedrockEndpoint {
         &self.base
     }
 
+    fn profile(&self, model: &str) -> Profile {
+        let profile = self.platform().profile(model);
+        if self.invokes_model && model.contains("fable") {
+            return profile.without(Feature::StrictTools).without(Feature::OutputFormat);
+        }
+        profile
+    }
+
     fn prepare<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Post, TransportError>> {
         Box::pin(async move {
-            let body = body_for(&PLATFORM, request, self.deployment.as_deref())?;
+            let body = body_for(self.platform(), request, self.deployment.as_deref())?;
             let mut post;
             if self.invokes_model {
                 post = self.invocation(body, request);
@@ -206,6 +225,7 @@ impl Endpoint for BedrockEndpoint {
                 post = Post::new(messages_url(self.base.clone()), body.to_string());
                 post.set_betas(request.betas())?;
             }
+            check_size(self.platform(), &post)?;
             match &self.auth {
                 Auth::Key(key) => set_bearer(&mut post, key)?,
                 Auth::Signature(signer) => sign(signer, &mut post).await?,

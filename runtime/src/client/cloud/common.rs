@@ -73,6 +73,18 @@ pub(super) fn body_for(
     Ok(body)
 }
 
+/// A cloud may call a request of too many bytes too long, which would pass for too many tokens.
+pub(super) fn check_size(platform: &Platform, post: &Post) -> Result<(), TransportError> {
+    if post.payload.len() as u64 <= platform.max_request_bytes {
+        return Ok(());
+    }
+    let megabytes = platform.max_request_bytes / 1_000_000;
+    Err(TransportError::api(
+        413,
+        &format!("the request is larger than the {megabytes} MB that {} takes", platform.name),
+    ))
+}
+
 /// For an API that has the model in its path: takes it out of the body, and puts the version in.
 #[cfg(any(feature = "bedrock", feature = "vertex"))]
 pub(super) fn take_model(body: &mut Value) -> String {

@@ -3,7 +3,7 @@
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 
-use super::common::{Common, base_url, body_for, common_methods, host_label, set_bearer};
+use super::common::{Common, base_url, body_for, check_size, common_methods, host_label, set_bearer};
 use super::token::TokenProvider;
 use crate::client::api::Client;
 use crate::client::endpoint::{API_VERSION, Endpoint, Post, key_header, messages_url, variable};
@@ -12,10 +12,16 @@ use crate::transport::{Request, TransportError};
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::platforms::Platform;
+use crate::wire::anthropic::profile::Profile;
 
 /// What else it lacks depends on where a deployment is hosted, so the server must say.
-const PLATFORM: Platform =
-    Platform { name: "Foundry", lacks_tools: &["advisor_"], lacks_fields: &["fallbacks"], fetches_files: true };
+const PLATFORM: Platform = Platform {
+    name: "Foundry",
+    lacks_tools: &["advisor_"],
+    lacks_fields: &["fallbacks"],
+    fetches_files: true,
+    max_request_bytes: 32_000_000,
+};
 
 /// Builds a [`Client`] for Claude on Microsoft Foundry. Needs the feature `foundry`.
 ///
@@ -109,10 +115,15 @@ impl Endpoint for FoundryEndpoint {
         &self.url
     }
 
+    fn profile(&self, model: &str) -> Profile {
+        PLATFORM.profile(model)
+    }
+
     fn prepare<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Post, TransportError>> {
         Box::pin(async move {
             let body = body_for(&PLATFORM, request, self.deployment.as_deref())?;
             let mut post = Post::new(self.url.clone(), body.to_string());
+            check_size(&PLATFORM, &post)?;
             post.set_betas(request.betas())?;
             if let Some(provider) = &self.provider {
                 set_bearer(&mut post, &provider.token().await?)?;

@@ -6,7 +6,9 @@ use reqwest::Url;
 use reqwest::header::HeaderMap;
 use tokio::sync::OnceCell;
 
-use super::common::{Common, base_url, body_for, common_methods, host_label, set_bearer, take_model, with_segments};
+use super::common::{
+    Common, base_url, body_for, check_size, common_methods, host_label, set_bearer, take_model, with_segments,
+};
 use super::token::TokenProvider;
 use crate::client::api::Client;
 use crate::client::endpoint::{Endpoint, Post, variable};
@@ -16,15 +18,16 @@ use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::body::wants_stream;
 use crate::wire::anthropic::platforms::Platform;
+use crate::wire::anthropic::profile::Profile;
 
 const PLATFORM: Platform = Platform {
     name: "Vertex AI",
     lacks_tools: &["advisor_", "code_execution_", "mcp_toolset", "web_fetch_"],
     lacks_fields: &["fallbacks", "mcp_servers"],
     fetches_files: false,
+    max_request_bytes: 30_000_000,
 };
 const SCOPE: &str = "https://www.googleapis.com/auth/cloud-platform";
-const MAX_REQUEST_BYTES: usize = 30_000_000;
 const NO_PROJECT: &str = "there is no Google Cloud project; set ANTHROPIC_VERTEX_PROJECT_ID, or call `project`";
 
 /// Builds a [`Client`] for Claude on Google's Vertex AI. Needs the feature `vertex`.
@@ -160,18 +163,19 @@ impl Endpoint for VertexEndpoint {
         &self.base
     }
 
+    fn profile(&self, model: &str) -> Profile {
+        PLATFORM.profile(model)
+    }
+
     fn prepare<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Post, TransportError>> {
         Box::pin(async move {
             let mut body = body_for(&PLATFORM, request, self.deployment.as_deref())?;
             let method = if wants_stream(&body) { "streamRawPredict" } else { "rawPredict" };
             let action = format!("{}:{method}", take_model(&mut body));
-            let payload = body.to_string();
-            if payload.len() > MAX_REQUEST_BYTES {
-                return Err(TransportError::api(413, "the request is larger than the 30 MB that Vertex AI takes"));
-            }
             let project = self.project().await?;
             let path = ["projects", &project, "locations", &self.region, "publishers", "anthropic", "models", &action];
-            let mut post = Post::new(with_segments(&self.base, &path), payload);
+            let mut post = Post::new(with_segments(&self.base, &path), body.to_string());
+            check_size(&PLATFORM, &post)?;
             post.set_betas(request.betas())?;
             set_bearer(&mut post, &self.token().await?)?;
             Ok(post)

@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::message::{BlockRef, Kind, MessageRef, Role, blocks_mut};
-use super::models::Model;
 use super::results::write_result;
 use super::rewrite::{as_blocks, remove_key};
 use crate::content::ToolResult;
@@ -16,12 +15,6 @@ pub(crate) const WAIT_TOOL: &str = "wait";
 /// A later run knows its own calls by this text, so it must not change.
 pub(crate) const RUNNING: &str = "It runs in the background. Its result comes in a later message.";
 const MAX_WAIT_SECONDS: u64 = 600;
-
-/// Opus 4.8, and version 5 on.
-pub(crate) fn takes_async_tools(id: &str) -> bool {
-    let model = Model::from_id(id);
-    model.is_at_least(5, 0) || model.is_at_least(4, 8) && id.contains("opus")
-}
 
 pub(crate) fn wait_entry() -> Value {
     json!({ "type": "wait_20261101", "name": WAIT_TOOL, "max_wait_seconds": MAX_WAIT_SECONDS })

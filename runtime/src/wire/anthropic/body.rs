@@ -127,6 +127,10 @@ impl Body {
         self.set("tools", tools.into());
     }
 
+    pub(crate) fn remove_from_tools(&mut self, key: &str) {
+        remove_from_tools(&mut self.json, key);
+    }
+
     pub(crate) fn add_tool(&mut self, entry: Value) {
         match &mut self.json["tools"] {
             Value::Array(tools) => tools.push(entry),
@@ -234,6 +238,12 @@ impl Body {
         let management = object_at(&mut self.json, "context_management");
         management["edits"] = elements(&management["edits"]).iter().cloned().chain([edit]).collect();
         self.add_beta(beta);
+    }
+}
+
+pub(crate) fn remove_from_tools(body: &mut Value, key: &str) {
+    for tool in body.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten() {
+        remove_key(tool, key);
     }
 }
 

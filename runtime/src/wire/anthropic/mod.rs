@@ -9,15 +9,16 @@ pub(crate) mod body;
 pub(crate) mod check;
 pub(crate) mod definitions;
 pub(crate) mod errors;
+pub(crate) mod feature;
 pub(crate) mod mcp_server;
 pub(crate) mod mend;
 pub(crate) mod message;
 pub(crate) mod message_error;
-pub(crate) mod models;
 pub(crate) mod piece;
 #[cfg(any(feature = "bedrock", feature = "foundry", feature = "vertex"))]
 pub(crate) mod platforms;
 pub(crate) mod prefix;
+pub(crate) mod profile;
 pub(crate) mod refusal;
 pub(crate) mod reply;
 pub(crate) mod results;

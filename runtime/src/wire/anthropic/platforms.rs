@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::body::messages_of;
 use super::errors::invalid_request;
+use super::feature::Feature;
 use super::message::{BlockRef, MessageRef};
+use super::profile::Profile;
 use crate::util::json::{elements, field, type_of};
 
 pub(crate) struct Platform {
@@ -14,9 +16,16 @@ pub(crate) struct Platform {
     pub(crate) lacks_fields: &'static [&'static str],
     /// Whether it takes a file by URL or by its id in the Files API.
     pub(crate) fetches_files: bool,
+    pub(crate) max_request_bytes: u64,
 }
 
 impl Platform {
+    pub(crate) fn profile(&self, model: &str) -> Profile {
+        // The rest is room for the fields that a runner does not count.
+        let profile = Profile::for_model(model).with_max_request_bytes(self.max_request_bytes - 100_000);
+        if self.lacks_tools.contains(&"wait_") { profile.without(Feature::AsyncTools) } else { profile }
+    }
+
     /// The error that the server would give, in the API's words, so that a runner can do without the part.
     pub(crate) fn refusal(&self, body: &Value) -> Option<Value> {
         let name = self.name;
@@ -54,27 +63,39 @@ fn remote_files(body: &Value) -> Vec<String> {
     paths
 }
 
-/// Does without what Bedrock's InvokeModel refuses for some models. Input is still checked here.
+/// Does without what Bedrock's InvokeModel refuses, or takes only with a beta. Gives the betas to add.
 #[cfg(feature = "bedrock")]
-pub(crate) fn fit_invoke_model(body: &mut Value, model: &str) {
-    use super::models::Model;
+pub(crate) fn fit_invoke_model(body: &mut Value) -> Vec<&'static str> {
     use super::rewrite::remove_key;
 
-    if model.contains("fable") {
-        for tool in body.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten() {
-            remove_key(tool, "strict");
+    // A marker on the last block does what the request's own would.
+    if let Some(marker) = body.get("cache_control").cloned() {
+        remove_key(body, "cache_control");
+        if marker.is_object() {
+            let length = messages_of(body).len();
+            mark_last_block(body, length, marker);
         }
     }
-    // A marker on the last block does what the request's own would.
-    if !Model::from_id(model).is_at_least(4, 7)
-        && let Some(marker) = body.get("cache_control").cloned()
-    {
-        remove_key(body, "cache_control");
-        let last = body.get_mut("messages").and_then(Value::as_array_mut).and_then(|messages| messages.last_mut());
-        if let Some(Value::Object(block)) =
-            last.and_then(super::rewrite::as_blocks).and_then(|blocks| blocks.last_mut())
-        {
-            block.insert("cache_control".into(), marker);
+    let tools = elements(field(body, "tools"));
+    let mut betas = Vec::new();
+    if tools.iter().any(|tool| type_of(tool).starts_with("tool_search_tool")) {
+        betas.push("tool-search-tool-2025-10-19");
+    }
+    if tools.iter().any(|tool| tool.get("input_examples").is_some()) {
+        betas.push("tool-examples-2025-10-29");
+    }
+    betas
+}
+
+/// Puts a cache marker on the last block that takes one, in the messages before `end`.
+#[cfg(feature = "bedrock")]
+fn mark_last_block(body: &mut Value, end: usize, marker: Value) {
+    let Some(messages) = body.get_mut("messages").and_then(Value::as_array_mut) else { return };
+    for blocks in messages.iter_mut().take(end).rev().filter_map(super::rewrite::as_blocks) {
+        let last = blocks.iter_mut().rfind(|block| BlockRef(block).kind() != super::message::Kind::Thinking);
+        if let Some(Value::Object(block)) = last {
+            block.entry("cache_control").or_insert(marker);
+            return;
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::feature::Feature;
 use crate::util::json::{elements, field};
 use crate::util::sort::sort_by;
 
@@ -75,20 +76,6 @@ pub(crate) struct Path {
     pub(crate) inner: Option<usize>,
 }
 
-/// A part of a request that we add by ourselves, and can do without.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Feature {
-    Cache,
-    Clearing,
-    Compaction,
-    /// Asking the API to drop stale thinking.
-    ThinkingEscape,
-    /// Adding and removing tools in system messages.
-    ToolChanges,
-    /// The `wait` tool, without which no call goes on in the background.
-    AsyncTools,
-}
-
 #[derive(Debug, PartialEq)]
 pub(crate) enum Cause {
     Blocks(Vec<Path>),
@@ -146,9 +133,10 @@ impl<'a> Refusal<'a> {
             Feature::Cache => self.has_any(&["cache_control", "caching"]),
             Feature::Clearing => self.has("clear_tool_uses") || names_edits && !self.has("compact"),
             Feature::Compaction => self.has("compact") || names_edits && !self.has("clear_tool_uses"),
-            Feature::ThinkingEscape => {
+            Feature::ThinkingBinding => {
                 self.has_any(&["block_binding", "thinking-binding", "adaptive"]) && !self.is_about_binding()
             }
+            _ => false,
         }
     }
 
