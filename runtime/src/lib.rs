@@ -108,7 +108,9 @@ pub use crate::toolbox::{
     Advice, AdviceKind, BuildError, Decision, LockError, Next, Problem, ProblemKind, ToolChoice, ToolChoiceError,
     ToolInfo, Toolbox, ToolboxBuilder,
 };
-pub use crate::transport::{BoxTransport, Request, ScriptedTransport, Transport, TransportError, TransportErrorKind};
+pub use crate::transport::{
+    BoxTransport, ErrorCause, Request, ScriptedTransport, Transport, TransportError, TransportErrorKind,
+};
 pub use crate::turn::{NotPending, PausedTurn, PendingCall, RespondError, Turn, TurnOutcome, UserMessage};
 pub use crate::util::error::BoxError;
 pub use crate::util::marked_error::{Fatal, ForModel};

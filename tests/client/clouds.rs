@@ -166,3 +166,15 @@ async fn images_give_way_to_the_20_mb_of_invoke_model_before_any_refusal() {
     ask(client, toolbox(photo), "us.anthropic.claude-opus-5-5").await.unwrap();
     assert_eq!(server.requests()[1]["body"].to_string().matches("base64").count(), 4);
 }
+
+#[tokio::test]
+async fn a_clouds_own_envelope_gives_the_type_and_the_message() {
+    let google = json!([{ "error": { "code": 404, "message": "No such model.", "status": "NOT_FOUND" } }]);
+    let amazon = Response::new(404, json!({ "message": "No such model." }))
+        .header("x-amzn-errortype", "ResourceNotFoundException:http://example.com/");
+    for (response, kind) in [(Response::new(404, google), "NOT_FOUND"), (amazon, "ResourceNotFoundException")] {
+        let server = Server::start([response]).await;
+        let error = ask(vertex(&server).build().unwrap(), toolbox(tools![]), "m").await.unwrap_err();
+        assert_eq!(error.to_string(), format!("the API answered 404 {kind}: No such model."));
+    }
+}

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod causes;
 mod events;
 mod exits;
 mod mending;

@@ -54,8 +54,15 @@ fn read_frame(frame: &[u8]) -> Option<Option<Vec<u8>>> {
     let payload: Value = serde_json::from_slice(payload).unwrap_or_default();
     if header(headers, ":message-type").is_some_and(|kind| kind != "event") {
         let name = header(headers, ":exception-type").or(header(headers, ":error-code")).unwrap_or("error");
-        let message = field(&payload, "message").as_str().or(header(headers, ":error-message")).unwrap_or_default();
-        let error = json!({ "type": error_type(name), "message": format!("{name}: {message}") });
+        let message = field(&payload, "message")
+            .as_str()
+            .or(field(&payload, "originalMessage").as_str())
+            .or(header(headers, ":error-message"))
+            .unwrap_or_default();
+        let error = match error_type(name) {
+            Some(own) => json!({ "type": own, "message": format!("{name}: {message}") }),
+            None => json!({ "type": name, "message": message }),
+        };
         return Some(Some(json!({ "type": "error", "error": error }).to_string().into_bytes()));
     }
     match field(&payload, "bytes").as_str() {
@@ -65,13 +72,14 @@ fn read_frame(frame: &[u8]) -> Option<Option<Vec<u8>>> {
 }
 
 /// The API's own type for the same trouble, by which the client decides whether to retry.
-fn error_type(exception: &str) -> &str {
+fn error_type(exception: &str) -> Option<&'static str> {
     match exception {
-        "throttlingException" => "rate_limit_error",
-        "serviceUnavailableException" => "overloaded_error",
-        "internalServerException" | "modelStreamErrorException" => "api_error",
-        "modelTimeoutException" => "timeout_error",
-        other => other,
+        "validationException" => Some("invalid_request_error"),
+        "throttlingException" => Some("rate_limit_error"),
+        "serviceUnavailableException" => Some("overloaded_error"),
+        "internalServerException" | "modelStreamErrorException" => Some("api_error"),
+        "modelTimeoutException" => Some("timeout_error"),
+        _ => None,
     }
 }
 

@@ -77,7 +77,11 @@ impl<'a> Body<'a> {
     }
 
     fn api_error(&self, status: u16, text: &str) -> TransportError {
-        TransportError::api(status, &(self.redact)(&excerpt(text, MAX_ERROR_CHARS)))
+        // AWS writes `ValidationException:http://internal.amazon.com/..`.
+        let header = self.response.headers().get("x-amzn-errortype").and_then(|value| value.to_str().ok());
+        let error_type =
+            header.and_then(|value| value.split(':').next()).map(|name| excerpt(&(self.redact)(name), 200));
+        TransportError::api_with_type(status, &(self.redact)(&excerpt(text, MAX_ERROR_CHARS)), error_type)
     }
 
     async fn stream(&mut self, start: Vec<u8>, request: Request<'_>) -> Result<Value, Failed> {

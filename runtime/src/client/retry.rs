@@ -22,7 +22,7 @@ impl Failed {
         if let Some(delay) = delay {
             error = error.with_retry_after(delay);
         }
-        let may_pass = matches!(error.status(), Some(408 | 409 | 429 | 500..)) && !is_spend_limit(error.error_code());
+        let may_pass = matches!(error.status(), Some(408 | 409 | 429 | 500..)) && !is_final(&error);
         let should_retry = header(headers, "x-should-retry").and_then(|value| value.parse().ok()).unwrap_or(may_pass);
         let retry = if should_retry { delay.map_or(Retry::Backoff, Retry::After) } else { Retry::Never };
         Self { error, retry }
@@ -32,7 +32,7 @@ impl Failed {
     pub(super) fn from_body(error: TransportError) -> Self {
         let may_pass = match error.kind() {
             TransportErrorKind::Connection | TransportErrorKind::Timeout => true,
-            TransportErrorKind::Api => is_passing(error.error_type()) && !is_spend_limit(error.error_code()),
+            TransportErrorKind::Api => is_passing(error.error_type()) && !is_final(&error),
             _ => false,
         };
         Self { error, retry: if may_pass { Retry::Backoff } else { Retry::Never } }
@@ -62,6 +62,11 @@ impl Retry {
             Self::Backoff => Some(Duration::from_millis(500 << retries.min(4)).mul_f64(1.0 - fastrand::f64() / 4.0)),
         }
     }
+}
+
+/// The same request would end the same way, whatever the status says.
+fn is_final(error: &TransportError) -> bool {
+    is_spend_limit(error.error_code()) || error.is_too_long()
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

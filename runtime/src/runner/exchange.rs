@@ -298,11 +298,11 @@ impl Fingerprint {
 }
 
 pub(super) fn is_bad_request(error: &TransportError) -> bool {
-    error.refusal().is_some_and(|refusal| refusal.is_bad_request())
+    error.refusal().is_bad_request()
 }
 
 fn is_about_history(error: &TransportError) -> bool {
-    error.refusal().is_some_and(|refusal| matches!(refusal.cause(), Cause::Blocks(_) | Cause::BoundThinking(_)))
+    matches!(error.reading(), Cause::Blocks(_) | Cause::BoundThinking(_))
 }
 
 fn summary_in(wire: &Value) -> Option<String> {

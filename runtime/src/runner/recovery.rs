@@ -58,22 +58,27 @@ impl<'a> Recovery<'a> {
     /// Changes the attempt for another try, or gives the error to end with.
     pub(super) fn answer(&mut self, attempt: &mut Attempt<'a>, error: &TransportError) -> Result<(), TransportError> {
         self.resends += 1;
-        let Some(refusal) = error.refusal() else { return Err(error.clone()) };
+        let refusal = error.refusal();
         if self.resends > MAX_RESENDS {
             return Err(self.guessing.as_ref().map_or(error, |guessing| &guessing.error).clone());
         }
         if drop_named_features(attempt, &refusal) {
             return Ok(());
         }
-        let cause = refusal.cause();
+        let cause = error.reading();
         if self.mend(attempt, &cause, error) {
             return Ok(());
         }
         let is_stale_container = error.status() == Some(500) && can_drop_container(attempt);
         let guesses = match cause {
-            _ if self.is_guessing() && refusal.is_bad_request() && cause != Cause::Elsewhere => Vec::new(),
+            _ if self.is_guessing()
+                && refusal.is_bad_request()
+                && !matches!(cause, Cause::Account | Cause::Settings | Cause::Throttled) =>
+            {
+                Vec::new()
+            }
             Cause::Unknown | Cause::File | Cause::RemoteFiles => self.guesses(attempt, &cause, error),
-            Cause::Elsewhere if is_stale_container && !self.is_guessing() => {
+            Cause::Unavailable if is_stale_container && !self.is_guessing() => {
                 // The API can fail like this for a container that has gone.
                 attempt.container = None;
                 self.guessing =
@@ -165,7 +170,7 @@ impl<'a> Recovery<'a> {
     fn guesses(&self, attempt: &Attempt<'a>, cause: &Cause, error: &TransportError) -> Vec<Guess> {
         let suspects = Suspects::new(&attempt.draft, error.message());
         let mut guesses = vec![Guess::SetAside(suspects.quoted)];
-        let is_about_form = error.refusal().is_some_and(|refusal| refusal.may_be_about_a_field());
+        let is_about_form = error.refusal().may_be_about_a_field();
         if *cause == Cause::Unknown && is_about_form && has_extras(attempt) {
             guesses.push(Guess::Extras);
         }

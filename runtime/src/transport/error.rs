@@ -1,15 +1,16 @@
 //! Why a request got no reply.
 
 use std::error::Error;
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use serde_json::Value;
 
+use super::cause::ErrorCause;
 use crate::util::error::BoxError;
 use crate::util::json::{excerpt, is_blank};
-use crate::wire::anthropic::errors::ErrorBody;
+use crate::wire::anthropic::errors::{ErrorBody, status_of_type};
 use crate::wire::anthropic::refusal::{Cause, Refusal};
 
 /// What kind of [`TransportError`] it is.
@@ -41,6 +42,9 @@ struct Details {
     error_code: Option<String>,
     request_id: Option<String>,
     details: Option<Value>,
+    inner_status: Option<u16>,
+    remarks: String,
+    cause: Option<ErrorCause>,
     retry_after: Option<Duration>,
     source: Option<Arc<dyn Error + Send + Sync>>,
 }
@@ -56,6 +60,9 @@ impl TransportError {
             error_code: None,
             request_id: None,
             details: None,
+            inner_status: None,
+            remarks: String::new(),
+            cause: None,
             retry_after: None,
             source: None,
         }))
@@ -64,7 +71,13 @@ impl TransportError {
     /// The error in an HTTP response. A body that is not the API's JSON becomes the message, and
     /// an HTML page gives only its title.
     pub fn api(status: u16, body: &str) -> Self {
-        let parts = ErrorBody::read(&serde_json::from_str(body).unwrap_or_default());
+        Self::api_with_type(status, body, None)
+    }
+
+    /// For a server that gives the error's type in a header.
+    pub(crate) fn api_with_type(status: u16, body: &str, error_type: Option<String>) -> Self {
+        let mut parts = ErrorBody::read(&serde_json::from_str(body).unwrap_or_default());
+        parts.error_type = parts.error_type.or(error_type);
         let mut message = match &parts.message {
             Some(message) => excerpt(message.trim(), 2000),
             None => describe_body(body.trim()),
@@ -78,6 +91,8 @@ impl TransportError {
         error.0.error_type = parts.error_type;
         error.0.error_code = parts.error_code;
         error.0.request_id = parts.request_id;
+        error.0.inner_status = parts.status;
+        error.0.remarks = parts.remarks;
         error
     }
 
@@ -99,6 +114,20 @@ impl TransportError {
     #[must_use]
     pub fn with_retry_after(mut self, delay: Duration) -> Self {
         self.0.retry_after = Some(delay);
+        self
+    }
+
+    /// Says why the request failed, so that a runner need not read that from the words.
+    ///
+    /// ```
+    /// use toolwright::{ErrorCause, TransportError};
+    ///
+    /// let cause = ErrorCause::TooLong { tokens: Some(9000), window: Some(8192) };
+    /// assert!(TransportError::other("zu lang").with_cause(cause).is_too_long());
+    /// ```
+    #[must_use]
+    pub fn with_cause(mut self, cause: ErrorCause) -> Self {
+        self.0.cause = Some(cause);
         self
     }
 
@@ -142,22 +171,51 @@ impl TransportError {
         self.0.request_id.as_deref()
     }
 
+    /// Why the request failed: what the transport has said, or else what the status and the words tell.
+    pub fn error_cause(&self) -> Option<ErrorCause> {
+        match self.reading() {
+            // No server has spoken.
+            Cause::Settings if self.status().is_none() => None,
+            cause => ErrorCause::from_reading(&cause),
+        }
+    }
+
     /// Whether the request was refused for its length, in tokens or in bytes.
     ///
     /// A [`Runner`](crate::Runner) trims the history and sends again. From a run, it means that the
     /// system prompt, the tools and the latest user message are too long by themselves.
     pub fn is_too_long(&self) -> bool {
-        self.refusal().is_some_and(|refusal| matches!(refusal.cause(), Cause::TooLong { .. } | Cause::TooManyBytes))
+        matches!(self.reading(), Cause::TooLong { .. } | Cause::TooManyBytes)
     }
 
-    pub(crate) fn refusal(&self) -> Option<Refusal<'_>> {
+    pub(crate) fn reading(&self) -> Cause {
+        match self.0.cause {
+            Some(cause) => cause.to_reading(),
+            None if self.is_network_failure() => Cause::Unavailable,
+            None => self.refusal().cause(),
+        }
+    }
+
+    pub(crate) fn refusal(&self) -> Refusal<'_> {
         // An `error` event in a stream has the status of the stream.
-        let status = match (self.status()?, self.error_type()) {
-            (200, Some("invalid_request_error")) => 400,
-            (200, Some("request_too_large")) => 413,
-            (status, _) => status,
+        let status = match self.status() {
+            Some(200) => self.0.inner_status.unwrap_or_else(|| status_of_type(self.error_type())),
+            status => status.unwrap_or(0),
         };
-        Some(Refusal::new(status, self.message(), self.error_type(), self.details()))
+        let source = self.source().map(|source| excerpt(&source.to_string(), 2000)).unwrap_or_default();
+        let text = format!("{} {} {source}", self.message(), self.0.remarks);
+        Refusal::new(status, &text, self.error_type(), self.details())
+    }
+
+    fn is_network_failure(&self) -> bool {
+        use io::ErrorKind::*;
+        let sources = std::iter::successors(self.source(), |source| (*source).source());
+        let mut kinds = sources.filter_map(|source| source.downcast_ref::<io::Error>()).map(io::Error::kind);
+        matches!(self.kind(), TransportErrorKind::Connection | TransportErrorKind::Timeout)
+            || kinds.any(|kind| {
+                matches!(kind, ConnectionRefused | ConnectionReset | ConnectionAborted | BrokenPipe | TimedOut)
+                    || matches!(kind, HostUnreachable | NetworkUnreachable | NetworkDown | UnexpectedEof)
+            })
     }
 
     /// Adds the repair to the server's message.

@@ -31,4 +31,5 @@ pub(crate) mod tool_changes;
 pub(crate) mod tool_choice;
 pub(crate) mod toolsets;
 pub(crate) mod usage;
+mod wording;
 pub(crate) mod written;

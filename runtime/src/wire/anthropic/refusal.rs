@@ -1,72 +1,16 @@
-//! Reads what a refused request was refused for. A server words that as it likes, so this is a first guess.
+//! Reads what a request was refused for. A server words that as it likes, so this is only a reading.
 
 use serde_json::Value;
 
+use super::errors::is_spend_limit;
 use super::feature::Feature;
+use super::wording;
+use crate::util::hash::Fnv;
 use crate::util::json::{elements, field};
 use crate::util::sort::sort_by;
 
-/// Words that put a refusal on the account, the tools or the settings.
-const ELSEWHERE: [&str; 27] = [
-    "credit balance",
-    "billing",
-    "quota",
-    "api key",
-    "api-key",
-    "usage limit",
-    "rate limit",
-    "spend limit",
-    "organization",
-    "workspace",
-    "retention",
-    "anthropic-beta",
-    "anthropic-version",
-    "temperature",
-    "top_p",
-    "top_k",
-    "tool_choice",
-    "budget_tokens",
-    "stop_sequences",
-    "schema",
-    "grammar",
-    "strict tools",
-    "defer_loading",
-    "mcp server",
-    "mcp_server",
-    "invalid model",
-    "unknown model",
-];
-const ELSEWHERE_CODES: [&str; 3] = ["tool_name_conflict", "mcp_server_name_invalid", "available_tools_limit_exceeded"];
-const TOOL_CHANGE_WORDS: [&str; 10] = [
-    "tool_addition",
-    "tool_removal",
-    "tool_definition",
-    "inline-tools",
-    "anthropic-beta",
-    "tool_reference_unresolved",
-    "tool_name_conflict",
-    "available_tools_limit_exceeded",
-    "role",
-    "system message",
-];
-/// The request's fields whose names are plain words.
-const PLAIN_FIELDS: [&str; 8] = ["model", "system", "tools", "thinking", "metadata", "stream", "speed", "fallbacks"];
-const FILE_WORDS: [&str; 8] = ["image", "pdf", "document", "media", "file", "url", "download", "fetch"];
-const LENGTH_WORDS: [&str; 7] = ["prompt", "context", "input", "conversation", "token", "history", "window"];
-const EXCESS_WORDS: [&str; 10] = [
-    "too long",
-    "too large",
-    "too big",
-    "too many",
-    "exceed",
-    "overflow",
-    "maximum",
-    "longer than",
-    "is full",
-    "reduce",
-];
 /// A smaller number is a status or an index, and no count of tokens.
-const MIN_TOKEN_COUNT: u64 = 512;
+const MIN_TOKEN_COUNT: u64 = 600;
 
 /// A message, a block or a block inside one, by its place in the request.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -76,7 +20,7 @@ pub(crate) struct Path {
     pub(crate) inner: Option<usize>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Cause {
     Blocks(Vec<Path>),
     /// The first such block, if the server names it.
@@ -92,17 +36,26 @@ pub(crate) enum Cause {
     RemoteFiles,
     Container,
     Prefill,
-    /// It is not about the history.
-    Elsewhere,
+    Lacks(Feature),
+    /// Some beta, which may be one of ours.
+    Beta,
+    Throttled,
+    Unavailable,
+    Account,
+    /// The tools, the model or another field of the program's.
+    Settings,
     Unknown,
 }
 
 pub(crate) struct Refusal<'a> {
+    /// 0 if there is none.
     status: u16,
-    has_type: bool,
+    error_type: String,
     code: &'a str,
     details: &'a Value,
-    /// The type and the code too, in lower case.
+    /// The message in lower case, without the addresses that it quotes.
+    message: String,
+    /// That, the type and the code.
     text: String,
 }
 
@@ -110,8 +63,23 @@ impl<'a> Refusal<'a> {
     pub(crate) fn new(status: u16, message: &str, error_type: Option<&str>, details: Option<&'a Value>) -> Self {
         let details = details.unwrap_or(&Value::Null);
         let code = field(details, "error_code").as_str().unwrap_or_default();
-        let text = format!("{message} {} {code}", error_type.unwrap_or_default()).to_lowercase();
-        Self { status, has_type: error_type.is_some(), code, details, text }
+        let error_type = error_type.unwrap_or_default().to_lowercase();
+        let words = message.split_whitespace().skip_while(|word| word.ends_with("Exception:"));
+        let words: Vec<&str> = words.map(|word| if word.contains("://") { "url" } else { word }).collect();
+        let message = words.join(" ").to_lowercase();
+        Self { status, code, details, text: format!("{message} {error_type} {code}"), message, error_type }
+    }
+
+    /// Is the same when the server gives the same refusal again, though its numbers and ids may differ.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let mut hash = Fnv::new();
+        hash.write(&self.status.to_string());
+        for word in self.text.split(|char: char| !char.is_alphanumeric()) {
+            if !word.contains(|char: char| char.is_ascii_digit()) {
+                hash.write(word);
+            }
+        }
+        hash.finish()
     }
 
     pub(crate) fn is_bad_request(&self) -> bool {
@@ -121,22 +89,24 @@ impl<'a> Refusal<'a> {
 
     /// Not if the server has given it a type that says something else.
     pub(crate) fn may_be_about_a_field(&self) -> bool {
-        !self.has_type || self.has_any(&["request", "valid", "field", "param", "argument", "support", "permit"])
+        self.error_type.is_empty()
+            || self.has_any(&["request", "valid", "field", "param", "argument", "support", "permit"])
     }
 
     pub(crate) fn names(&self, feature: Feature) -> bool {
-        let names_edits = self.has_any(&["context_management", "context-management", "anthropic-beta"]);
+        let is_named = self.has_any(wording::names_of(feature));
+        let names_edits = self.has("context_management");
         match feature {
             _ if !self.is_bad_request() => false,
-            Feature::ToolChanges => self.has_any(&TOOL_CHANGE_WORDS),
-            Feature::AsyncTools => self.has_any(&["wait_2", "max_wait_seconds", "async"]),
-            Feature::Cache => self.has_any(&["cache_control", "caching"]),
-            Feature::Clearing => self.has("clear_tool_uses") || names_edits && !self.has("compact"),
-            Feature::Compaction => self.has("compact") || names_edits && !self.has("clear_tool_uses"),
-            Feature::ThinkingBinding => {
-                self.has_any(&["block_binding", "thinking-binding", "adaptive"]) && !self.is_about_binding()
+            Feature::Cache => is_named && !self.has_any(&["tools.", "tools["]),
+            Feature::Clearing => is_named || names_edits && !self.has("compact"),
+            Feature::Compaction => is_named || names_edits && !self.has("clear_tool_uses"),
+            Feature::ThinkingBinding => is_named && !self.is_about_binding(),
+            // These are the program's own, so a complaint about their value is for the program.
+            Feature::ToolCache | Feature::StrictTools | Feature::DeferLoading | Feature::OutputFormat => {
+                is_named && self.has_any(wording::UNKNOWN_FIELD) && paths_in(&self.text).is_empty()
             }
-            _ => false,
+            _ => is_named,
         }
     }
 
@@ -149,8 +119,18 @@ impl<'a> Refusal<'a> {
     pub(crate) fn cause(&self) -> Cause {
         let listed = elements(field(self.details, "paths")).iter().filter_map(Value::as_str);
         let paths: Vec<Path> = listed.flat_map(paths_in).collect();
+        let is_throttled = wording::THROTTLING.iter().any(|words| self.message.contains(words));
+        let is_too_long =
+            self.has_any(wording::TOO_LONG) || self.has_any(wording::WINDOW) && self.has_any(wording::EXCESS);
         match (self.status, self.code) {
             (400 | 403 | 404 | 413 | 422, _) if !paths.is_empty() => Cause::Blocks(paths),
+            _ if is_spend_limit(Some(self.code)) => Cause::Account,
+            (401 | 402, _) if !is_too_long => Cause::Account,
+            _ if is_throttled => Cause::Throttled,
+            _ if is_too_long && !self.is_about_the_reply() => self.too_long(),
+            (429, _) => Cause::Throttled,
+            (408 | 409 | 500.., _) => Cause::Unavailable,
+            (400 | 413 | 422, _) if self.has_any(wording::THROTTLING) => Cause::Throttled,
             (413, _) if self.has_any(&["token", "context"]) => self.too_long(),
             (413, _) | (_, "request_json_values_limit_exceeded") => Cause::TooManyBytes,
             (_, "organization_media_urls_disabled" | "file_expired" | "media_download_failed") => {
@@ -159,7 +139,8 @@ impl<'a> Refusal<'a> {
             (400 | 404 | 410 | 422, _) if self.has("container") && self.by_path().is_none() => Cause::Container,
             (404, _) if self.has_any(&["file not found", "file_"]) => Cause::RemoteFiles,
             _ if self.is_bad_request() => self.by_wording(),
-            _ => Cause::Elsewhere,
+            (403, _) => Cause::Account,
+            _ => Cause::Settings,
         }
     }
 
@@ -178,30 +159,42 @@ impl<'a> Refusal<'a> {
         if let Some(cause) = self.by_path() {
             return cause;
         }
-        if self.starts_with_another_field() || self.has_any(&ELSEWHERE) || ELSEWHERE_CODES.contains(&self.code) {
-            return Cause::Elsewhere;
+        if self.has_any(wording::ACCOUNT) {
+            return Cause::Account;
         }
-        if self.has_any(&FILE_WORDS) && !self.has("token") {
+        if self.has_any(&["anthropic-beta", "anthropic_beta", "beta flag"]) {
+            return Cause::Beta;
+        }
+        if self.starts_with_another_field() || self.has_any(wording::SETTINGS) {
+            return Cause::Settings;
+        }
+        if self.has_any(wording::FILES) && !self.has("token") {
             return if self.has_any(&["too many", "too much"]) { Cause::TooManyFiles } else { Cause::File };
         }
-        let is_about_the_reply = self.has("max_tokens") && !self.has_any(&["context", "prompt", "input"]);
-        if is_about_the_reply {
-            return Cause::Elsewhere;
+        if self.has_any(wording::BUSY) {
+            return Cause::Unavailable;
         }
-        if self.has_any(&LENGTH_WORDS) && self.has_any(&EXCESS_WORDS) {
+        if self.is_about_the_reply() {
+            return Cause::Settings;
+        }
+        if self.has_any(wording::LENGTH) && self.has_any(wording::EXCESS) {
             return self.too_long();
         }
         if self.has("model") && self.has_any(&["not found", "not exist", "not available", "deprecated"]) {
-            return Cause::Elsewhere;
+            return Cause::Settings;
         }
         Cause::Unknown
+    }
+
+    fn is_about_the_reply(&self) -> bool {
+        self.has("max_tokens") && !self.has_any(&["context", "prompt", "input"])
     }
 
     fn too_long(&self) -> Cause {
         let mut counts = counts_in(&self.text);
         sort_by(&mut counts, Ord::cmp);
         counts.dedup();
-        let marked = [">", "context length is", "context size", "maximum of", "limit of", "window of"]
+        let marked = wording::BEFORE_WINDOW
             .iter()
             .find_map(|marker| counts_in(self.text.split_once(marker)?.1).first().copied());
         // With no word to go by, the larger of two numbers is the request's.
@@ -218,7 +211,7 @@ impl<'a> Refusal<'a> {
     fn starts_with_another_field(&self) -> bool {
         let Some((path, _)) = self.text.split_once(": ") else { return false };
         let root = path.split(['.', '[']).next().unwrap_or_default();
-        let is_field = PLAIN_FIELDS.contains(&root) || root.contains('_') && !root.contains("error");
+        let is_field = wording::PLAIN_FIELDS.contains(&root) || root.contains('_') && !root.contains("error");
         is_field && !path.contains(' ') && !root.contains("exceed") && !root.contains("too_")
     }
 
