@@ -114,3 +114,20 @@ async fn a_run_reports_retries_thinking_and_input_as_they_come() {
     assert_eq!(seen[1..5], [thinking("H"), thinking("m"), input("{"), input("}")]);
     assert_eq!(seen[5]["type"], "reply");
 }
+
+#[tokio::test]
+async fn half_a_character_is_joined_with_its_other_half_or_replaced() {
+    let piece = |words: &str| delta(0, "text_delta", "text", words);
+    let events = [begin(), start(0, text("")), piece("a@d83d"), piece("@de00b@d83d"), piece("c@de00 \\ud83d"), stop(0)];
+    let mut responses = [
+        Response::events(&[&events[..], &end("end_turn")].concat()),
+        Response::new(200, reply("end_turn", [text("@d83d@de00@d83d")])),
+    ];
+    for response in &mut responses {
+        response.body = response.body.replace('@', "\\u");
+    }
+    let client = Server::start(responses).await.client().build().unwrap();
+    for expected in ["a😀b\u{fffd}c\u{fffd} \\ud83d", "😀\u{fffd}"] {
+        assert_eq!(client.send(Request::new(&json!({}), &[])).await.unwrap()["content"][0]["text"], expected);
+    }
+}

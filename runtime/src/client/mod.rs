@@ -11,6 +11,7 @@ mod limits;
 mod redact;
 mod response;
 mod retry;
+mod surrogates;
 
 pub use self::api::{Client, ClientBuilder};
 pub use self::error::ClientError;

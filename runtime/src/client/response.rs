@@ -1,5 +1,7 @@
 //! Reads a response, within the limits on its size and its silence.
 
+use std::ops::ControlFlow;
+
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, Url};
 use serde_json::Value;
@@ -7,6 +9,7 @@ use sse_core::{SseDecoder, SseEvent};
 
 use super::limits::Limits;
 use super::retry::{Failed, Retry};
+use super::surrogates;
 use crate::transport::{Request, TransportError, TransportErrorKind};
 use crate::util::error::error_text;
 use crate::util::guard::within;
@@ -70,7 +73,7 @@ impl<'a> Body<'a> {
             return self.stream(start, request).await;
         }
         let text = self.text(start).await.map_err(Failed::from_body)?;
-        let json = text.trim_start_matches('\u{feff}');
+        let json = &surrogates::without_halves(text.trim_start_matches('\u{feff}'));
         let mut reply = self.parse(json).map_err(Failed::from_body)?;
         keep_written_inputs(&mut reply, json);
         Ok(reply)
@@ -81,7 +84,8 @@ impl<'a> Body<'a> {
         let header = self.response.headers().get("x-amzn-errortype").and_then(|value| value.to_str().ok());
         let error_type =
             header.and_then(|value| value.split(':').next()).map(|name| excerpt(&(self.redact)(name), 200));
-        TransportError::api_with_type(status, &(self.redact)(&excerpt(text, MAX_ERROR_CHARS)), error_type)
+        let text = (self.redact)(&excerpt(text, MAX_ERROR_CHARS));
+        TransportError::api_with_type(status, &surrogates::without_halves(&text), error_type)
     }
 
     async fn stream(&mut self, start: Vec<u8>, request: Request<'_>) -> Result<Value, Failed> {
@@ -121,27 +125,25 @@ impl<'a> Body<'a> {
     ) -> Result<(), TransportError> {
         let mut decoder = SseDecoder::with_limit(std::num::NonZeroUsize::MAX);
         let mut is_open = true;
+        // An event that waits for the rest of its last character.
+        let mut held: Option<(String, String)> = None;
         loop {
             // Some servers leave out the blank line after the last event.
             let mut rest: &[u8] = if is_open { &chunk } else { b"\n\n" };
             while let Some(event) = decoder.next(&mut rest) {
                 let Ok(SseEvent::Message(event)) = event else { continue };
-                if event.data.trim() == OTHER_END_MARK && assembler.has_stop_reason() {
+                let (name, mut data) = (event.event.to_string(), event.data.to_string());
+                if let Some((earlier_name, mut earlier)) = held.take() {
+                    surrogates::join(&mut earlier, &mut data);
+                    if self.event(&earlier_name, &earlier, is_open, assembler, request)?.is_break() {
+                        return Ok(());
+                    }
+                }
+                if surrogates::ends_in_half(&data) && data.contains("_delta") {
+                    held = Some((name, data));
+                } else if self.event(&name, &data, is_open, assembler, request)?.is_break() {
                     return Ok(());
                 }
-                let data = match self.parse(&event.data) {
-                    Ok(data) => with_event_name(data, &event.event),
-                    Err(error) if error.kind() == TransportErrorKind::Api => return Err(error),
-                    Err(error) if is_open && is_known_event(&event.event) => return Err(error),
-                    Err(_) => continue,
-                };
-                if is_error(&data) {
-                    return Err(self.api_error(200, &event.data));
-                }
-                if is_last_event(&data) {
-                    return Ok(());
-                }
-                assembler.apply(data, &event.data, &|piece| request.emit(piece)).map_err(invalid_reply)?;
             }
             if !is_open {
                 return Err(TransportError::new(
@@ -152,6 +154,35 @@ impl<'a> Body<'a> {
             chunk.clear();
             is_open = self.append_chunk(&mut chunk).await?;
         }
+    }
+
+    /// Breaks at the end of the reply.
+    fn event(
+        &self,
+        name: &str,
+        json: &str,
+        is_open: bool,
+        assembler: &mut Assembler,
+        request: Request<'_>,
+    ) -> Result<ControlFlow<()>, TransportError> {
+        if json.trim() == OTHER_END_MARK && assembler.has_stop_reason() {
+            return Ok(ControlFlow::Break(()));
+        }
+        let json = &surrogates::without_halves(json);
+        let data = match self.parse(json) {
+            Ok(data) => with_event_name(data, name),
+            Err(error) if error.kind() == TransportErrorKind::Api => return Err(error),
+            Err(error) if is_open && is_known_event(name) => return Err(error),
+            Err(_) => return Ok(ControlFlow::Continue(())),
+        };
+        if is_error(&data) {
+            return Err(self.api_error(200, json));
+        }
+        if is_last_event(&data) {
+            return Ok(ControlFlow::Break(()));
+        }
+        assembler.apply(data, json, &|piece| request.emit(piece)).map_err(invalid_reply)?;
+        Ok(ControlFlow::Continue(()))
     }
 
     /// Gives `false` at the end of the body.
