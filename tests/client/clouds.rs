@@ -178,3 +178,50 @@ async fn a_clouds_own_envelope_gives_the_type_and_the_message() {
         assert_eq!(error.to_string(), format!("the API answered 404 {kind}: No such model."));
     }
 }
+
+#[tokio::test]
+async fn a_long_turn_gets_a_second_cache_marker_where_the_last_request_ended() {
+    for (calls, is_marked) in [(3, false), (10, true)] {
+        let server = Server::start([Response::new(200, calling(&vec!["a"; calls])), done()]).await;
+        ask(vertex(&server).build().unwrap(), toolbox(returning("a", ())), "claude-sonnet-5-5").await.unwrap();
+        assert_eq!(server.requests()[1]["body"]["messages"][0].to_string().contains("cache_control"), is_marked);
+    }
+}
+
+#[tokio::test]
+async fn a_model_that_mantle_lacks_points_to_invoke_model() {
+    let missing = json!({ "error": { "type": "not_found_error", "message": "The model does not exist." } });
+    let server = Server::start([Response::new(404, missing)]).await;
+    let error = ask(bedrock(&server).build().unwrap(), toolbox(tools![]), "anthropic.claude-fable-5-2").await;
+    assert_has(error.unwrap_err(), &["does not exist; ", "`invoke_model(true)`"]);
+}
+
+#[test]
+fn the_environment_gives_headers_and_yields_to_the_program() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, r#"{"type": "impersonated_service_account"}"#).unwrap();
+    let child = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--ignored", "--exact", "clouds::with_the_environments_settings"])
+        .env("ANTHROPIC_FOUNDRY_RESOURCE", "shop")
+        .env("ANTHROPIC_CUSTOM_HEADERS", "X-Team: support\nX-Tier: low")
+        .env("GOOGLE_APPLICATION_CREDENTIALS", file.path())
+        .output()
+        .unwrap();
+    assert!(child.status.success(), "{child:?}");
+}
+
+#[tokio::test]
+#[ignore = "run by `the_environment_gives_headers_and_yields_to_the_program`"]
+async fn with_the_environments_settings() {
+    let server = Server::start([done()]).await;
+    let foundry = Foundry::from_env().base_url(&server.url).api_key(KEY);
+    ask(foundry.settings(Client::builder().header("x-tier", "high")).build().unwrap(), toolbox(tools![]), "m")
+        .await
+        .unwrap();
+    let headers = &server.requests()[0]["headers"];
+    assert_eq!([&headers["x-team"], &headers["x-tier"]], ["support", "high"]);
+
+    let vertex = Vertex::from_env().region("eu").project("shop").base_url(&server.url).build().unwrap();
+    let error = ask(vertex, toolbox(tools![]), "m").await.unwrap_err();
+    assert_has(error, &["`impersonated_service_account`", "`token_provider`"]);
+}

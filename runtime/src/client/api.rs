@@ -106,7 +106,7 @@ impl Transport for Client {
                     request.report_retry(&error, delay);
                     sleep(delay).await;
                 }
-                _ => return Err(error),
+                _ => return Err(self.endpoint.explain(error)),
             }
             retries += 1;
         }
@@ -229,6 +229,12 @@ impl ClientBuilder {
         headers.insert("authorization", key_header("Bearer ", key)?);
         let secrets = vec![key.to_owned()];
         self.build_for(Anthropic(url), headers, secrets)
+    }
+
+    #[cfg(any(feature = "bedrock", feature = "foundry", feature = "vertex"))]
+    pub(super) fn with_default_headers(mut self, headers: &[(String, String)]) -> Self {
+        self.headers.splice(..0, headers.iter().cloned());
+        self
     }
 
     /// The program's own headers replace those in `headers`.

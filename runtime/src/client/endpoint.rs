@@ -18,6 +18,11 @@ pub(super) trait Endpoint: Send + Sync {
         Profile::for_model(model)
     }
 
+    /// Adds what this endpoint knows of the repair.
+    fn explain(&self, error: TransportError) -> TransportError {
+        error
+    }
+
     /// Called for each try, so that a token or a signature is fresh.
     fn prepare<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Post, TransportError>>;
 }

@@ -60,11 +60,12 @@ impl Bedrock {
     /// | Region | `AWS_REGION`, `AWS_DEFAULT_REGION`, the profile |
     /// | Credentials | `AWS_BEARER_TOKEN_BEDROCK`, `ANTHROPIC_AWS_API_KEY` (not for InvokeModel), AWS's usual chain |
     /// | Base URL | `ANTHROPIC_BEDROCK_MANTLE_BASE_URL`, or for InvokeModel `ANTHROPIC_BEDROCK_BASE_URL` |
+    /// | More headers | `ANTHROPIC_CUSTOM_HEADERS` |
     ///
     /// The chain is that of `reqsign`: variables, profiles, SSO, web identity, a process, ECS and EC2. Temporary
     /// credentials are replaced before they expire.
     pub fn from_env() -> Self {
-        Self { reads_env: true, ..Self::default() }
+        Self { common: Common::from_env(None), reads_env: true, ..Self::default() }
     }
 
     /// Whether to use the InvokeModel API, which serves older models too. By default it uses Mantle, Bedrock's
@@ -107,6 +108,7 @@ impl Bedrock {
     ///
     /// If the region or the credentials are missing.
     pub fn build(self) -> Result<Client, ClientError> {
+        let builder = self.common.builder();
         let url_variable =
             if self.invokes_model { "ANTHROPIC_BEDROCK_BASE_URL" } else { "ANTHROPIC_BEDROCK_MANTLE_BASE_URL" };
         let base = match self.common.base_url.clone().or_else(|| self.variable(url_variable)) {
@@ -120,11 +122,11 @@ impl Bedrock {
         }
         let endpoint = BedrockEndpoint {
             base: base_url(&base, url_variable)?,
-            auth: self.find_auth()?,
+            auth: self.find_auth(&base)?,
             deployment: self.common.deployment,
             invokes_model: self.invokes_model,
         };
-        self.common.settings.build_for(endpoint, headers, Vec::new())
+        builder.build_for(endpoint, headers, Vec::new())
     }
 
     fn variable(&self, name: &str) -> Option<String> {
@@ -142,7 +144,7 @@ impl Bedrock {
         host_label(region.as_deref(), "AWS region", "set AWS_REGION, or call `region`")
     }
 
-    fn find_auth(&self) -> Result<Auth, ClientError> {
+    fn find_auth(&self, base: &str) -> Result<Auth, ClientError> {
         let mut key = self.key.clone().filter(|key| !key.trim().is_empty());
         if self.credentials.is_none() {
             let for_mantle = || self.variable("ANTHROPIC_AWS_API_KEY").filter(|_| !self.invokes_model);
@@ -156,7 +158,8 @@ impl Bedrock {
                 "there are no credentials for Bedrock; start with `from_env`, or call `api_key` or `credentials`";
             return Err(ClientError::InvalidSetting(message.into()));
         };
-        let service = if self.invokes_model { "bedrock" } else { "bedrock-mantle" };
+        // That host has a Messages API too.
+        let service = if self.invokes_model || base.contains("bedrock-runtime") { "bedrock" } else { "bedrock-mantle" };
         Ok(Auth::Signature(signer(credentials, service, &self.find_region()?)))
     }
 }
@@ -213,6 +216,14 @@ impl Endpoint for BedrockEndpoint {
             return profile.without(Feature::StrictTools).without(Feature::OutputFormat);
         }
         profile
+    }
+
+    fn explain(&self, error: TransportError) -> TransportError {
+        let is_about_model = error.message().to_lowercase().contains("model") && error.status() == Some(404);
+        if is_about_model && !self.invokes_model {
+            return error.with_hint("Bedrock serves some models only through `invoke_model(true)`, with an id such as `us.anthropic.claude-fable-5-2`");
+        }
+        error
     }
 
     fn prepare<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Post, TransportError>> {

@@ -4,16 +4,32 @@ use reqwest::Url;
 use serde_json::Value;
 
 use crate::client::api::ClientBuilder;
-use crate::client::endpoint::{Post, key_header, parse_base_url};
+use crate::client::endpoint::{Post, key_header, parse_base_url, variable};
 use crate::client::error::ClientError;
 use crate::transport::{Request, TransportError, TransportErrorKind};
-use crate::wire::anthropic::platforms::Platform;
+use crate::wire::anthropic::platforms::{Platform, mark_long_turn};
 
 #[derive(Clone, Default)]
 pub(super) struct Common {
     pub(super) base_url: Option<String>,
     pub(super) deployment: Option<String>,
     pub(super) settings: ClientBuilder,
+    headers: Vec<(String, String)>,
+}
+
+impl Common {
+    /// With the headers of `ANTHROPIC_CUSTOM_HEADERS`, which has a `Name: value` on each line.
+    pub(super) fn from_env(base_url: Option<String>) -> Self {
+        let lines = variable("ANTHROPIC_CUSTOM_HEADERS").unwrap_or_default();
+        let pairs = lines.lines().filter_map(|line| line.split_once(':'));
+        let headers = pairs.map(|(name, value)| (name.trim().to_owned(), value.trim().to_owned())).collect();
+        Self { base_url, headers, ..Self::default() }
+    }
+
+    /// Headers that the program has set replace those of the environment.
+    pub(super) fn builder(&self) -> ClientBuilder {
+        self.settings.clone().with_default_headers(&self.headers)
+    }
 }
 
 /// The methods of a builder that has a [`Common`], and a `Debug` that shows nothing.
@@ -67,6 +83,7 @@ pub(super) fn body_for(
         return Err(TransportError::new(TransportErrorKind::Other, "the request has no `model`; give it one"));
     }
     let mut body = request.body().clone();
+    mark_long_turn(&mut body);
     if let Some(deployment) = deployment {
         body["model"] = deployment.into();
     }

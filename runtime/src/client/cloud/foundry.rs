@@ -34,6 +34,8 @@ const PLATFORM: Platform = Platform {
 pub struct Foundry {
     common: Common,
     resource: Option<String>,
+    /// The base URL and the resource, for when the program sets neither.
+    address_from_env: (Option<String>, Option<String>),
     key: Option<String>,
     provider: Option<TokenProvider>,
 }
@@ -41,11 +43,13 @@ pub struct Foundry {
 common_methods!(Foundry);
 
 impl Foundry {
-    /// Reads `ANTHROPIC_FOUNDRY_API_KEY`, and `ANTHROPIC_FOUNDRY_RESOURCE` or `ANTHROPIC_FOUNDRY_BASE_URL`.
+    /// Reads `ANTHROPIC_FOUNDRY_API_KEY` and `ANTHROPIC_CUSTOM_HEADERS`. Unless you set a resource or a base URL, it also
+    /// reads `ANTHROPIC_FOUNDRY_RESOURCE` or `ANTHROPIC_FOUNDRY_BASE_URL`.
     pub fn from_env() -> Self {
         Self {
-            common: Common { base_url: variable("ANTHROPIC_FOUNDRY_BASE_URL"), ..Common::default() },
-            resource: variable("ANTHROPIC_FOUNDRY_RESOURCE"),
+            common: Common::from_env(None),
+            resource: None,
+            address_from_env: (variable("ANTHROPIC_FOUNDRY_BASE_URL"), variable("ANTHROPIC_FOUNDRY_RESOURCE")),
             key: variable("ANTHROPIC_FOUNDRY_API_KEY"),
             provider: None,
         }
@@ -77,13 +81,21 @@ impl Foundry {
     ///
     /// If there is neither a key nor a token provider, or not exactly one of a resource and a base URL.
     pub fn build(self) -> Result<Client, ClientError> {
+        let builder = self.common.builder();
         let invalid = |message: &str| Err(ClientError::InvalidSetting(message.into()));
-        let base = match (self.common.base_url, self.resource.as_deref()) {
+        let address = match (self.common.base_url, self.resource) {
+            (None, None) => self.address_from_env,
+            address => address,
+        };
+        let base = match address {
             (Some(_), Some(_)) => return invalid("Foundry has both a resource and a base URL; set only one"),
             (Some(url), None) => url,
             (None, resource) => {
-                let resource =
-                    host_label(resource, "Foundry resource", "set ANTHROPIC_FOUNDRY_RESOURCE, or call `resource`")?;
+                let resource = host_label(
+                    resource.as_deref(),
+                    "Foundry resource",
+                    "set ANTHROPIC_FOUNDRY_RESOURCE, or call `resource`",
+                )?;
                 format!("https://{resource}.services.ai.azure.com/anthropic")
             }
         };
@@ -100,7 +112,7 @@ impl Foundry {
             );
         }
         let endpoint = FoundryEndpoint { url, deployment: self.common.deployment, provider: self.provider };
-        self.common.settings.build_for(endpoint, headers, key.map(str::to_owned).into_iter().collect())
+        builder.build_for(endpoint, headers, key.map(str::to_owned).into_iter().collect())
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use reqwest::Url;
 use reqwest::header::HeaderMap;
+use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::common::{
@@ -16,6 +17,7 @@ use crate::client::error::ClientError;
 use crate::transport::{Request, TransportError, TransportErrorKind};
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
+use crate::util::json::type_of;
 use crate::wire::anthropic::body::wants_stream;
 use crate::wire::anthropic::platforms::Platform;
 use crate::wire::anthropic::profile::Profile;
@@ -49,13 +51,15 @@ pub struct Vertex {
 common_methods!(Vertex);
 
 impl Vertex {
-    /// Reads `CLOUD_ML_REGION`, `ANTHROPIC_VERTEX_PROJECT_ID` and `ANTHROPIC_VERTEX_BASE_URL`.
+    /// Reads `CLOUD_ML_REGION`, `ANTHROPIC_VERTEX_PROJECT_ID`, `ANTHROPIC_VERTEX_BASE_URL` and `ANTHROPIC_CUSTOM_HEADERS`.
     ///
     /// Unless you give a token, it uses Google's Application Default Credentials, through `gcp_auth`. They are looked
-    /// for at the first request, and each token is replaced before it expires.
+    /// for at the first request, and each token is replaced before it expires. It reads a service account's key, a
+    /// user's login and the metadata server. For identity federation or impersonation, use
+    /// [`token_provider`](Self::token_provider).
     pub fn from_env() -> Self {
         Self {
-            common: Common { base_url: variable("ANTHROPIC_VERTEX_BASE_URL"), ..Common::default() },
+            common: Common::from_env(variable("ANTHROPIC_VERTEX_BASE_URL")),
             region: variable("CLOUD_ML_REGION"),
             project: variable("ANTHROPIC_VERTEX_PROJECT_ID"),
             provider: None,
@@ -95,6 +99,7 @@ impl Vertex {
     ///
     /// If the region, the project or the credentials are missing.
     pub fn build(self) -> Result<Client, ClientError> {
+        let builder = self.common.builder();
         let region = host_label(self.region.as_deref(), "Vertex AI region", "set CLOUD_ML_REGION, or call `region`")?;
         if self.provider.is_none() && !self.uses_default_credentials {
             let message = "there are no credentials for Vertex AI; start with `from_env`, or call `access_token`";
@@ -116,7 +121,7 @@ impl Vertex {
             provider: self.provider,
             default_credentials: OnceCell::new(),
         };
-        self.common.settings.build_for(endpoint, HeaderMap::new(), Vec::new())
+        builder.build_for(endpoint, HeaderMap::new(), Vec::new())
     }
 }
 
@@ -134,6 +139,9 @@ impl VertexEndpoint {
     async fn credentials(&self) -> Result<&dyn gcp_auth::TokenProvider, TransportError> {
         let message = "no Application Default Credentials could be read; point GOOGLE_APPLICATION_CREDENTIALS at a \
                        service account's key, run `gcloud auth application-default login`, or call `token_provider`";
+        if !self.default_credentials.initialized() {
+            check_credentials_file()?;
+        }
         let found = self.default_credentials.get_or_try_init(gcp_auth::provider).await;
         found.map(|credentials| &**credentials).map_err(|_| TransportError::new(TransportErrorKind::Other, message))
     }
@@ -155,6 +163,24 @@ impl VertexEndpoint {
         }
         let project = self.credentials().await?.project_id().await;
         project.map(|id| id.to_string()).map_err(|_| TransportError::new(TransportErrorKind::Other, NO_PROJECT))
+    }
+}
+
+/// `gcp_auth` passes over these kinds of file, and would then act under another identity.
+fn check_credentials_file() -> Result<(), TransportError> {
+    let config = variable("APPDATA").or_else(|| variable("HOME").map(|home| format!("{home}/.config")));
+    let usual = config.map(|folder| format!("{folder}/gcloud/application_default_credentials.json"));
+    let Some(path) = variable("GOOGLE_APPLICATION_CREDENTIALS").or(usual) else { return Ok(()) };
+    let file: Value = serde_json::from_slice(&std::fs::read(&path).unwrap_or_default()).unwrap_or_default();
+    match type_of(&file) {
+        kind @ ("external_account" | "external_account_authorized_user" | "impersonated_service_account") => {
+            let message = format!(
+                "the credentials in {path} are of the type `{kind}`, which toolwright cannot use; get tokens with \
+                 Google's own library, and give them through `token_provider`"
+            );
+            Err(TransportError::new(TransportErrorKind::Other, message))
+        }
+        _ => Ok(()),
     }
 }
 

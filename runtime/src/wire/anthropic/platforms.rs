@@ -2,12 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::body::messages_of;
+use super::body::{MAX_BREAKPOINTS, messages_of};
 use super::errors::invalid_request;
 use super::feature::Feature;
-use super::message::{BlockRef, MessageRef};
+use super::message::{BlockRef, Kind, MessageRef, Role};
 use super::profile::Profile;
+use super::rewrite::as_blocks;
 use crate::util::json::{elements, field, type_of};
+
+const LOOKBACK_BLOCKS: usize = 20;
 
 pub(crate) struct Platform {
     pub(crate) name: &'static str,
@@ -87,12 +90,26 @@ pub(crate) fn fit_invoke_model(body: &mut Value) -> Vec<&'static str> {
     betas
 }
 
+/// A marker finds a cache entry only so many blocks back, and a cloud may count each call and each result.
+/// So a long turn gets a second marker, where the request before it ended.
+pub(crate) fn mark_long_turn(body: &mut Value) {
+    let (marker, messages) = (field(body, "cache_control").clone(), messages_of(body));
+    let is_reply = |message: &Value| MessageRef(message).role() == Some(Role::Assistant);
+    let Some(reply) = messages.iter().rposition(is_reply).filter(|_| marker.is_object()) else { return };
+    let new_blocks: usize = messages[reply..].iter().map(|message| MessageRef(message).blocks_or_text().count()).sum();
+    let blocks = messages.iter().flat_map(|message| MessageRef(message).blocks());
+    let holders = elements(field(body, "tools")).iter().chain(elements(field(body, "system"))).map(BlockRef);
+    let markers = 1 + blocks.chain(holders).filter(|block| block.has_breakpoint()).count();
+    if new_blocks >= LOOKBACK_BLOCKS && markers < MAX_BREAKPOINTS {
+        mark_last_block(body, reply, marker);
+    }
+}
+
 /// Puts a cache marker on the last block that takes one, in the messages before `end`.
-#[cfg(feature = "bedrock")]
 fn mark_last_block(body: &mut Value, end: usize, marker: Value) {
     let Some(messages) = body.get_mut("messages").and_then(Value::as_array_mut) else { return };
-    for blocks in messages.iter_mut().take(end).rev().filter_map(super::rewrite::as_blocks) {
-        let last = blocks.iter_mut().rfind(|block| BlockRef(block).kind() != super::message::Kind::Thinking);
+    for blocks in messages.iter_mut().take(end).rev().filter_map(as_blocks) {
+        let last = blocks.iter_mut().rfind(|block| BlockRef(block).kind() != Kind::Thinking);
         if let Some(Value::Object(block)) = last {
             block.entry("cache_control").or_insert(marker);
             return;
