@@ -30,7 +30,7 @@ fn the_programs_own_choice_stands() {
     };
     assert!(has_field(|runner| runner, json!("Hi")));
     assert!(!has_field(|runner| runner.cache(false), json!("Hi")));
-    assert!(!has_field(|runner| runner.system(marked("Be brief.")), json!("Hi")));
+    assert!(has_field(|runner| runner.system(marked("Be brief.")), json!("Hi")));
     assert!(!has_field(|runner| runner, marked("Hi")));
     assert!(has_field(|runner| runner.cache(true), marked("Hi")));
 }

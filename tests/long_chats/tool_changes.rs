@@ -136,3 +136,26 @@ fn a_saved_change_is_sent_in_its_place() {
     let body = last.lock().unwrap().clone();
     assert_eq!((&body["tools"], &body["messages"][3]["role"]), (&saved["context"]["tools"]["first"], &json!("system")));
 }
+
+#[test]
+fn raised_strict_limits_hold_for_a_change_too() {
+    let tools = |count: usize| {
+        let strict = (0..count).map(|number| {
+            toolwright::Tool::new(
+                format!("tool_{number}"),
+                "",
+                json!({ "type": "object", "properties": {} }),
+                |_, _| async { Ok(()) },
+            )
+            .allow_short_description()
+            .strict()
+        });
+        builder(strict.collect::<Vec<_>>()).max_strict_tools(256).build().unwrap()
+    };
+    let script = toolwright::ScriptedTransport::new().text("A.").text("B.");
+    let mut chat =
+        Chat::new(&script, MODEL, lookup(1)).with(|runner| runner.toolbox(tools(30)).send_tool_changes(true));
+    chat.turns(1);
+    chat.with(|runner| runner.toolbox(tools(31))).turns(1);
+    assert_has(&script.requests()[1]["messages"], &["tool_addition", "tool_30"]);
+}

@@ -187,7 +187,7 @@ impl<T: Transport> Runner<T> {
     /// Whether to ask the API to cache the conversation, so that each request pays the full price
     /// only for what is new.
     ///
-    /// It is on by default over `Client`, unless the program has set cache breakpoints of its own. Over
+    /// It is on by default over `Client`, unless the program has set cache breakpoints in the messages. Over
     /// other transports it is off by default. If a server refuses the field, the runner goes on without it.
     pub fn cache(mut self, cache: bool) -> Self {
         self.settings.cache = Some(cache);

@@ -95,7 +95,12 @@ impl<'a> Attempt<'a> {
         let summarized = self.draft.view.trims().summary.as_ref().map_or(0, |summary| summary.end + 1);
         tools.changes.split_off(&last_turn_start(transcript).max(summarized));
         let breakpoints = |entries: &[Value]| self.settings.body().breakpoints(entries);
-        match changes_to(&tools.first, tools.changes.values().flatten(), wanted) {
+        match changes_to(
+            &tools.first,
+            tools.changes.values().flatten(),
+            wanted,
+            self.settings.turn.toolbox.strict_limits(),
+        ) {
             Some(blocks) if breakpoints(&tools.first) == breakpoints(wanted) => {
                 if !blocks.is_empty() {
                     tools.changes.entry(transcript.len()).or_default().extend(blocks);
@@ -217,11 +222,9 @@ impl<'a> Attempt<'a> {
         let is_allowed = match feature {
             Feature::Cache if body.has_cache_control() => false,
             Feature::Cache => {
-                let breakpoints = preamble.breakpoints + view.breakpoints();
-                match self.settings.cache {
-                    Some(is_on) => is_on && breakpoints < MAX_BREAKPOINTS,
-                    None => self.settings.caches_by_default && breakpoints == 0,
-                }
+                // A program that marks messages manages the history's cache itself.
+                let is_on = self.settings.cache.unwrap_or(self.settings.caches_by_default && view.breakpoints() == 0);
+                is_on && preamble.breakpoints + view.breakpoints() < MAX_BREAKPOINTS
             }
             Feature::Clearing | Feature::Compaction if body.has_context_management() => false,
             Feature::ToolChanges => self.settings.sends_tool_changes,

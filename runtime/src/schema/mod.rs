@@ -29,5 +29,5 @@ pub(crate) use self::foreign::read_foreign;
 pub(crate) use self::input::is_lossy;
 pub(crate) use self::input::{Checker, Leniency, Problems, Step, steps_of};
 pub(crate) use self::input_schema::InputSchema;
-pub(crate) use self::strict::StrictCost;
+pub(crate) use self::strict::{StrictCost, StrictLimits};
 pub(crate) use self::walk::{for_each_property, rewrite_descriptions};

@@ -19,6 +19,13 @@ pub(crate) struct StrictCost {
     pub(crate) unions: usize,
 }
 
+/// What one request may hold.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct StrictLimits {
+    pub(crate) tools: usize,
+    pub(crate) cost: StrictCost,
+}
+
 impl StrictCost {
     /// The API's limits for one request.
     pub(crate) const MAX: Self = Self { optional_parameters: 24, unions: 16 };

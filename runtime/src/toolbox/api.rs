@@ -14,7 +14,7 @@ use super::entry::{Entry, ToolInfo};
 use super::lock::{LockError, check_lock};
 use super::settings::Decision;
 use crate::content::{CacheTtl, CallState, Citations, ToolCall, ToolResult, ToolSearch};
-use crate::schema::StrictCost;
+use crate::schema::{StrictCost, StrictLimits};
 use crate::tool::{Call, Mark, Tools};
 use crate::wire::anthropic::definitions::tool_search_entry;
 use crate::wire::anthropic::mcp_server::McpServer;
@@ -166,6 +166,10 @@ impl Toolbox {
 
     pub(crate) fn strict_room(&self) -> StrictCost {
         self.0.strict_room
+    }
+
+    pub(crate) fn strict_limits(&self) -> StrictLimits {
+        self.0.strict_limits
     }
 
     pub(crate) fn has_background_tools(&self) -> bool {
@@ -394,6 +398,9 @@ impl ToolboxBuilder {
     }
 
     /// Overrides the API's limit of 20 strict tools in a request.
+    ///
+    /// The default limits hold on every model. On Claude's own API, version 5.6 takes 256 strict tools, and any
+    /// number of optional and union parameters.
     pub fn max_strict_tools(mut self, limit: usize) -> Self {
         self.0.max_strict_tools = limit;
         self

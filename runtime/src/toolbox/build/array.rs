@@ -15,7 +15,7 @@ use super::marks::{apply_marks, check_data_theft};
 use super::prepare::{Context, Prepared, prepare};
 use crate::content::{CacheTtl, Definition};
 use crate::rules::names::is_tool_name;
-use crate::schema::StrictCost;
+use crate::schema::{StrictCost, StrictLimits};
 use crate::tool::Tool;
 use crate::toolbox::advice::{AdviceKind, Advise};
 use crate::toolbox::dispatch::Dispatcher;
@@ -38,6 +38,7 @@ pub(crate) struct ToolboxInner {
     pub(crate) betas: Vec<String>,
     /// What the strict tools leave of the limits that they share with an output format.
     pub(crate) strict_room: StrictCost,
+    pub(crate) strict_limits: StrictLimits,
 }
 
 pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
@@ -59,6 +60,8 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
     check_wait_tool(&prepared, &mut problems);
     check_strict_limits(&prepared, &config, &mut problems);
     let strict_room = strict_room(&prepared, &config);
+    let cost = StrictCost { optional_parameters: config.max_optional_parameters, unions: config.max_union_parameters };
+    let strict_limits = StrictLimits { tools: config.max_strict_tools, cost };
     check_mcp_servers(&config.mcp_servers, &mut problems);
 
     let mut definitions: Vec<Definition> = Vec::new();
@@ -94,6 +97,7 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
         betas: if config.mcp_servers.is_empty() { Vec::new() } else { vec![MCP_BETA.to_owned()] },
         mcp_servers: config.mcp_servers.into_iter().map(|server| server.server).collect(),
         strict_room,
+        strict_limits,
     };
     if let Some(advise) = config.advise {
         refuse_advice(&toolbox, advise, &config.denied_advice)?;

@@ -28,7 +28,7 @@ pub(super) fn check_strict_limits(prepared: &[Prepared], config: &Config, proble
             );
             let message = format!(
                 "there are {total} {what}, and the API allows {limit} in a request: {users}; {repair}remove `strict` \
-                 from some or, if the limit has moved, set `{setting}`"
+                 from some or, if the limit has moved, set `{setting}` (5.6 models take more)"
             );
             problems.push(Problem::new(ProblemKind::Limit, message));
         }

@@ -59,5 +59,6 @@ pub(crate) fn view(whole: &ToolboxInner, names: &[String], keeps_named: bool) ->
         definitions,
         mcp_servers,
         strict_room,
+        strict_limits: whole.strict_limits,
     })
 }
