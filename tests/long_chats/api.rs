@@ -5,7 +5,7 @@
 
 #![allow(dead_code, reason = "the tests and the benchmark each use a part")]
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex};
 
@@ -33,6 +33,9 @@ pub struct Stats {
     pub cache_writes: u64,
     /// The messages of the last request that was answered, as the model read them.
     pub seen: Arc<Vec<Value>>,
+    pub last_body: Arc<Value>,
+    /// What the next requests get, whatever they hold.
+    errors: VecDeque<TransportError>,
     cache: Arc<HashSet<u64>>,
 }
 
@@ -97,6 +100,11 @@ impl Api {
         Self { model: Arc::new(model), ..self }
     }
 
+    /// The next requests fail with these errors, in place of any that are left.
+    pub fn fail_next(&self, errors: impl IntoIterator<Item = TransportError>) {
+        self.stats.lock().unwrap().errors = errors.into_iter().collect();
+    }
+
     pub fn stats(&self) -> Stats {
         self.stats.lock().unwrap().clone()
     }
@@ -108,7 +116,7 @@ impl Api {
     fn answer(&self, body: &Value, betas: &[String], stats: &mut Stats) -> Result<Value, TransportError> {
         let sent = body["messages"].as_array().unwrap();
         check_messages(sent).map_err(|error| bad_request(&error.to_string()))?;
-        if let Some(error) = (self.rule)(body) {
+        if let Some(error) = stats.errors.pop_front().or_else(|| (self.rule)(body)) {
             return Err(error);
         }
         if self.edits == Edits::Refuses && body.get("context_management").is_some() {
@@ -168,6 +176,7 @@ impl Api {
                 json!({ "applied_edits": [{ "type": "clear_tool_uses_20250919", "cleared_tool_uses": cleared }] });
         }
         stats.seen = Arc::new(messages);
+        stats.last_body = Arc::new(body.clone());
         Ok(reply)
     }
 

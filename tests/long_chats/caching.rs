@@ -46,15 +46,16 @@ fn other_transports_cache_only_when_asked() {
 }
 
 #[test]
-fn a_server_that_refuses_the_field_is_asked_once() {
-    for message in ["cache_control: Extra inputs are not permitted", "Malformed input request."] {
+fn other_chats_do_not_ask_for_a_field_that_the_server_refuses() {
+    // With no name to go by: the request, the same again, and one try without the guess.
+    for (message, refusals) in [("cache_control: Extra inputs are not permitted", 1), ("Malformed input request.", 3)] {
         let api = Api::new(200_000, Edits::Ignores)
             .refusing(move |body| body.get("cache_control").map(|_| bad_request(message)));
         let mut chat = Chat::new(&api, MODEL, lookup(10));
         chat.turns(2);
         chat.conversation = Conversation::new();
         chat.with(|runner| runner.clone().context("another user")).turns(1);
-        assert_eq!(api.stats().refusals.len(), 1);
+        assert_eq!(api.stats().refusals.len(), refusals);
     }
 }
 

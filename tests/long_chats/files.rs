@@ -106,7 +106,7 @@ fn a_lower_limit_on_bytes_is_learnt_for_files_and_for_text() {
             chat.turns(1);
             assert!(api.stats().seen.last().unwrap().to_string().len() > 20_000);
         }
-        assert_eq!(api.stats().refusals.len(), 1);
+        assert_eq!(api.stats().refusals.len(), 4);
     }
 }
 
@@ -119,5 +119,5 @@ fn a_lower_limit_on_files_is_learnt() {
         chat.turns(1);
         assert_has(api.stats().seen.last().unwrap(), &["base64"]);
     }
-    assert_eq!(api.stats().refusals.len(), 1);
+    assert_eq!(api.stats().refusals.len(), 6);
 }

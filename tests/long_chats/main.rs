@@ -6,6 +6,7 @@ mod common;
 mod api;
 mod caching;
 mod editing;
+mod evidence;
 mod files;
 mod profiles;
 mod property;
@@ -15,6 +16,7 @@ mod tool_changes;
 mod window;
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use toolwright::{Conversation, Event, Outcome, RunError, Runner, Stop, Tools, Transport, Trim, TrimKind};
 
@@ -33,11 +35,13 @@ impl<T: Transport + Clone> Chat<T> {
     fn new(transport: &T, model: &str, tools: impl Into<Tools>) -> Self {
         let trims: Arc<Mutex<Vec<Trim>>> = Arc::default();
         let seen = trims.clone();
-        let runner = Runner::new(transport.clone(), common::toolbox(tools), model).on_event(move |event| {
-            if let Event::Trimmed(trim) = event {
-                seen.lock().unwrap().push(trim.clone());
-            }
-        });
+        let runner = Runner::new(transport.clone(), common::toolbox(tools), model)
+            .resend_delay(Duration::ZERO)
+            .on_event(move |event| {
+                if let Event::Trimmed(trim) = event {
+                    seen.lock().unwrap().push(trim.clone());
+                }
+            });
         Self { runner, conversation: Conversation::new(), trims }
     }
 

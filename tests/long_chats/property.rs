@@ -133,7 +133,7 @@ fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api, toolwright::Toolbox
         Tool::external("outside", "", json!({ "type": "object" })).allow_short_description(),
     ]);
     let runner = Runner::new(api.clone(), toolbox.clone(), MODEL).max_iterations(4).max_tokens(500);
-    let runner = runner.send_tool_changes(seed % 4 == 1);
+    let runner = runner.send_tool_changes(seed % 4 == 1).resend_delay(std::time::Duration::ZERO);
     (Chat { runner, ..Chat::new(&api, MODEL, toolwright::tools![]) }, api, toolbox)
 }
 
@@ -176,7 +176,7 @@ fn act(chat: &mut Chat, rng: &mut Rng) {
 fn nothing_leaves_a_conversation_that_cannot_go_on() {
     let seeds = std::env::var("TOOLWRIGHT_SEEDS").map_or(36, |count| count.parse().unwrap());
     let mut formats = HashSet::new();
-    for seed in (0..seeds).chain([92, 247, 694]) {
+    for seed in (0..seeds).chain([78, 92, 247, 694]) {
         let is_wild = Arc::new(AtomicBool::new(true));
         let ((mut chat, api, tools), mut rng) = (chat(seed, &is_wild), Rng::with_seed(seed));
         for step in 0..40 {
@@ -193,8 +193,7 @@ fn nothing_leaves_a_conversation_that_cannot_go_on() {
                 is_wild.store(false, Ordering::Relaxed);
                 chat.reload();
                 chat.conversation.push_user("Are you there?").unwrap();
-                // A run that runs out of tries keeps what it has mended.
-                let ended = chat.run().or_else(|_| chat.run()).map(|outcome| outcome.stop().clone());
+                let ended = chat.run().map(|outcome| outcome.stop().clone());
                 let refusals: Vec<String> = api.stats().refusals.iter().rev().take(12).cloned().collect();
                 assert!(matches!(ended, Ok(Stop::Finished)), "seed {seed}, step {step}: {ended:?} {refusals:#?}");
                 assert_has(api.seen(), &["Are you there?"]);

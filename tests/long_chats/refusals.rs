@@ -53,7 +53,7 @@ fn a_bad_file_is_set_aside_with_the_rest_intact_however_the_refusal_is_worded() 
         let refusals = api.stats().refusals.len();
         chat.reload();
         chat.turns(1);
-        assert_eq!((refusals, api.stats().refusals.len()), (1, 1), "{index}");
+        assert_eq!((refusals, api.stats().refusals.len()), (2, 3), "{index}");
         assert_has(
             api.seen(),
             &["Call 0.", "Charts:", "An image was left out, because the server refused it", "Call 2."],
@@ -197,20 +197,19 @@ fn in_container(mut reply: Value) -> Value {
 
 #[test]
 fn a_container_that_has_gone_is_dropped() {
-    for error in [
-        bad_request("Container c1 has expired"),
-        TransportError::api(500, "Internal server error"),
-        bad_request("Nope"),
+    for (error, refusals) in [
+        (bad_request("Container c1 has expired"), 1),
+        (TransportError::api(500, "Internal server error"), 3),
+        (bad_request("Nope"), 3),
     ] {
-        let script = ScriptedTransport::new()
-            .reply(in_container(reply("end_turn", [text("Hi.")])))
-            .error(error)
-            .text("A.")
-            .text("B.");
-        let mut chat = Chat::new(&script, MODEL, tools![]);
-        chat.turns(3);
-        let containers: Vec<Value> = script.requests().iter().map(|request| request["container"].clone()).collect();
-        assert_eq!(json!(containers), json!([null, "c1", null, null]));
+        let api =
+            api().refusing(move |body| (body["container"] == "c1").then(|| error.clone())).answering(|messages, _| {
+                let done = reply("end_turn", [text("Done.")]);
+                if messages.len() == 1 { in_container(done) } else { done }
+            });
+        let mut chat = Chat::new(&api, MODEL, tools![]);
+        chat.turns(5);
+        assert_eq!(api.stats().refusals.len(), refusals);
         assert_eq!((chat.conversation.container(), chat.kinds()), (None, vec![(TrimKind::ContainerDropped, false)]));
     }
 }
@@ -220,8 +219,8 @@ fn a_container_stays_while_a_call_waits_in_it_or_if_it_was_not_the_cause() {
     let down = || TransportError::api(500, "Internal server error");
     let mut from_code = in_container(calling(&["lookup"]));
     from_code["content"][0]["caller"] = json!({ "type": "code_execution_20260120" });
-    for (first, requests) in [(from_code, 2), (in_container(calling(&["lookup"])), 3)] {
-        let script = ScriptedTransport::new().reply(first).error(down()).error(down());
+    for (first, requests) in [(from_code, 2), (in_container(calling(&["lookup"])), 4)] {
+        let script = ScriptedTransport::new().reply(first).error(down()).error(down()).error(down());
         let mut chat = Chat::new(&script, MODEL, lookup(10));
         chat.conversation.push_user("Go.").unwrap();
         assert!(chat.run().is_err());

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::change::Change;
 use super::edit::Rewrite;
 use super::index::Index;
+use super::lane::Lane;
 use super::measure::Measure;
 use super::trims::Trims;
 use super::validate::{check_paused, last_exchange};
@@ -37,13 +38,9 @@ pub struct Conversation {
     pub(super) messages: Arc<Vec<Value>>,
     pub(super) container: Option<String>,
     pub(super) paused: Option<PausedTurn>,
-    /// Of the `tools` and `system` that the last request had.
-    pub(super) prefix_hash: Option<String>,
-    /// Set once `tools` or `system` has changed. Every later request must then send `drop_block`.
-    pub(super) drop_stale_thinking: bool,
     /// Whether the last message is a reply that ended the model's turn.
     pub(super) answered: bool,
-    pub(super) trims: Arc<Trims>,
+    pub(super) lane: Lane,
     /// User messages that wait for the turn to end.
     pub(super) queued: Vec<Value>,
     pub(super) metadata: Map<String, Value>,
@@ -232,6 +229,15 @@ impl Conversation {
         self.replace_messages(messages)
     }
 
+    /// Removes every trim, so that the next request starts from the whole transcript: summaries, cleared results,
+    /// what was set aside, and the limits that this chat has learnt. A runner then trims again as far as it must.
+    ///
+    /// The cache is lost, and so is the thinking that was written after the first trim.
+    pub fn reset_trims(&mut self) {
+        let transcript = self.transcript();
+        self.change_lanes(|lane| lane.reset(&transcript));
+    }
+
     /// The whole transcript, as the API's `messages` array.
     pub fn messages(&self) -> &[Value] {
         &self.messages
@@ -294,9 +300,11 @@ impl Conversation {
             Change::SetMetadata(key, Value::Null) => self.metadata.retain(|other, _| *other != key),
             Change::SetMetadata(key, value) => drop(self.metadata.insert(key, value)),
             Change::SetContainer(container) => self.container = container,
-            Change::SetPrefixHash(hash) => self.prefix_hash = Some(hash),
-            Change::SetDropStaleThinking(drops) => self.drop_stale_thinking = drops,
-            Change::SetTrims(trims) => self.trims = trims,
+            Change::SetLane(lane) => self.lane = lane,
+            Change::NoteCutOff => {
+                let last = self.messages.len().checked_sub(1);
+                self.change_lanes(|lane| Arc::make_mut(&mut lane.trims).continued.extend(last));
+            }
             Change::SetMeasure(measure) => self.working.measure = measure,
         }
     }
@@ -305,8 +313,8 @@ impl Conversation {
         self.messages.clone()
     }
 
-    pub(crate) fn trims(&self) -> &Arc<Trims> {
-        &self.trims
+    pub(crate) fn lane(&self) -> &Lane {
+        &self.lane
     }
 
     pub(crate) fn measure(&self) -> Option<Measure> {
@@ -315,14 +323,6 @@ impl Conversation {
 
     pub(crate) fn usage_mut(&mut self) -> &mut Usage {
         Arc::make_mut(&mut self.working.usage)
-    }
-
-    pub(crate) fn prefix_hash(&self) -> Option<&str> {
-        self.prefix_hash.as_deref()
-    }
-
-    pub(crate) fn drops_stale_thinking(&self) -> bool {
-        self.drop_stale_thinking
     }
 
     pub(crate) fn is_answered(&self) -> bool {
@@ -371,18 +371,22 @@ impl Conversation {
     }
 
     /// Lends out the view. If it is not [given back](Self::keep_view), the next one is derived anew.
-    pub(crate) fn take_view(&mut self, options: Options) -> View {
+    pub(crate) fn take_view(&mut self, trims: &Arc<Trims>, options: Options) -> View {
         match self.working.view.take() {
-            Some(mut view) if view.is_derived_from(&self.trims, options) => {
+            Some(mut view) if view.is_derived_from(trims, options) => {
                 view.catch_up(&self.messages);
                 view
             }
-            _ => View::new(&self.messages, self.trims.clone(), options),
+            _ => View::new(&self.messages, trims.clone(), options),
         }
     }
 
     pub(crate) fn keep_view(&mut self, view: View) {
         self.working.view = Some(view);
+    }
+
+    fn change_lanes(&mut self, mut change: impl FnMut(&mut Lane)) {
+        change(&mut self.lane);
     }
 
     fn append(&mut self, message: Value) -> Result<(), MessageError> {
@@ -411,12 +415,12 @@ impl Conversation {
     }
 
     fn replace_messages(&mut self, messages: Vec<Value>) -> Result<(), MessageError> {
-        let rewrite = Rewrite::new(&self.messages, &messages);
+        let old = self.transcript();
+        let rewrite = Rewrite::new(&old, &messages);
         if rewrite.changes_nothing() {
             return Ok(());
         }
         let history = rewrite.check()?;
-        let trims = rewrite.carry_over(&self.trims);
         let ends_turn = if rewrite.keeps_the_end() { self.answered } else { history.is_answered() };
         let mut paused = self.paused.clone();
         if let Some(paused) = &mut paused {
@@ -424,13 +428,15 @@ impl Conversation {
             paused.follow_edit(&old_calls, &calls, &results);
         }
         paused.take_if(|paused| paused.is_over() || check_paused(paused, &messages).is_err());
+        self.change_lanes(|lane| {
+            lane.follow_edit(&rewrite);
+            lane.drops_stale_thinking &= !messages.is_empty();
+        });
         if messages.is_empty() {
             self.apply(Change::SetContainer(None));
-            self.apply(Change::SetDropStaleThinking(false));
         }
         self.apply(Change::SetMessages { messages, ends_turn });
         self.apply(Change::SetPaused(paused));
-        self.apply(Change::SetTrims(Arc::new(trims)));
         Ok(())
     }
 
@@ -454,7 +460,6 @@ impl Conversation {
         }
     }
 
-    /// The API takes an empty assistant message only at the end, so the next message replaces it.
     /// Results must lead the user's turn.
     fn add_result(&mut self, mut block: Value) {
         set_citations(&mut block, self.index().history().citations());
@@ -467,25 +472,21 @@ impl Conversation {
         self.working.note_change_at(start);
         self.working.view.take_if(|view| view.has_taken_in(start));
         let place = insert_result(&mut Arc::make_mut(&mut self.messages)[start], block);
-        if self.trims.edits.keys().any(|edited| edited.message == start) {
-            let mut trims = Trims::clone(&self.trims);
-            trims.make_room(start, place);
-            self.trims = Arc::new(trims);
-        }
+        self.change_lanes(|lane| lane.make_room(start, place));
     }
 
+    /// The API takes an empty assistant message only at the end, so the next message replaces it.
     fn ends_in_empty_reply(&self) -> bool {
         self.messages.last().map(MessageRef).is_some_and(|last| last.role() == Some(Role::Assistant) && last.is_empty())
     }
 
     /// A new message takes the place of the note that would ask the model to go on.
     fn stop_continuing(&mut self) {
-        if let Some(last) = self.messages.len().checked_sub(1)
-            && self.trims.continued.contains(&last)
-        {
-            let mut trims = Trims::clone(&self.trims);
-            trims.continued.remove(&last);
-            self.apply(Change::SetTrims(Arc::new(trims)));
-        }
+        let Some(last) = self.messages.len().checked_sub(1) else { return };
+        self.change_lanes(|lane| {
+            if lane.trims.continued.contains(&last) {
+                Arc::make_mut(&mut lane.trims).continued.remove(&last);
+            }
+        });
     }
 }

@@ -1,11 +1,9 @@
 //! Every way in which a conversation can change.
 
-use std::sync::Arc;
-
 use serde_json::Value;
 
+use super::lane::Lane;
 use super::measure::Measure;
-use super::trims::Trims;
 use crate::content::CallRecord;
 use crate::turn::PausedTurn;
 
@@ -20,9 +18,9 @@ pub(crate) enum Change {
         index: usize,
         block: Value,
     },
-    /// The program's own edit.
     /// The final result of a call of an earlier reply.
     AddResult(Value),
+    /// The program's own edit.
     SetMessages {
         messages: Vec<Value>,
         ends_turn: bool,
@@ -36,8 +34,8 @@ pub(crate) enum Change {
     SetQueued(Vec<Value>),
     SetMetadata(String, Value),
     SetContainer(Option<String>),
-    SetPrefixHash(String),
-    SetDropStaleThinking(bool),
-    SetTrims(Arc<Trims>),
+    SetLane(Lane),
+    /// The last message is a reply that was cut off, and the model is to go on from it.
+    NoteCutOff,
     SetMeasure(Option<Measure>),
 }

@@ -26,6 +26,11 @@ impl Place {
     pub(crate) fn inside(self, inner: usize) -> Self {
         Self { inner: Some(inner), ..self }
     }
+
+    /// Where this is once a block has been put in at that place.
+    pub(super) fn after_insert(self, message: usize, block: usize) -> Self {
+        Self { block: self.block + usize::from(self.message == message && self.block >= block), ..self }
+    }
 }
 
 /// A note is kept as its text, so that new wording in a later release does not change an old request.
@@ -52,11 +57,13 @@ pub(crate) struct Summary {
     pub(crate) kept: Vec<Place>,
 }
 
-/// A window that a refusal has shown to be smaller than we thought.
+/// A window that the server has shown to be smaller than we thought.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Window {
     pub(crate) model: String,
     pub(crate) tokens: u64,
+    /// The second release saved its guesses here too, with nothing to tell them apart.
+    pub(crate) is_stated: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -119,15 +126,6 @@ impl Trims {
             start = start.min(last.start);
         }
         self.stale.push(start..transcript.len());
-    }
-
-    /// Moves the edits along, for a block that has been put in at this place.
-    pub(super) fn make_room(&mut self, message: usize, block: usize) {
-        let moved = |place: Place| Place {
-            block: place.block + usize::from(place.message == message && place.block >= block),
-            ..place
-        };
-        self.edits = std::mem::take(&mut self.edits).into_iter().map(|(place, edit)| (moved(place), edit)).collect();
     }
 
     /// Forgets what the summary makes needless, so that this does not grow with the transcript.

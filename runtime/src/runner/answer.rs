@@ -60,6 +60,7 @@ pub(super) async fn answer<A: DeserializeOwned + JsonSchema>(
         Format::new(SchemaGenerator::subschema_for::<A>).map_err(|faults| refuse_type(type_name::<A>(), &faults))?;
     let mut settings = settings.clone();
     settings.body_mut().set_output_schema(format.strict.clone());
+    settings.checks_answer = true;
     let leniency = settings.turn.toolbox.dispatcher().settings.leniency;
     let mut run = Run::new(transport, &settings, conversation, journal);
     let mut retries = 0;
@@ -106,7 +107,7 @@ impl Format {
     }
 
     fn read<A: DeserializeOwned>(&self, text: &str, leniency: Leniency) -> Result<A, Problems> {
-        let checked = self.checker.check_text(text, leniency)?;
+        let checked = self.checker.check_text(without_fence(text), leniency)?;
         let own = if self.is_wrapped { &checked[KEY] } else { &checked };
         serde_path_to_error::deserialize(own).map_err(|error| {
             let wrapper = if self.is_wrapped { Some(Step::Key(KEY)) } else { None };
@@ -116,4 +117,10 @@ impl Format {
             problems
         })
     }
+}
+
+/// A model that is only asked for JSON may put it in a block of Markdown.
+fn without_fence(text: &str) -> &str {
+    let fenced = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    fenced.map_or(text, |json| json.trim_start_matches("json"))
 }

@@ -3,6 +3,7 @@
 use std::borrow::BorrowMut;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -101,7 +102,7 @@ impl<T: Transport> Runner<T> {
             self.settings.body_mut().set(key, value.into());
         }
         if key == "model" {
-            self.settings.transport_profile = self.transport.profile(self.settings.body().model());
+            self.settings.ask_for_profile(&*self.transport);
         }
         self
     }
@@ -173,14 +174,22 @@ impl<T: Transport> Runner<T> {
     ///
     /// By default it is that of the model's [`Profile`], or 200,000 if that has none.
     /// If the server refuses a request as too long, the runner learns the real window from that.
+    /// The value set here beats a window that the runner has only guessed.
     pub fn context_window(mut self, tokens: u64) -> Self {
         self.settings.context_window = Some(tokens);
         self
     }
 
+    /// Sets the wait before a refused request is sent again unchanged: 250 ms by default. The runner guesses at
+    /// the cause of a refusal only if it repeats.
+    pub fn resend_delay(mut self, delay: Duration) -> Self {
+        self.settings.resend_delay = delay;
+        self
+    }
+
     /// Says what `model` can do, in place of what its [transport](Transport::profile) says.
     pub fn profile(mut self, model: impl Into<String>, profile: Profile) -> Self {
-        self.settings.profiles.insert(model.into(), profile);
+        self.settings.set_profile(model.into(), profile);
         self
     }
 

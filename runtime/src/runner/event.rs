@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::content::ToolResult;
 use crate::transport::TransportError;
 use crate::window::Trim;
+use crate::wire::anthropic::feature::Feature;
 
 /// Something that happens during a run; see [`Runner::on_event`](crate::Runner::on_event).
 #[derive(Clone, Copy, Debug)]
@@ -63,7 +64,7 @@ pub enum Event<'a> {
         /// The next piece of its JSON.
         json: &'a str,
     },
-    /// A request has failed, and the transport will send it again. Remove any of its thinking that you showed.
+    /// A request has failed, and will be sent again. Remove any of its thinking that you showed.
     #[non_exhaustive]
     Retry {
         /// Why it failed.
@@ -92,5 +93,13 @@ pub enum Event<'a> {
         id: &'a str,
         /// The tool's name.
         name: &'a str,
+    },
+    /// The server has refused a feature, and has taken the request without it.
+    #[non_exhaustive]
+    Unsupported {
+        /// The model that was asked.
+        model: &'a str,
+        /// What requests leave out for now.
+        feature: Feature,
     },
 }

@@ -1,72 +1,139 @@
-//! What a runner and its clones have learnt about the server, so that no refusal is met again and again.
+//! What a runner and its clones know of a server, so that no chat meets a refusal that another has met.
+//!
+//! Only a [`Fact`] gets in. What a chat merely guesses is a `Guess`, and stays with that chat.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::wire::anthropic::feature::Feature;
+use crate::wire::anthropic::feature::{Feature, Features};
+
+/// For how many accepted requests a lack holds at first. A server may gain what it lacked.
+const LACK_REQUESTS: u64 = 90;
+const WINDOW_REQUESTS: u64 = 500;
+/// Each time that it is learnt again it holds twice as long, up to this.
+const MAX_REQUESTS: u64 = 2000;
+
+/// What the server has said or done.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fact {
+    /// It stated this number.
+    Window(u64),
+    /// It took a request and a reply of this many tokens.
+    Took(u64),
+    /// It took a request with this.
+    Has(Feature),
+    /// It named this, and took the request without it.
+    Lacks(Feature),
+    /// It took a request without just this, after a refusal that had repeated. Twice in a row makes a lack.
+    CuredWithout(Feature),
+    /// It has refused stale thinking, whatever its profile says.
+    BindsThinking,
+    /// It takes the field and does nothing. A block that it made earlier can still be sent.
+    IgnoresCompaction,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Known {
+    pub(super) window: Option<u64>,
+    pub(super) longest: u64,
+    pub(super) has: Features,
+    pub(super) lacks: Features,
+    pub(super) binds_thinking: bool,
+    pub(super) ignores_compaction: bool,
+}
 
 /// By model.
 #[derive(Clone, Default)]
-pub(super) struct Memory(Arc<Mutex<HashMap<String, Known>>>);
+pub(super) struct Memory(Arc<Mutex<HashMap<String, Record>>>);
 
-#[derive(Clone, Default, PartialEq)]
-pub(super) struct Known {
-    pub(super) window: Option<u64>,
-    pub(super) max_bytes: Option<u64>,
-    pub(super) max_files: Option<u64>,
-    /// It has refused stale thinking, whatever its name says.
-    pub(super) binds_thinking: bool,
-    /// It takes the field and does nothing. A block that it made earlier can still be sent.
-    pub(super) ignores_compaction: bool,
-    lacks: Vec<Feature>,
-    has: Vec<Feature>,
+#[derive(Default)]
+struct Record {
+    /// What does not lapse.
+    lasting: Known,
+    suspects: Features,
+    lessons: Vec<Lesson>,
+}
+
+/// A fact that lapses.
+struct Lesson {
+    fact: Fact,
+    requests: u64,
+    requests_left: u64,
+}
+
+impl Known {
+    pub(super) fn add(&mut self, fact: Fact) {
+        match fact {
+            Fact::Window(tokens) => (self.window, self.longest) = (Some(tokens), self.longest.min(tokens)),
+            Fact::Took(tokens) => self.longest = self.longest.max(tokens),
+            Fact::Has(feature) => self.has.insert(feature),
+            Fact::Lacks(feature) => self.lacks.insert(feature),
+            Fact::CuredWithout(_) => {}
+            Fact::BindsThinking => self.binds_thinking = true,
+            Fact::IgnoresCompaction => self.ignores_compaction = true,
+        }
+    }
 }
 
 impl Memory {
     pub(super) fn recall(&self, model: &str) -> Known {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).get(model).cloned().unwrap_or_default()
+        let models = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(record) = models.get(model) else { return Known::default() };
+        let mut known = record.lasting;
+        for lesson in record.lessons.iter().filter(|lesson| lesson.requests_left > 0) {
+            known.add(lesson.fact);
+        }
+        known
     }
 
-    /// Adds to what is there, since other runs learn at the same time.
-    pub(super) fn learn(&self, model: &str, learnt: &Known) {
+    /// Takes in what one accepted request has shown.
+    pub(super) fn learn(&self, model: &str, facts: &[Fact]) {
         let mut models = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = models.entry(model.to_owned()).or_default();
-        known.window = lowest([known.window, learnt.window]);
-        known.max_bytes = lowest([known.max_bytes, learnt.max_bytes]);
-        known.max_files = lowest([known.max_files, learnt.max_files]);
-        known.binds_thinking |= learnt.binds_thinking;
-        known.ignores_compaction |= learnt.ignores_compaction;
-        for feature in &learnt.lacks {
-            known.note_lack(*feature);
+        let record = models.entry(model.to_owned()).or_default();
+        for lesson in &mut record.lessons {
+            lesson.requests_left = lesson.requests_left.saturating_sub(1);
         }
-        for feature in &learnt.has {
-            known.note_proof(*feature);
+        for fact in facts {
+            record.add(*fact);
         }
     }
 }
 
-impl Known {
-    pub(super) fn lacks(&self, feature: Feature) -> bool {
-        self.lacks.contains(&feature)
-    }
-
-    pub(super) fn is_proven(&self, feature: Feature) -> bool {
-        self.has.contains(&feature)
-    }
-
-    pub(super) fn note_lack(&mut self, feature: Feature) {
-        if !self.lacks(feature) {
-            self.lacks.push(feature);
+impl Record {
+    fn add(&mut self, fact: Fact) {
+        match fact {
+            Fact::Window(_) => {
+                self.lessons.retain(|lesson| lesson.fact == fact || !matches!(lesson.fact, Fact::Window(_)));
+                self.add_lesson(fact, WINDOW_REQUESTS);
+            }
+            Fact::Lacks(_) | Fact::IgnoresCompaction => self.add_lesson(fact, LACK_REQUESTS),
+            Fact::CuredWithout(feature) if self.suspects.contains(feature) => self.add(Fact::Lacks(feature)),
+            Fact::CuredWithout(feature) => self.suspects.insert(feature),
+            Fact::Has(feature) => {
+                self.suspects.remove(feature);
+                self.lasting.add(fact);
+            }
+            Fact::Took(tokens) => {
+                self.lessons.retain(|lesson| !matches!(lesson.fact, Fact::Window(window) if disproves(tokens, window)));
+                self.lasting.add(fact);
+            }
+            Fact::BindsThinking => self.lasting.add(fact),
         }
     }
 
-    pub(super) fn note_proof(&mut self, feature: Feature) {
-        if !self.is_proven(feature) {
-            self.has.push(feature);
+    fn add_lesson(&mut self, fact: Fact, requests: u64) {
+        match self.lessons.iter_mut().find(|lesson| lesson.fact == fact) {
+            Some(lesson) if lesson.requests_left == 0 => {
+                lesson.requests = MAX_REQUESTS.min(2 * lesson.requests);
+                lesson.requests_left = lesson.requests;
+            }
+            Some(_) => {}
+            None => self.lessons.push(Lesson { fact, requests, requests_left: requests }),
         }
     }
 }
 
-pub(super) fn lowest<const N: usize>(limits: [Option<u64>; N]) -> Option<u64> {
-    limits.into_iter().flatten().min()
+/// Whether a server that has taken so many tokens cannot have this window. A reply may run a little past it.
+pub(super) fn disproves(taken: u64, window: u64) -> bool {
+    taken > window.saturating_add(window / 10)
 }

@@ -1,5 +1,6 @@
 //! The tool loop, over any transport.
 
+mod accepted;
 mod answer;
 mod api;
 mod attempt;
@@ -8,6 +9,8 @@ mod calls;
 mod event;
 mod events;
 mod exchange;
+mod features;
+mod guessing;
 mod memory;
 mod outcome;
 mod owned_event;
@@ -17,8 +20,11 @@ mod repeats;
 mod request;
 mod run;
 mod saver;
+mod sender;
 mod settings;
 mod sub_agent;
+mod target;
+mod tool_history;
 #[cfg(feature = "tracing")]
 mod trace;
 

@@ -20,6 +20,7 @@ use super::outcome::{Outcome, RunError};
 /// | `background` | `id`, `name` |
 /// | `result` | `id`, `name`, `is_error`, `text`, `content` |
 /// | `retry` | `error`, `delay_ms` |
+/// | `unsupported` | `model`, `feature` |
 /// | `trimmed` | `message` |
 /// | `discarded`, `tools_or_system_changed` | None |
 /// | `end`, which is last | `stop`, `text`, `usage` |
@@ -105,6 +106,9 @@ impl From<Event<'_>> for OwnedEvent {
                 json!({ "type": "retry", "error": error.to_string(), "delay_ms": u64::try_from(delay.as_millis()).ok() })
             }
             Event::ToolsOrSystemChanged => json!({ "type": "tools_or_system_changed" }),
+            Event::Unsupported { model, feature } => {
+                json!({ "type": "unsupported", "model": model, "feature": feature.name() })
+            }
             Event::Trimmed(trim) => json!({ "type": "trimmed", "message": trim.to_string() }),
         };
         Self { json, end: None }

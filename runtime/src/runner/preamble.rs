@@ -1,7 +1,7 @@
 //! What follows from a runner's tools and fields. It is the same for every request, so it is worked out once.
 
 use crate::content::{CacheTtl, Citations};
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, Trims};
 use crate::schema::StrictCost;
 use crate::toolbox::Toolbox;
 use crate::util::hash::Fnv;
@@ -44,9 +44,15 @@ impl Preamble {
     }
 
     /// Of what the conversation's thinking is bound to. A deferred tool counts once the model has seen it.
-    pub(super) fn prefix_hash(&self, body: &Body, toolbox: &Toolbox, conversation: &mut Conversation) -> String {
+    pub(super) fn prefix_hash(
+        &self,
+        body: &Body,
+        toolbox: &Toolbox,
+        trims: &Trims,
+        conversation: &mut Conversation,
+    ) -> String {
         let seen = last_turn_start(conversation.messages());
-        let first = conversation.trims().tools.as_ref().map(|tools| tools.first.clone());
+        let first = trims.tools.as_ref().map(|tools| tools.first.clone());
         let (tools, mut hash) = match &first {
             Some(first) => (first.as_slice(), prefix_hash(first, body.system())),
             None => (toolbox.definitions(), self.hash),

@@ -12,7 +12,7 @@ const SUMMARY_TOKENS: u64 = 4096;
 
 pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Body {
     let toolbox = &attempt.settings.turn.toolbox;
-    let mut body = attempt.settings.body().clone();
+    let mut body = attempt.target.body.clone();
     tools(&mut body, attempt);
     tool_choice(&mut body, attempt);
     mcp_servers(&mut body, toolbox);
@@ -25,6 +25,9 @@ pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Bo
     }
     if attempt.uses(Feature::Cache) {
         body.set_cache_control();
+    }
+    if attempt.settings.checks_answer && attempt.lacks(Feature::OutputFormat) {
+        body.move_output_schema_to_system();
     }
     context_management(&mut body, attempt);
     body

@@ -6,17 +6,20 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 
+use super::attempt::note_prefix;
 use super::background::deliver;
 use super::calls::Calls;
 use super::event::Event;
-use super::exchange::{Exchange, Halt, Received, is_bad_request};
+use super::exchange::{Exchange, Exchanged};
 use super::outcome::{Outcome, RunError, Stop};
 use super::saver::Saver;
+use super::sender::{Halt, Received, Sender};
 use super::settings::Settings;
-use crate::conversation::{Change, Conversation, Trims};
+use crate::conversation::{Change, Conversation};
 use crate::store::Journal;
 use crate::transport::{Transport, TransportError, TransportErrorKind};
 use crate::turn::{Driver, Jobs, Turn};
+use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::mend::{Mended, mend};
 use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::results::unanswered;
@@ -216,7 +219,8 @@ impl<'a, T: Transport> Run<'a, T> {
         if let Some(paused) = self.conversation.paused() {
             settings.turn.check_allowed_calls(paused).map_err(RunError::Turn)?;
             let driver = self.turn.clone().drive_paused(paused.clone()).asking_again(settings.asks_again);
-            return self.answer_calls(driver).await;
+            let has_wait_tool = self.may_offer_wait_tool();
+            return self.answer_calls(driver, has_wait_tool).await;
         }
         // A turn that the server has paused is sent again as it is.
         let is_paused_by_server = self.conversation.needs_reply() && self.conversation.index().history().is_paused();
@@ -235,20 +239,19 @@ impl<'a, T: Transport> Run<'a, T> {
             Some(Retry::WithLimit(tokens)) => Some(tokens),
             _ => None,
         };
-        let exchange = Exchange {
+        let sender = Sender {
             transport: self.transport,
             settings,
             saver: self.saver,
             conversation: self.conversation,
             usage: &mut self.usage,
-            raised_max_tokens,
         };
         self.requests += 1;
-        match exchange.receive().await {
+        match Exchange::new(sender, settings.target(), raised_max_tokens).receive().await {
             Ok(received) => self.act_on(received).await,
             Err(Halt::BudgetReached) => Ok(Some(Stop::BudgetReached)),
             // The model cannot write that much.
-            Err(Halt::Transport(error)) if raised_max_tokens.is_some() && is_bad_request(&error) => {
+            Err(Halt::Transport(error)) if raised_max_tokens.is_some() && error.refusal().is_bad_request() => {
                 self.retry = None;
                 Ok(Some(Stop::MaxTokens))
             }
@@ -257,10 +260,8 @@ impl<'a, T: Transport> Run<'a, T> {
         }
     }
 
-    async fn act_on(
-        &mut self,
-        Received { wire, has_streamed, has_streamed_thinking }: Received,
-    ) -> Result<Option<Stop>, RunError> {
+    async fn act_on(&mut self, Exchanged { received, has_wait_tool }: Exchanged) -> Result<Option<Stop>, RunError> {
+        let Received { wire, has_streamed, has_streamed_thinking } = received;
         let settings = self.settings;
         let reply = Reply::read(&wire).map_err(unusable)?;
         self.note_text(&reply);
@@ -296,7 +297,7 @@ impl<'a, T: Transport> Run<'a, T> {
                 self.conversation.apply(Change::Append { message: unanswered(&mended.calls), ends_turn: false });
                 let has_pending_server_call = reply.has_pending_server_call(&mended.calls);
                 let driver = self.turn.clone().drive(mended.calls, has_pending_server_call);
-                return self.answer_calls(driver).await;
+                return self.answer_calls(driver, has_wait_tool).await;
             }
             Action::Continue => {
                 self.keep(mended.message, None);
@@ -322,9 +323,15 @@ impl<'a, T: Transport> Run<'a, T> {
         Ok(stop)
     }
 
-    async fn answer_calls(&mut self, driver: Driver<'static>) -> Result<Option<Stop>, RunError> {
-        let has_wait_tool =
-            self.settings.has_wait_tool(self.conversation, &self.settings.memory.recall(self.settings.body().model()));
+    /// Whether the next request will offer `wait`, so that the calls of a paused turn can go on in the background.
+    fn may_offer_wait_tool(&mut self) -> bool {
+        let target = self.settings.target();
+        (target.preamble.has_background_tools || self.conversation.index().has_had_background_call())
+            && target.profile.has(Feature::AsyncTools)
+            && !target.memory.recall(target.model()).lacks.contains(Feature::AsyncTools)
+    }
+
+    async fn answer_calls(&mut self, driver: Driver<'static>, has_wait_tool: bool) -> Result<Option<Stop>, RunError> {
         let driver = driver.with_jobs(if has_wait_tool { Some(self.jobs.clone()) } else { None });
         let calls = Calls { settings: self.settings, saver: self.saver, conversation: self.conversation, driver };
         let stop = calls.answer(&mut self.text).await?;
@@ -360,11 +367,9 @@ impl<'a, T: Transport> Run<'a, T> {
         let Some(message) = message else { return };
         let is_cut_off = matches!(stop, Some(Stop::MaxTokens | Stop::ContextWindowExceeded));
         self.conversation.apply(Change::Append { message, ends_turn: stop.is_some() && !is_cut_off });
-        self.settings.note_prefix(self.conversation);
+        note_prefix(self.settings, self.settings.target(), self.conversation);
         if is_cut_off {
-            let mut trims = Trims::clone(self.conversation.trims());
-            trims.continued.insert(self.conversation.messages().len() - 1);
-            self.conversation.apply(Change::SetTrims(Arc::new(trims)));
+            self.conversation.apply(Change::NoteCutOff);
         }
     }
 
@@ -406,7 +411,7 @@ impl<'a, T: Transport> Run<'a, T> {
             return None;
         }
         let usual = self.settings.body().max_tokens();
-        let twice = usual.saturating_mul(2).min(self.settings.profile().max_output_tokens());
+        let twice = usual.saturating_mul(2).min(self.settings.target().profile.max_output_tokens());
         let higher = self.settings.retry_max_tokens.map_or(twice, u64::from);
         if higher > usual { Some(higher) } else { None }
     }

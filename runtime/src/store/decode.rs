@@ -62,6 +62,7 @@ fn assemble(parts: &Parts) -> Result<Value, String> {
         "drop_stale_thinking": state.drop_stale_thinking,
         "answered": answered,
         "context": context(parts)?,
+        "guess": read_optional::<Value>(parts, parts::GUESS)?,
         "queued": read_optional(parts, parts::QUEUED)?.unwrap_or(json!([])),
         "metadata": read_optional(parts, parts::METADATA)?.unwrap_or(json!({})),
     });

@@ -1,7 +1,6 @@
 //! Finds the parts of a conversation that have changed. The cost is that of the change, and not of the transcript.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Serialize;
@@ -10,7 +9,7 @@ use serde_json::Value;
 use super::changes::{Changes, Parts};
 use super::decode::message_number;
 use super::listing::Status;
-use crate::conversation::{Conversation, Trims, save_context};
+use crate::conversation::{Conversation, Lane, Trims, save_context, save_guess};
 use crate::stored::parts::{self, State};
 use crate::stored::{v1, v2};
 use crate::turn::PausedTurn;
@@ -27,7 +26,7 @@ pub(super) struct Encoder {
     all_message_parts: usize,
     /// The parts of the last user turn, whose results are still filled in.
     last_turn: Parts,
-    trims: Arc<Trims>,
+    lane: Lane,
     trim_parts: Parts,
     other_parts: Parts,
 }
@@ -40,7 +39,7 @@ impl Encoder {
             message_parts: vec![0; conversation.messages().len()],
             all_message_parts: 0,
             last_turn: Parts::new(),
-            trims: conversation.trims().clone(),
+            lane: conversation.lane().clone(),
             trim_parts: Parts::new(),
             other_parts: Parts::new(),
         };
@@ -54,7 +53,7 @@ impl Encoder {
                     encoder.last_turn.insert(name, text);
                 }
             } else if name.starts_with(parts::EDITS)
-                || [parts::CONTEXT, parts::SUMMARY, parts::TOOLS].contains(&name.as_str())
+                || [parts::CONTEXT, parts::SUMMARY, parts::TOOLS, parts::GUESS].contains(&name.as_str())
             {
                 encoder.trim_parts.insert(name, text);
             } else {
@@ -74,9 +73,9 @@ impl Encoder {
         self.last_save = now;
         let unchanged = conversation.mark_saved(last, now);
         self.diff_messages(conversation.messages(), unchanged, &mut difference);
-        if !Arc::ptr_eq(&self.trims, conversation.trims()) {
-            self.trims = conversation.trims().clone();
-            diff(&mut self.trim_parts, trim_parts(&self.trims), &mut difference);
+        if !self.lane.shares_trims_with(conversation.lane()) {
+            self.lane = conversation.lane().clone();
+            diff(&mut self.trim_parts, trim_parts(&self.lane), &mut difference);
         }
         let mut others = other_parts(conversation);
         let count = self.all_message_parts + self.trim_parts.len() + others.len() + 1;
@@ -153,9 +152,12 @@ fn message_parts(number: usize, message: &Value) -> Vec<(String, String)> {
     parts
 }
 
-fn trim_parts(trims: &Trims) -> Parts {
+fn trim_parts(Lane { trims, guess, .. }: &Lane) -> Parts {
     let mut all = Parts::new();
-    if *trims == Trims::default() {
+    if let Some(guess) = guess {
+        all.insert(parts::GUESS.into(), json(&save_guess(guess)));
+    }
+    if **trims == Trims::default() {
         return all;
     }
     let mut context = save_context(trims, None);
@@ -177,8 +179,8 @@ fn other_parts(conversation: &Conversation) -> Parts {
     let state = State {
         version: parts::VERSION,
         container: conversation.container().map(str::to_owned),
-        prefix_hash: conversation.prefix_hash().map(str::to_owned),
-        drop_stale_thinking: conversation.drops_stale_thinking(),
+        prefix_hash: conversation.lane().prefix_hash.clone(),
+        drop_stale_thinking: conversation.lane().drops_stale_thinking,
         server_call_pending: paused.is_some_and(|paused| paused.has_pending_server_call),
     };
     let mut all = Parts::from([(parts::STATE.into(), json(&state))]);

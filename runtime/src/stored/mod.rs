@@ -1,5 +1,6 @@
 //! The saved forms. They share no type with the live code, so that code can change and they cannot.
 
+pub(crate) mod added;
 pub(crate) mod lock;
 pub(crate) mod parts;
 pub(crate) mod read;

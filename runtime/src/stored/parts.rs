@@ -22,6 +22,7 @@ pub(crate) const EDITS: &str = "edits";
 pub(crate) const CONTEXT: &str = "context";
 pub(crate) const SUMMARY: &str = "summary";
 pub(crate) const TOOLS: &str = "tools";
+pub(crate) const GUESS: &str = "guess";
 pub(crate) const MEASURE: &str = "measure";
 pub(crate) const QUEUED: &str = "queued";
 pub(crate) const METADATA: &str = "metadata";

@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::turn::{PausedTurn, known_version};
-use super::v2;
+use super::{added, v2};
 
 /// In a field with two options, the outer one says whether the key was there.
 #[derive(Deserialize)]
@@ -26,6 +26,8 @@ pub(crate) struct Conversation {
     pub(crate) queued: Option<Vec<Value>>,
     #[serde(default, deserialize_with = "present")]
     pub(crate) metadata: Option<Map<String, Value>>,
+    #[serde(default)]
+    pub(crate) guess: Option<added::Guess>,
 }
 
 impl Conversation {

@@ -74,6 +74,8 @@ pub(crate) enum Change {
 pub(crate) struct Window {
     pub(crate) model: String,
     pub(crate) tokens: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) stated: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -32,7 +32,8 @@ pub trait Transport: Send + Sync {
     ///
     /// # Errors
     ///
-    /// If there is no complete reply. The runner does not retry; a transport may.
+    /// If there is no complete reply. Retrying after a 429, a 5xx or a lost connection is the transport's job.
+    /// The runner sends again only after a refusal that it may be able to mend.
     fn send(&self, request: Request<'_>) -> impl Future<Output = Result<Value, TransportError>> + Send;
 
     /// Whether a runner asks for prompt caching when [`cache`](crate::Runner::cache) is not set. Only
@@ -60,6 +61,8 @@ pub struct Request<'a> {
 pub(crate) enum Notice<'a> {
     Piece(Piece<'a>),
     Usage(&'a Value),
+    /// The request goes to this model in place of its own.
+    Model(&'a str),
     Retry(&'a TransportError, Duration),
 }
 
@@ -113,8 +116,13 @@ impl<'a> Request<'a> {
     }
 
     /// The same request with another body, for a transport that wraps another. All that it emits still arrives.
+    ///
+    /// If the body names another model, a runner shares nothing that it learns from the answer with other chats.
     #[must_use]
     pub fn with_body(self, body: &'a Value) -> Self {
+        if let Some(model) = model_of(body).filter(|model| Some(*model) != model_of(self.body)) {
+            (self.on_notice)(Notice::Model(model));
+        }
         Self { body, ..self }
     }
 

@@ -11,8 +11,10 @@ use crate::wire::anthropic::message::{Kind, Role};
 
 const REFUSED: &str = "refused by the server";
 
+/// Gives the places that it has edited.
+///
 /// `reason` is the server's message. It is passed on only about a file, since it may quote a refused text.
-pub(crate) fn set_aside(draft: &mut Draft, places: &[Place], reason: &str) {
+pub(crate) fn set_aside(draft: &mut Draft, places: &[Place], reason: &str) -> HashSet<Place> {
     let parts: HashMap<Place, Part<'_>> = draft.view.parts().into_iter().map(|part| (part.place, part)).collect();
     let latest = draft.latest_user_message();
     let (mut edits, mut exchanges) = (Vec::new(), Vec::new());
@@ -58,8 +60,9 @@ pub(crate) fn set_aside(draft: &mut Draft, places: &[Place], reason: &str) {
         let later = parts.iter().filter(|(place, part)| **place >= first && part.kind == Kind::Thinking);
         edits.extend(later.map(|(place, _)| (*place, Edit::Omit)));
     }
-    let count = edits.iter().map(|(place, _)| place).collect::<HashSet<_>>().len();
-    draft.edit(edits, Some(Trim::new(TrimKind::SetAside, count)));
+    let edited: HashSet<Place> = edits.iter().map(|(place, _)| *place).collect();
+    draft.edit(edits, Some(Trim::new(TrimKind::SetAside, edited.len())));
+    edited
 }
 
 /// Leaves out each call that has a part at one of these places, with its results. One that still waits stays.

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
+use super::blocks::text_block;
 use super::definitions::{EntryRef, cache_control};
 use super::rewrite::remove_key;
 use super::size::Size;
 use super::tool_choice::RawChoice;
 use crate::content::CacheTtl;
-use crate::util::json::{elements, field, object_at, type_of};
+use crate::util::json::{elements, field, is_blank, object_at, type_of};
 
 const THINKING_BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
 const CLEARING_BETA: &str = "context-management-2025-06-27";
@@ -141,6 +142,28 @@ impl Body {
     /// Has the final answer follow `schema`, and keeps the rest of `output_config`.
     pub(crate) fn set_output_schema(&mut self, schema: Value) {
         object_at(&mut self.json, "output_config")["format"] = json!({ "type": "json_schema", "schema": schema });
+    }
+
+    /// For a server that cannot enforce the format.
+    pub(crate) fn move_output_schema_to_system(&mut self) {
+        let Some(schema) = self.output_schema() else { return };
+        let mut blocks = match self.system() {
+            Value::String(text) if !is_blank(text) => vec![text_block(text.clone())],
+            system => elements(system).to_vec(),
+        };
+        blocks.push(text_block(format!(
+            "Give your final answer as JSON that follows this schema, with no other text: {schema}"
+        )));
+        self.set_system(blocks.into());
+        self.remove_output_setting("format");
+    }
+
+    pub(crate) fn remove_output_setting(&mut self, key: &str) {
+        let Some(config) = self.json.get_mut("output_config") else { return };
+        remove_key(config, key);
+        if config.as_object().is_some_and(|config| config.is_empty()) {
+            remove_key(&mut self.json, "output_config");
+        }
     }
 
     pub(crate) fn set_tool_choice(&mut self, choice: RawChoice) {

@@ -65,6 +65,10 @@ impl Feature {
         NAMES.into_iter().map(|(feature, _)| feature)
     }
 
+    pub(crate) fn name(self) -> &'static str {
+        NAMES.into_iter().find(|(feature, _)| *feature == self).map_or("", |(_, name)| name)
+    }
+
     /// Its key in a tool's definition, if it is one.
     pub(crate) fn tool_key(self) -> Option<&'static str> {
         match self {
@@ -92,6 +96,10 @@ impl Features {
 
     pub(crate) fn remove(&mut self, feature: Feature) {
         self.0 &= !(1 << feature as u32);
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.0 == 0
     }
 
     pub(crate) fn iter(self) -> impl Iterator<Item = Feature> {

@@ -1,0 +1,67 @@
+//! How one model sees a conversation.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::edit::Rewrite;
+use super::guess::KeptGuess;
+use super::trims::{Edit, Trims};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Lane {
+    pub(crate) trims: Arc<Trims>,
+    pub(crate) guess: Option<Arc<KeptGuess>>,
+    /// Of the `tools` and `system` that the last request had.
+    pub(crate) prefix_hash: Option<String>,
+    /// Set once `tools` or `system` has changed. Every later request must then send `drop_block`.
+    pub(crate) drops_stale_thinking: bool,
+}
+
+impl Lane {
+    /// A quick way to see that the trims and the guess have not changed.
+    pub(crate) fn shares_trims_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.trims, &other.trims)
+            && self.guess.as_ref().map(Arc::as_ptr) == other.guess.as_ref().map(Arc::as_ptr)
+    }
+
+    pub(super) fn follow_edit(&mut self, rewrite: &Rewrite<'_>) {
+        self.trims = Arc::new(rewrite.carry_over(&self.trims));
+        // The edit may have removed what was refused.
+        let guess = self.guess.take().and_then(|kept| kept.without_before(&self.trims));
+        self.guess = guess.map(|kept| Arc::new(KeptGuess { due: 0, ..kept }));
+    }
+
+    /// Moves the edits along, for a block that has been put in at this place.
+    pub(super) fn make_room(&mut self, message: usize, block: usize) {
+        if !self.trims.edits.keys().any(|edited| edited.message == message) {
+            return;
+        }
+        let trims = Arc::make_mut(&mut self.trims);
+        let edits = std::mem::take(&mut trims.edits).into_iter();
+        trims.edits = edits.map(|(place, edit)| (place.after_insert(message, block), edit)).collect();
+        if let Some(kept) = self.guess.as_mut().map(Arc::make_mut) {
+            kept.before = None;
+            kept.guess.set_aside =
+                kept.guess.set_aside.iter().map(|place| place.after_insert(message, block)).collect();
+        }
+    }
+
+    /// What a valid request needs stays: the notes after cut-off replies, and the tools as they were sent.
+    pub(super) fn reset(&mut self, transcript: &[Value]) {
+        let old = &self.trims;
+        let mut trims = Trims {
+            stale: old.stale.clone(),
+            continued: old.continued.clone(),
+            tools: old.tools.clone(),
+            ..Trims::default()
+        };
+        // Thinking that was written after a trim is bound to it.
+        if old.summary.is_some() {
+            trims.spoil_from(0, transcript);
+        } else if let Some((first, _)) = old.edits.iter().find(|(_, edit)| **edit != Edit::ClearedByServer) {
+            trims.spoil_from(first.message, transcript);
+        }
+        (self.trims, self.guess) = (Arc::new(trims), None);
+    }
+}

@@ -1,0 +1,79 @@
+//! What a reply shows of the server, and of the request's size.
+
+use serde_json::Value;
+
+use super::attempt::Attempt;
+use super::memory::Fact;
+use crate::conversation::{Conversation, Measure};
+use crate::window::{SummaryPlan, withdraw_server_clearing};
+use crate::wire::anthropic::feature::Feature;
+use crate::wire::anthropic::message::{BlockRef, Kind};
+use crate::wire::anthropic::reply::{Reply, StopReason};
+use crate::wire::anthropic::size::Size;
+
+/// A smaller count for a reply that filled the window cannot be true.
+const MIN_FILLED_WINDOW: u64 = 1000;
+
+/// Learns from a reply, and commits the attempt. Gives `false` if the reply was only a compaction.
+pub(super) fn accept(attempt: &mut Attempt<'_>, wire: &Value, conversation: &mut Conversation) -> bool {
+    let Ok(reply) = Reply::read(wire) else { return true };
+    let compaction = reply.blocks().rfind(|block| block.kind() == Kind::Compaction);
+    let has_summary = compaction.and_then(BlockRef::summary).is_some();
+    let is_pause = attempt.uses(Feature::Compaction)
+        && reply.stop_reason() == StopReason::Paused
+        && compaction.is_some()
+        && reply.blocks().count() == 1;
+
+    learn_features(attempt, &reply, compaction.is_some());
+    if std::mem::take(&mut attempt.asks_to_compact) {
+        attempt.has_compacted = true;
+        if compaction.is_none() {
+            attempt.learn(Fact::IgnoresCompaction);
+        }
+    } else if is_pause && !has_summary {
+        // Nothing has changed, so sending again would end the same way. The limit on requests must see it.
+        attempt.commit(conversation);
+        return true;
+    }
+
+    let plan = if is_pause { SummaryPlan::for_compaction(&attempt.draft, &attempt.limits()) } else { None };
+    let is_answer = !is_pause || has_summary && plan.is_none();
+    if let (Some(plan), Some(block), true) = (plan, compaction, has_summary) {
+        plan.apply_compaction(&mut attempt.draft, block.0.clone());
+    } else if compaction.is_none() {
+        measure(attempt, &reply);
+    }
+    attempt.commit(conversation);
+    is_answer
+}
+
+fn learn_features(attempt: &mut Attempt<'_>, reply: &Reply<'_>, has_compacted: bool) {
+    for feature in Feature::all() {
+        if attempt.uses(feature) && (feature != Feature::Clearing || reply.reports_clearing()) {
+            attempt.learn(Fact::Has(feature));
+        }
+    }
+    if attempt.uses(Feature::Clearing) && !reply.reports_clearing() && !has_compacted {
+        attempt.learn(Fact::Lacks(Feature::Clearing));
+        withdraw_server_clearing(&mut attempt.draft);
+    }
+    if let Some(feature) = attempt.guessing.only_cure() {
+        attempt.learn(Fact::CuredWithout(feature));
+    }
+}
+
+fn measure(attempt: &mut Attempt<'_>, reply: &Reply<'_>) {
+    let Some(tokens) = reply.context_tokens() else { return };
+    let estimate = attempt.draft.size().tokens + reply.blocks().map(|block| Size::of_block(block).tokens).sum::<u64>();
+    // Some gateways make their usage up. Only the server's own trimming explains a count this low.
+    let is_trimmed = attempt.target.body.has_context_management() || attempt.draft.view.last_compaction().is_some();
+    if tokens < estimate / 8 && !is_trimmed {
+        return;
+    }
+    if reply.stop_reason() == StopReason::ContextWindowExceeded && tokens >= MIN_FILLED_WINDOW {
+        attempt.narrow_window(tokens);
+    }
+    attempt.learn(Fact::Took(tokens));
+    let matters = tokens.max(estimate) > attempt.window() / 2 && tokens.abs_diff(estimate) > estimate / 10;
+    attempt.measure = Some(Measure { tokens, estimate, matters });
+}

@@ -1,0 +1,64 @@
+//! Which features a request has.
+
+use super::attempt::Attempt;
+use crate::window::Means;
+use crate::wire::anthropic::body::MAX_BREAKPOINTS;
+use crate::wire::anthropic::feature::Feature;
+
+/// Those that the runner adds by itself.
+pub(super) const OWN_FEATURES: [Feature; 6] = [
+    Feature::Cache,
+    Feature::Clearing,
+    Feature::Compaction,
+    Feature::ThinkingBinding,
+    Feature::ToolChanges,
+    Feature::AsyncTools,
+];
+
+impl Attempt<'_> {
+    /// Whether the request as it stands has this, and could do without.
+    pub(super) fn uses(&self, feature: Feature) -> bool {
+        let view = &self.draft.view;
+        let is_needed = match feature {
+            Feature::Cache | Feature::AsyncTools => true,
+            Feature::Clearing => view.calls_since_clearing().is_some(),
+            Feature::Compaction => self.asks_to_compact || view.last_compaction().is_some_and(|block| !block.is_signed),
+            Feature::ThinkingBinding => self.drops_stale_thinking,
+            Feature::ToolChanges => view.has_tool_changes(),
+            Feature::OutputFormat => self.settings.checks_answer,
+            _ => feature.tool_key().is_some_and(|key| {
+                self.tools().iter().chain(self.settings.turn.toolbox.definitions()).any(|tool| tool.get(key).is_some())
+            }),
+        };
+        is_needed && self.may_use(feature)
+    }
+
+    pub(super) fn may_use(&self, feature: Feature) -> bool {
+        let (body, view) = (&self.target.body, &self.draft.view);
+        let is_allowed = match feature {
+            Feature::Cache if body.has_cache_control() => false,
+            Feature::Cache => {
+                // A program that marks messages manages the history's cache itself.
+                let is_on = self.settings.cache.unwrap_or(self.target.caches_by_default && view.breakpoints() == 0);
+                is_on && self.target.preamble.breakpoints + view.breakpoints() < MAX_BREAKPOINTS
+            }
+            Feature::Clearing | Feature::Compaction if body.has_context_management() => false,
+            Feature::Compaction => !view.last_compaction().is_some_and(|block| block.is_signed),
+            Feature::ThinkingBinding => !body.is_thinking_off() && !body.is_thinking_between_tools(),
+            Feature::ToolChanges => self.wants_tool_changes(),
+            Feature::AsyncTools => self.wants_wait_tool,
+            _ => true,
+        };
+        is_allowed && !self.lacks(feature)
+    }
+
+    pub(super) fn means(&self) -> Means {
+        let may_compact = !self.was_too_long && !self.has_compacted && !self.known.ignores_compaction;
+        Means {
+            server_clears: !self.was_too_long && self.may_use(Feature::Clearing),
+            is_clearing_proven: self.known.has.contains(Feature::Clearing) || self.uses(Feature::Clearing),
+            server_compacts: may_compact && self.may_use(Feature::Compaction),
+            may_cut: self.may_cut,
+        }
+    }
+}

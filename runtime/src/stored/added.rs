@@ -1,0 +1,38 @@
+//! Keys that a conversation of format 1 or 2 may have as well. An earlier release passes over them. They are frozen.
+
+use serde::{Deserialize, Serialize};
+
+use super::v2::Context;
+
+#[derive(Serialize)]
+pub(crate) struct WithAdded<T> {
+    #[serde(flatten)]
+    pub(crate) conversation: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) guess: Option<Guess>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Guess {
+    pub(crate) model: String,
+    pub(crate) window: Option<u64>,
+    pub(crate) max_bytes: Option<u64>,
+    pub(crate) max_files: Option<u64>,
+    pub(crate) lacks: Vec<String>,
+    /// Each is a message, a block and, inside a result, a block of that.
+    pub(crate) set_aside: Vec<Vec<usize>>,
+    /// In hexadecimal, since some stores hold every number as a float.
+    pub(crate) refusals: Vec<String>,
+    pub(crate) due: usize,
+    pub(crate) tries: u32,
+    pub(crate) before: Option<Box<Before>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Before {
+    pub(crate) length: usize,
+    pub(crate) context: Context,
+    pub(crate) container: Option<String>,
+    pub(crate) drop_stale_thinking: bool,
+    pub(crate) guess: Option<Guess>,
+}
