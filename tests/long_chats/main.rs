@@ -8,6 +8,7 @@ mod caching;
 mod editing;
 mod evidence;
 mod files;
+mod passing_errors;
 mod profiles;
 mod property;
 mod refusals;
