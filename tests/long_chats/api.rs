@@ -66,6 +66,11 @@ pub fn blocks(message: &Value) -> Vec<Value> {
     }
 }
 
+pub fn asks_for_summary(body: &Value) -> bool {
+    let last = body["messages"].as_array().unwrap().last().unwrap();
+    last["content"].as_str().is_some_and(|text| text.contains("Write a summary"))
+}
+
 /// Calls `lookup` for each question, and answers its result in 200 bytes.
 pub fn support_agent(messages: &[Value], request: usize) -> Value {
     let last = messages.iter().rfind(|message| message["role"] != "system").unwrap();
@@ -153,13 +158,14 @@ impl Api {
         }
         let mut usage = use_cache(&prefixes, body.get("cache_control").is_some(), stats);
         if compact.is_some_and(|edit| tokens > edit["trigger"]["value"].as_u64().unwrap()) {
+            assert!(compact.unwrap()["instructions"].is_string(), "the model may call a tool in place of writing");
             stats.compactions += 1;
             usage["type"] = json!("compaction");
             let block = json!({ "type": "compaction", "content": "The API's summary. ".repeat(40) });
             return Ok(json!({ "content": [block], "stop_reason": "compaction", "usage": { "iterations": [usage] } }));
         }
 
-        let mut reply = if body["tool_choice"]["type"] == "none" {
+        let mut reply = if asks_for_summary(body) {
             stats.summaries += 1;
             json!({ "content": [{ "type": "text", "text": "The model's summary. ".repeat(20) }], "stop_reason": "end_turn" })
         } else {
@@ -185,6 +191,7 @@ impl Api {
         let tools = body["tools"].as_array().cloned().unwrap_or_default();
         let all = tools.into_iter().chain([body["system"].clone()]).chain(messages.iter().flat_map(blocks));
         let (mut hasher, mut bytes) = (DefaultHasher::new(), 0);
+        body["tool_choice"].to_string().hash(&mut hasher);
         let mut prefixes = Vec::new();
         for mut block in all {
             let is_marked = block.as_object_mut().is_some_and(|fields| fields.remove("cache_control").is_some());

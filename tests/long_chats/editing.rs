@@ -56,7 +56,7 @@ fn an_edit_drops_only_the_thinking_after_it() {
 #[test]
 fn a_redacted_secret_is_gone_from_the_summary_too() {
     let api = thinking_api(6000)
-        .refusing(|body| (body["tool_choice"]["type"] == "none").then(|| crate::api::bad_request("tool_choice: no")));
+        .refusing(|body| crate::api::asks_for_summary(body).then(|| crate::api::bad_request("tool_choice: no")));
     let mut chat = Chat::new(&api, MODEL, lookup(10)).with(|runner| runner.context_window(6000));
     for _ in 0..30 {
         chat.ask("My PIN is 98765.");

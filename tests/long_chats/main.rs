@@ -13,6 +13,7 @@ mod profiles;
 mod property;
 mod refusals;
 mod saves;
+mod summaries;
 mod tool_changes;
 mod window;
 

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 use toolwright::TrimKind::{Cleared, Cut, Summarized};
 use toolwright::{Conversation, RunError, ScriptedTransport, Stop, TransportError, tools};
 
-use crate::api::{ALL_EDITS, Api, Edits, bad_request, support_agent};
+use crate::api::{ALL_EDITS, Api, Edits, asks_for_summary, bad_request, support_agent};
 use crate::common::*;
 use crate::{Chat, MODEL, bare, lookup};
 
@@ -249,7 +249,7 @@ fn a_loaded_history_of_many_windows_is_summarized_in_parts() {
 #[test]
 fn excerpts_stand_in_for_a_summary_that_the_server_refuses() {
     let api = talkative(Api::new(8000, Edits::Ignores), 1500)
-        .refusing(|body| (body["tool_choice"]["type"] == "none").then(|| bad_request("tool_choice: not supported")));
+        .refusing(|body| asks_for_summary(body).then(|| bad_request("tool_choice: not supported")));
     let mut chat = Chat::new(&api, "local", returning("lookup", "SECRET")).with(|runner| runner.context_window(8000));
     chat.turns(12);
     let summary = api.stats().seen[1].to_string();

@@ -187,6 +187,18 @@ impl View {
         self.calls_since_clearing
     }
 
+    /// The same for a request that holds only its first `count` messages.
+    pub(crate) fn calls_since_clearing_in_first(&self, count: usize) -> Option<usize> {
+        let mut calls = 0;
+        for part in (0..count).flat_map(|index| self.parts_of(index)).rev() {
+            if self.trims.edits.get(&part.place) == Some(&Edit::ClearedByServer) {
+                return Some(calls);
+            }
+            calls += usize::from(matches!(part.kind, Kind::Call | Kind::ServerCall));
+        }
+        None
+    }
+
     pub(crate) fn last_compaction(&self) -> Option<Compaction> {
         self.last_compaction
     }

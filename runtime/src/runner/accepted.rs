@@ -19,10 +19,8 @@ pub(super) fn accept(attempt: &mut Attempt<'_>, wire: &Value, conversation: &mut
     let Ok(reply) = Reply::read(wire) else { return true };
     let compaction = reply.blocks().rfind(|block| block.kind() == Kind::Compaction);
     let has_summary = compaction.and_then(BlockRef::summary).is_some();
-    let is_pause = attempt.uses(Feature::Compaction)
-        && reply.stop_reason() == StopReason::Paused
-        && compaction.is_some()
-        && reply.blocks().count() == 1;
+    // A summary that safeguards have blocked stops for `refusal`, so the block decides.
+    let is_pause = attempt.uses(Feature::Compaction) && compaction.is_some() && reply.blocks().count() == 1;
 
     learn_features(attempt, &reply, compaction.is_some());
     if std::mem::take(&mut attempt.asks_to_compact) {

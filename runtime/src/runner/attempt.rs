@@ -206,6 +206,7 @@ impl<'a> Attempt<'a> {
     pub(super) fn limits(&self) -> Limits {
         let (window, profile, guess) = (self.window(), &self.target.profile, &self.guessing.guess);
         Limits {
+            window,
             tokens: window - self.target.body.max_tokens().min(window / 4),
             bytes: guess.max_bytes.unwrap_or(profile.max_request_bytes()),
             files: guess.max_files.unwrap_or(profile.max_files()),

@@ -11,21 +11,17 @@ use super::recovery::{Next, Recovery, Refused};
 use super::request;
 use super::sender::{Halt, Received, Sender};
 use super::target::Target;
-use crate::conversation::{Edit, Place};
+use crate::conversation::{Change, Edit, Guess, Place};
 use crate::transport::{Transport, TransportError};
-use crate::util::json::is_blank;
-use crate::window::{SUMMARY_INSTRUCTION, Step, SummaryPlan, fit};
+use crate::window::{Step, cannot_fit, fit};
 use crate::wire::anthropic::body::{Body, MAX_BREAKPOINTS};
 use crate::wire::anthropic::feature::Feature;
-use crate::wire::anthropic::message::{MessageRef, Role, message};
-use crate::wire::anthropic::refusal::Cause;
-use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::size::Size;
 
 pub(super) struct Exchange<'a, T> {
-    sender: Sender<'a, T>,
-    attempt: Attempt<'a>,
-    recovery: Recovery<'a>,
+    pub(super) sender: Sender<'a, T>,
+    pub(super) attempt: Attempt<'a>,
+    pub(super) recovery: Recovery<'a>,
     raised_max_tokens: Option<u64>,
 }
 
@@ -52,7 +48,15 @@ impl<'a, T: Transport> Exchange<'a, T> {
     }
 
     pub(super) async fn receive(mut self) -> Result<Exchanged, Halt> {
+        let start = self.sender.conversation.lane().clone();
         let ended = self.try_until_accepted().await;
+        // A summary that has not made room must not cost the chat its history.
+        if matches!(&ended, Err(Halt::Transport(error)) if error.is_too_long())
+            && *self.sender.conversation.lane() != start
+        {
+            self.sender.conversation.apply(Change::SetLane(start));
+            self.sender.save().await?;
+        }
         let has_wait_tool = self.attempt.uses(Feature::AsyncTools);
         let may_lack_a_tool = self.attempt.has_prefix_changed && self.attempt.has_open_server_call;
         self.sender.conversation.keep_view(self.attempt.draft.view);
@@ -108,7 +112,9 @@ impl<'a, T: Transport> Exchange<'a, T> {
             let attempt = &mut self.attempt;
             attempt.asks_to_compact = false;
             let (limits, means) = (attempt.limits(), attempt.means());
-            match fit(&mut attempt.draft, &limits, means) {
+            let step = fit(&mut attempt.draft, &limits, means);
+            attempt.draft.view.limit_breakpoints(MAX_BREAKPOINTS.saturating_sub(attempt.target.preamble.breakpoints));
+            match step {
                 Step::Send => {}
                 Step::Compact => attempt.asks_to_compact = true,
                 Step::Summarize(plan) => {
@@ -116,14 +122,16 @@ impl<'a, T: Transport> Exchange<'a, T> {
                     continue;
                 }
             }
-            attempt.draft.view.limit_breakpoints(MAX_BREAKPOINTS.saturating_sub(attempt.target.preamble.breakpoints));
             return Ok(request::build(attempt, self.raised_max_tokens));
         }
     }
 
-    async fn recover(&mut self, refused: &Refused<'_>) -> Result<Next, Halt> {
+    pub(super) async fn recover(&mut self, refused: &Refused<'_>) -> Result<Next, Halt> {
         let next = self.recovery.answer(&mut self.attempt, refused).map_err(Halt::Transport)?;
         match next {
+            Next::Changed if refused.error.is_too_long() && self.is_hopeless() => {
+                return Err(Halt::Transport(refused.error.clone()));
+            }
             Next::Changed => {}
             Next::Resend => self.sender.wait(refused.error).await,
             Next::KeepGuess => self.keep_guess(refused.error),
@@ -131,7 +139,12 @@ impl<'a, T: Transport> Exchange<'a, T> {
         Ok(next)
     }
 
-    fn keep_guess(&mut self, error: &TransportError) {
+    /// Whether a limit that is no guess leaves no room for the latest message.
+    fn is_hopeless(&self) -> bool {
+        self.attempt.guessing.guess == Guess::default() && cannot_fit(&self.attempt.draft, &self.attempt.limits())
+    }
+
+    pub(super) fn keep_guess(&mut self, error: &TransportError) {
         self.attempt =
             Attempt::new(self.sender.settings, self.attempt.target, self.sender.conversation, Policy::Confirm);
         self.attempt.was_too_long = error.is_too_long();
@@ -139,60 +152,9 @@ impl<'a, T: Transport> Exchange<'a, T> {
     }
 
     /// After a summary that has been committed. What went before it is not gone back to.
-    async fn save_progress(&mut self) -> Result<(), Halt> {
+    pub(super) async fn save_progress(&mut self) -> Result<(), Halt> {
         self.recovery = Recovery::default();
         self.sender.save().await
-    }
-
-    /// Asks the model for a summary. If it gives none, excerpts stand in.
-    async fn summarize(&mut self, plan: SummaryPlan) -> Result<(), Halt> {
-        let mut summary = None;
-        if let Some(length) = plan.request_length {
-            let view = &self.attempt.draft.view;
-            let mut body = request::build_for_summary(&self.attempt);
-            // A user's message may not follow a system message.
-            let is_system = |message: &&Value| MessageRef(message).role() == Some(Role::System);
-            let length = length - view.messages[..length].iter().rev().take_while(is_system).count();
-            let size = [self.attempt.draft.fixed, view.size_of_first(length)].into_iter().sum();
-            let history = view.messages.iter().take(length).cloned();
-            body.set_messages(history.chain([message(Role::User, SUMMARY_INSTRUCTION)]).collect());
-            match self.sender.send(&mut self.attempt, &body, false).await {
-                Ok(received) => summary = summary_in(&received.wire),
-                Err(Halt::Transport(error)) => {
-                    if self.answer_refused_summary(&error, size).await? {
-                        return Ok(());
-                    }
-                }
-                Err(halt) => return Err(halt),
-            }
-        }
-        let is_paid_for = summary.is_some();
-        plan.apply(&mut self.attempt.draft, summary);
-        if is_paid_for && !self.attempt.guessing.is_new() {
-            self.attempt.commit(self.sender.conversation);
-            self.save_progress().await?;
-        }
-        Ok(())
-    }
-
-    /// Gives whether to plan the summary again. If not, excerpts stand in, as a guess.
-    async fn answer_refused_summary(&mut self, error: &TransportError, size: Size) -> Result<bool, Halt> {
-        let refusal = error.refusal();
-        let is_about_summary = matches!(error.reading(), Cause::Unknown | Cause::File | Cause::Settings | Cause::Beta)
-            && refusal.is_bad_request()
-            && !self.recovery.names_feature(&self.attempt, error)
-            && !self.attempt.guessing.has_cured(refusal.fingerprint());
-        if !is_about_summary {
-            self.recover(&Refused { error, size, was_sent: true }).await?;
-        } else if self.recovery.is_first(error) {
-            self.sender.wait(error).await;
-        } else if self.attempt.guessing.is_trying_without() {
-            self.keep_guess(error);
-        } else {
-            self.attempt.begin_guess(refusal.fingerprint());
-            return Ok(false);
-        }
-        Ok(true)
     }
 }
 
@@ -204,11 +166,4 @@ impl Fingerprint {
             fields: body.json().clone(),
         }
     }
-}
-
-fn summary_in(wire: &Value) -> Option<String> {
-    let reply = Reply::read(wire).ok()?;
-    let text: String = reply.texts().collect();
-    let is_usable = matches!(reply.stop_reason(), StopReason::EndTurn | StopReason::MaxTokens) && !is_blank(&text);
-    if is_usable { Some(text.trim().to_owned()) } else { None }
 }

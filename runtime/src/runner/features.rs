@@ -59,6 +59,7 @@ impl Attempt<'_> {
             is_clearing_proven: self.known.has.contains(Feature::Clearing) || self.uses(Feature::Clearing),
             server_compacts: may_compact && self.may_use(Feature::Compaction),
             may_cut: self.may_cut,
+            was_too_long: self.was_too_long,
         }
     }
 }

@@ -23,6 +23,7 @@ mod saver;
 mod sender;
 mod settings;
 mod sub_agent;
+mod summaries;
 mod target;
 mod tool_history;
 #[cfg(feature = "tracing")]

@@ -1,16 +1,35 @@
 //! Builds a request without its messages, one step for each field that the runner fills.
 
+use serde_json::Value;
+
 use super::attempt::Attempt;
 use crate::toolbox::Toolbox;
+use crate::window::{COMPACTION_INSTRUCTION, SUMMARY_INSTRUCTION};
 use crate::wire::anthropic::async_tools::{WAIT_TOOL, wait_entry};
 use crate::wire::anthropic::body::{Body, MIN_COMPACTION_TOKENS, is_manual_thinking};
 use crate::wire::anthropic::feature::Feature;
+use crate::wire::anthropic::message::{MessageRef, Role, message};
+use crate::wire::anthropic::size::Size;
 use crate::wire::anthropic::tool_changes::INLINE_TOOLS_BETA;
 
 /// A summary gets at least this, however short the program keeps its replies.
 const SUMMARY_TOKENS: u64 = 4096;
 
+/// How a request for a summary differs from the first.
+#[derive(Clone, Copy, Default)]
+pub(super) struct SummaryRequest {
+    /// Only once the model has made a call, since another `tool_choice` loses the cache.
+    pub(super) forbids_calls: bool,
+    pub(super) is_shorter: bool,
+}
+
 pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Body {
+    let mut body = build_without_edits(attempt, raised_max_tokens);
+    context_management(&mut body, attempt, attempt.draft.view.calls_since_clearing());
+    body
+}
+
+fn build_without_edits(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Body {
     let toolbox = &attempt.settings.turn.toolbox;
     let mut body = attempt.target.body.clone();
     tools(&mut body, attempt);
@@ -29,19 +48,44 @@ pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Bo
     if attempt.settings.checks_answer && attempt.lacks(Feature::OutputFormat) {
         body.move_output_schema_to_system();
     }
-    context_management(&mut body, attempt);
     body
 }
 
-/// It has the same tools and system prompt, since the history's calls and thinking need them.
-pub(super) fn build_for_summary(attempt: &Attempt<'_>) -> Body {
-    let mut body = build(attempt, None);
+/// The whole request for a summary of the draft's first `length` messages, and its size.
+///
+/// It differs from the requests before it as little as it can, so that its history is read from the cache.
+pub(super) fn build_for_summary(
+    attempt: &Attempt<'_>,
+    length: usize,
+    max_bytes: usize,
+    asked: SummaryRequest,
+) -> (Body, Size) {
+    let view = &attempt.draft.view;
+    // A user's message may not follow a system message.
+    let is_system = |message: &&Value| MessageRef(message).role() == Some(Role::System);
+    let length = length - view.messages[..length].iter().rev().take_while(is_system).count();
+    let size: Size = [attempt.draft.fixed, view.size_of_first(length)].into_iter().sum();
+
+    let mut body = build_without_edits(attempt, None);
+    context_management(&mut body, attempt, view.calls_since_clearing_in_first(length));
     body.ask_for_plain_text();
+    if asked.forbids_calls || body.has_server_tool_with_effects() {
+        body.forbid_calls();
+    }
     // Manual thinking has a budget that must stay below `max_tokens`.
     if !is_manual_thinking(body.thinking()) {
-        body.set_max_tokens(body.max_tokens().max(SUMMARY_TOKENS).min(attempt.window() / 8).max(1));
+        let usual = body.max_tokens().max(SUMMARY_TOKENS).min(attempt.window() / 8);
+        let room = attempt.window().saturating_sub(attempt.limits().predict(size)) / 2;
+        let tokens = if asked.is_shorter { room.clamp(usual, 2 * usual) } else { usual };
+        body.set_max_tokens(tokens.min(attempt.target.profile.max_output_tokens()).max(1));
     }
-    body
+    let mut instruction = SUMMARY_INSTRUCTION.to_owned();
+    if asked.is_shorter {
+        let words = (max_bytes as u64 / 12).min(body.max_tokens() / 6).max(1);
+        instruction.push_str(&format!(" [Use at most {words} words. A longer summary is cut off.]"));
+    }
+    body.set_messages(view.messages[..length].iter().cloned().chain([message(Role::User, instruction)]).collect());
+    (body, size)
 }
 
 fn tools(body: &mut Body, attempt: &Attempt<'_>) {
@@ -86,16 +130,21 @@ fn container(body: &mut Body, attempt: &Attempt<'_>) {
     }
 }
 
-fn context_management(body: &mut Body, attempt: &Attempt<'_>) {
+/// `keep` is the number of calls after the last result that the server is to clear.
+fn context_management(body: &mut Body, attempt: &Attempt<'_>, keep: Option<usize>) {
     let view = &attempt.draft.view;
     if attempt.uses(Feature::Clearing)
-        && let Some(keep) = view.calls_since_clearing()
+        && let Some(keep) = keep
     {
         body.ask_to_clear(keep, &attempt.settings.turn.toolbox.tools_that_keep_results());
     }
     if attempt.uses(Feature::Compaction) {
-        // The edit must go with a block that it made. We choose the moment for the next, so its trigger is out of reach.
-        body.ask_to_compact(if attempt.asks_to_compact { MIN_COMPACTION_TOKENS } else { attempt.window() });
+        if attempt.asks_to_compact {
+            body.ask_to_compact(MIN_COMPACTION_TOKENS, Some(COMPACTION_INSTRUCTION));
+        } else {
+            // The edit must go with a block that it made. We choose the moment for the next, so its trigger is out of reach.
+            body.ask_to_compact(attempt.window(), None);
+        }
     }
     if view.last_compaction().is_some_and(|block| block.is_signed) {
         body.allow_signed_summary();

@@ -25,6 +25,9 @@ use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::results::unanswered;
 use crate::wire::anthropic::usage::Usage;
 
+/// How many summaries a run may buy before its first reply. Each reply allows one more.
+const FIRST_SUMMARIES: usize = 8;
+
 /// A run in progress, from [`Runner::start`](crate::Runner::start).
 #[must_use]
 pub struct Run<'a, T> {
@@ -33,6 +36,7 @@ pub struct Run<'a, T> {
     saver: Saver<'a>,
     conversation: &'a mut Conversation,
     requests: usize,
+    summaries_left: usize,
     usage: Usage,
     text: String,
     final_text: String,
@@ -96,6 +100,7 @@ impl<'a, T: Transport> Run<'a, T> {
             saver: Saver { settings, journal },
             conversation,
             requests: 0,
+            summaries_left: FIRST_SUMMARIES,
             usage: Usage::default(),
             text: String::new(),
             final_text: String::new(),
@@ -245,6 +250,7 @@ impl<'a, T: Transport> Run<'a, T> {
             saver: self.saver,
             conversation: self.conversation,
             usage: &mut self.usage,
+            summaries_left: &mut self.summaries_left,
         };
         self.requests += 1;
         match Exchange::new(sender, settings.target(), raised_max_tokens).receive().await {
@@ -264,6 +270,7 @@ impl<'a, T: Transport> Run<'a, T> {
         let Received { wire, has_streamed, has_streamed_thinking } = received;
         let settings = self.settings;
         let reply = Reply::read(&wire).map_err(unusable)?;
+        self.summaries_left += 1;
         self.note_text(&reply);
         if let Some(id) = reply.container() {
             self.conversation.apply(Change::SetContainer(Some(id.to_owned())));

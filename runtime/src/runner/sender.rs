@@ -30,6 +30,8 @@ pub(super) struct Sender<'a, T> {
     pub(super) saver: Saver<'a>,
     pub(super) conversation: &'a mut Conversation,
     pub(super) usage: &'a mut Usage,
+    /// How many more summaries the run may buy.
+    pub(super) summaries_left: &'a mut usize,
 }
 
 pub(super) struct Received {

@@ -18,6 +18,8 @@ const NOTE: Size = Size { tokens: 55, bytes: 220, messages: 0, files: 0, images:
 pub(super) struct Clearing {
     notes: Vec<(Place, Edit)>,
     pub(super) gain: u64,
+    /// The API never clears the result of a call that ran in the background.
+    has_async_result: bool,
 }
 
 impl Clearing {
@@ -37,11 +39,12 @@ impl Clearing {
             end = message[0].result.place.message;
         }
 
-        let mut clearing = Self { notes: Vec::new(), gain: 0 };
+        let mut clearing = Self { notes: Vec::new(), gain: 0, has_async_result: false };
         for answer in answers.into_iter().filter(|answer| answer.result.place.message < end) {
             let weight = gauge.weigh(answer.result.size);
             if weight > 2 * gauge.weigh(NOTE) && may_clear(draft, answer) {
                 clearing.gain += weight - gauge.weigh(NOTE);
+                clearing.has_async_result |= answer.result.block.has_status();
                 clearing.notes.push((answer.result.place, note(answer)));
             }
         }
@@ -58,7 +61,7 @@ impl Clearing {
     /// turn and lose the cache each time, so we say how far to go.
     pub(super) fn leave_to_server(self, draft: &mut Draft) {
         // A place holds one edit, and undoing a cut would change what the model saw.
-        if self.notes.iter().any(|(place, _)| draft.edit_at(*place).is_some()) {
+        if self.has_async_result || self.notes.iter().any(|(place, _)| draft.edit_at(*place).is_some()) {
             return self.apply(draft);
         }
         draft.report.push(Trim::by_server(TrimKind::Cleared, self.notes.len()));

@@ -8,6 +8,7 @@ use super::limits::{Gauge, Limits, Unit};
 use super::set_aside::set_aside_lost_references;
 use super::summary::{SummaryPlan, start_at_compaction};
 use crate::wire::anthropic::body::MIN_COMPACTION_TOKENS;
+use crate::wire::anthropic::message::Kind;
 use crate::wire::anthropic::size::Size;
 
 /// The ways of trimming that this request may use.
@@ -18,6 +19,8 @@ pub(crate) struct Means {
     pub(crate) is_clearing_proven: bool,
     pub(crate) server_compacts: bool,
     pub(crate) may_cut: bool,
+    /// Whether the server has refused this request for its length.
+    pub(crate) was_too_long: bool,
 }
 
 pub(crate) enum Step {
@@ -69,7 +72,10 @@ fn shrink_the_past(draft: &mut Draft, limits: &Limits, gauge: Gauge, means: Mean
     // A clearing that leaves the window half full would soon be followed by another.
     let is_enough = rest <= gauge.trigger() && rest.saturating_sub(gauge.weigh(unseen(draft))) <= gauge.percent(50);
 
-    let needs_summary = !is_enough && SummaryPlan::new(draft, gauge, is_over).is_some();
+    // Then no summary is bought. The window may be larger than we think, so the history goes whole at first.
+    let is_hopeless = cannot_fit(draft, limits);
+    let may_summarize = !is_hopeless || means.was_too_long || !counts_tokens;
+    let needs_summary = !is_enough && may_summarize && SummaryPlan::new(draft, gauge, is_over).is_some();
 
     if needs_summary && !is_over {
         let is_long_enough = limits.predict(draft.size()) > MIN_COMPACTION_TOKENS + MIN_COMPACTION_TOKENS / 10;
@@ -91,9 +97,23 @@ fn shrink_the_past(draft: &mut Draft, limits: &Limits, gauge: Gauge, means: Mean
     if !needs_summary {
         return None;
     }
-    // A request for a summary holds only some of the calls, so the server would clear other results than before.
-    take_over_from_server(draft);
-    SummaryPlan::new(draft, gauge, is_over).map(Step::Summarize)
+    let mut plan = SummaryPlan::new(draft, gauge, is_over)?;
+    if is_hopeless {
+        plan.request_length = None;
+    }
+    Some(Step::Summarize(plan))
+}
+
+/// Whether what is never trimmed is too much by itself.
+pub(crate) fn cannot_fit(draft: &Draft, limits: &Limits) -> bool {
+    let latest = draft.latest_user_message();
+    let mut size = draft.fixed;
+    for part in draft.view.parts() {
+        if Some(part.place.message) == latest && part.kind == Kind::Text {
+            size += part.size;
+        }
+    }
+    limits.predict(size) > limits.window || size.bytes > limits.bytes
 }
 
 fn unseen(draft: &Draft) -> Size {

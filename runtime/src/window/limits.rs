@@ -5,6 +5,7 @@ use crate::wire::anthropic::size::{BYTES_PER_TOKEN, MAX_MESSAGES, Size};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
+    pub(crate) window: u64,
     /// The window, less the room for the reply.
     pub(crate) tokens: u64,
     pub(crate) bytes: u64,

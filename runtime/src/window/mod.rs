@@ -13,9 +13,9 @@ mod trim;
 
 pub(crate) use self::clear::withdraw_server_clearing;
 pub(crate) use self::draft::Draft;
-pub(crate) use self::fit::{Means, Step, fit};
+pub(crate) use self::fit::{Means, Step, cannot_fit, fit};
 pub(crate) use self::limits::Limits;
 pub(crate) use self::set_aside::set_aside;
-pub(crate) use self::summary::{SUMMARY_INSTRUCTION, SummaryPlan};
+pub(crate) use self::summary::{COMPACTION_INSTRUCTION, SUMMARY_INSTRUCTION, SummaryPlan, Written};
 pub(crate) use self::suspects::Suspects;
 pub use self::trim::{Trim, TrimKind};

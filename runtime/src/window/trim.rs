@@ -10,6 +10,7 @@ pub struct Trim {
     kind: TrimKind,
     count: usize,
     is_by_server: bool,
+    is_partial: bool,
 }
 
 /// What a [`Trim`] did.
@@ -46,12 +47,22 @@ impl Trim {
         self.is_by_server
     }
 
+    /// Whether it is a summary that the model did not write whole, so that excerpts of the messages stand in.
+    /// [`reset_trims`](crate::Conversation::reset_trims) has the next run ask again.
+    pub fn is_partial(&self) -> bool {
+        self.is_partial
+    }
+
     pub(crate) fn new(kind: TrimKind, count: usize) -> Self {
-        Self { kind, count, is_by_server: false }
+        Self { kind, count, is_by_server: false, is_partial: false }
     }
 
     pub(super) fn by_server(kind: TrimKind, count: usize) -> Self {
-        Self { kind, count, is_by_server: true }
+        Self { is_by_server: true, ..Self::new(kind, count) }
+    }
+
+    pub(super) fn partial_summary(count: usize) -> Self {
+        Self { is_partial: true, ..Self::new(TrimKind::Summarized, count) }
     }
 }
 
@@ -59,6 +70,9 @@ impl fmt::Display for Trim {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (verb, noun, reason) = match self.kind {
             TrimKind::Cleared => ("cleared", "old result", ""),
+            TrimKind::Summarized if self.is_partial => {
+                ("summarized", "message", " with excerpts, since the summary was cut off or missing")
+            }
             TrimKind::Summarized => ("summarized", "message", ""),
             TrimKind::Cut => ("cut", "block", " to fit the window"),
             TrimKind::FilesDropped => ("left out", "file", " to fit the request"),

@@ -202,12 +202,15 @@ impl Body {
     }
 
     /// Has the API summarize a request above `trigger` tokens, and then pause.
-    pub(crate) fn ask_to_compact(&mut self, trigger: u64) {
-        let edit = json!({
+    pub(crate) fn ask_to_compact(&mut self, trigger: u64, instructions: Option<&str>) {
+        let mut edit = json!({
             "type": "compact_20260112",
             "trigger": { "type": "input_tokens", "value": trigger.max(MIN_COMPACTION_TOKENS) },
             "pause_after_compaction": true,
         });
+        if let Some(instructions) = instructions {
+            edit["instructions"] = instructions.into();
+        }
         self.add_context_edit(edit, COMPACTION_BETA);
     }
 
@@ -217,15 +220,26 @@ impl Body {
 
     /// Takes out the settings that would shape or cut short a reply that is not for the user.
     pub(crate) fn ask_for_plain_text(&mut self) {
-        for key in ["stop_sequences", "cache_control"] {
-            remove_key(&mut self.json, key);
-        }
+        remove_key(&mut self.json, "stop_sequences");
         if let Some(config) = self.json.get_mut("output_config") {
             remove_key(config, "format");
         }
+        if let Some(mut choice) = self.json.get(TOOL_CHOICE).cloned().map(RawChoice) {
+            choice.relax();
+            self.set_tool_choice(choice);
+        }
+    }
+
+    pub(crate) fn forbid_calls(&mut self) {
         if self.json.get("tools").is_some() {
             self.set_tool_choice(RawChoice::none());
         }
+    }
+
+    /// Whether the server itself could make a call that changes something.
+    pub(crate) fn has_server_tool_with_effects(&self) -> bool {
+        let mut kinds = elements(field(&self.json, "tools")).iter().map(type_of);
+        kinds.any(|kind| kind.starts_with("code_execution") || kind == "mcp_toolset")
     }
 
     pub(crate) fn add_mcp_servers(&mut self, servers: &[Value]) {
