@@ -119,6 +119,7 @@ pub use crate::wire::anthropic::check::check_messages;
 pub use crate::wire::anthropic::feature::Feature;
 pub use crate::wire::anthropic::mcp_server::McpServer;
 pub use crate::wire::anthropic::message_error::MessageError;
+pub use crate::wire::anthropic::price::Price;
 pub use crate::wire::anthropic::profile::{Profile, ThinkingPolicy};
 pub use crate::wire::anthropic::rule::Rule;
 pub use crate::wire::anthropic::usage::Usage;

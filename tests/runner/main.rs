@@ -4,6 +4,7 @@
 mod common;
 
 mod causes;
+mod cost;
 mod events;
 mod exits;
 mod mending;

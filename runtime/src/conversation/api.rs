@@ -1,5 +1,6 @@
 //! [`Conversation`]: the public face of this folder.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -264,6 +265,12 @@ impl Conversation {
         self.paused.as_mut()
     }
 
+    /// The usage of every run so far, [by model](Usage::by_model) too. It is saved, and an edit takes nothing from it.
+    /// It has no [`replies`](Usage::replies).
+    pub fn usage(&self) -> Usage {
+        Usage::of_models(BTreeMap::clone(&self.working.totals))
+    }
+
     /// The usage of the latest run, also if that ended in an error or was dropped. It is not saved.
     pub fn last_run_usage(&self) -> &Usage {
         &self.working.usage
@@ -321,8 +328,26 @@ impl Conversation {
         self.working.measure
     }
 
-    pub(crate) fn usage_mut(&mut self) -> &mut Usage {
-        Arc::make_mut(&mut self.working.usage)
+    pub(crate) fn start_run(&mut self) {
+        self.working.usage = Arc::default();
+    }
+
+    pub(crate) fn add_usage(&mut self, usage: &Usage) {
+        *Arc::make_mut(&mut self.working.usage) += usage;
+        usage.add_to(Arc::make_mut(&mut self.working.totals));
+        self.working.has_unsaved_usage = true;
+    }
+
+    pub(crate) fn has_unsaved_usage(&self) -> bool {
+        self.working.has_unsaved_usage
+    }
+
+    pub(crate) fn note_usage_saved(&mut self) {
+        self.working.has_unsaved_usage = false;
+    }
+
+    pub(crate) fn usage_totals(&self) -> &BTreeMap<String, Value> {
+        &self.working.totals
     }
 
     pub(crate) fn is_answered(&self) -> bool {

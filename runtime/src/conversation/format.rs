@@ -14,6 +14,7 @@ use super::validate::{check_paused, check_queued, check_saved_messages, check_tr
 use super::working::Working;
 use crate::stored::{added, read, turn, v1, v2};
 use crate::turn::PausedTurn;
+use crate::wire::anthropic::usage::counts_of;
 
 /// In format 1 whenever the state fits it, so that an earlier release can read it too.
 impl Serialize for Conversation {
@@ -54,10 +55,11 @@ impl Conversation {
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
         let guess = self.lane.guess.as_deref().map(save_guess);
-        if guess.is_none() {
+        let usage = self.usage_totals();
+        if guess.is_none() && usage.is_empty() {
             return conversation.serialize(serializer);
         }
-        added::WithAdded { conversation, guess }.serialize(serializer)
+        added::WithAdded { conversation, guess, usage }.serialize(serializer)
     }
 }
 
@@ -91,6 +93,7 @@ fn load(stored: read::Conversation) -> Result<Conversation, String> {
         prefix_hash: stored.prefix_hash.flatten(),
         drops_stale_thinking: stored.drop_stale_thinking,
     };
+    let usage = stored.usage.into_iter().flatten().map(|(model, counts)| (model, counts_of(&counts))).collect();
     Ok(Conversation {
         messages: Arc::new(messages),
         container: stored.container.flatten(),
@@ -99,6 +102,6 @@ fn load(stored: read::Conversation) -> Result<Conversation, String> {
         lane,
         queued: stored.queued.unwrap_or_default(),
         metadata: stored.metadata.unwrap_or_default(),
-        working: Working::with_measure(measure),
+        working: Working::loaded(measure, usage),
     })
 }

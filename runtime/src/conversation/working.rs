@@ -1,7 +1,10 @@
 //! The part of a conversation that is not its content.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+
+use serde_json::Value;
 
 use super::index::Index;
 use super::measure::Measure;
@@ -13,6 +16,9 @@ use crate::wire::anthropic::usage::Usage;
 pub(super) struct Working {
     pub(super) measure: Option<Measure>,
     pub(super) usage: Arc<Usage>,
+    /// The counts of every run, by model.
+    pub(super) totals: Arc<BTreeMap<String, Value>>,
+    pub(super) has_unsaved_usage: bool,
     pub(super) index: Index,
     pub(super) view: Option<View>,
     last_save: Option<SaveMark>,
@@ -27,8 +33,8 @@ struct SaveMark {
 }
 
 impl Working {
-    pub(super) fn with_measure(measure: Option<Measure>) -> Self {
-        Self { measure, ..Self::default() }
+    pub(super) fn loaded(measure: Option<Measure>, totals: BTreeMap<String, Value>) -> Self {
+        Self { measure, totals: Arc::new(totals), ..Self::default() }
     }
 
     pub(super) fn forget_derived(&mut self) {
@@ -51,7 +57,13 @@ impl Working {
 /// The index and the view can be worked out again.
 impl Clone for Working {
     fn clone(&self) -> Self {
-        Self { measure: self.measure, usage: self.usage.clone(), last_save: self.last_save, ..Self::default() }
+        Self {
+            measure: self.measure,
+            usage: self.usage.clone(),
+            totals: self.totals.clone(),
+            last_save: self.last_save,
+            ..Self::default()
+        }
     }
 }
 

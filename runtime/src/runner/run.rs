@@ -81,7 +81,7 @@ impl<'a, T: Transport> Run<'a, T> {
         conversation: &'a mut Conversation,
         journal: Option<&'a Journal>,
     ) -> Self {
-        *conversation.usage_mut() = Usage::default();
+        conversation.start_run();
         let child_usage: Arc<Mutex<Usage>> = Arc::default();
         let mut turn = settings.turn.clone().context(ChildUsage(child_usage.clone()));
         if let Some(hook) = settings.on_event.clone() {
@@ -120,8 +120,12 @@ impl<'a, T: Transport> Run<'a, T> {
         let stepping = self.step_beside_jobs();
         #[cfg(feature = "tracing")]
         let stepping = tracing::Instrument::instrument(stepping, span);
-        let stop = stepping.await;
+        let mut stop = stepping.await;
         self.count_children();
+        if !matches!(stop, Ok(None) | Err(RunError::Store(_) | RunError::Checkpoint(_))) {
+            let saved = self.save_late_usage().await;
+            stop = stop.and_then(|stop| saved.map(|()| stop));
+        }
         #[cfg(feature = "tracing")]
         self.record_step(&stop);
         let stop = stop?;
@@ -202,9 +206,14 @@ impl<'a, T: Transport> Run<'a, T> {
     fn count_children(&mut self) {
         let usage = std::mem::take(&mut *self.child_usage.lock().unwrap_or_else(PoisonError::into_inner));
         if !usage.replies().is_empty() {
-            *self.conversation.usage_mut() += &usage;
+            self.conversation.add_usage(&usage);
             self.usage += usage;
         }
+    }
+
+    /// A sub-agent, a broken stream or a summary may have cost something since the last save.
+    async fn save_late_usage(&mut self) -> Result<(), RunError> {
+        if self.conversation.has_unsaved_usage() { self.saver.save(self.conversation).await } else { Ok(()) }
     }
 
     #[cfg(feature = "tracing")]

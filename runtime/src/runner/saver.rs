@@ -21,6 +21,7 @@ impl Saver<'_> {
 
     /// Saves the conversation as it is now. It may change while the save goes on.
     pub(super) fn begin(self, conversation: &mut Conversation) -> Saving {
+        conversation.note_usage_saved();
         let journal = self.journal.cloned();
         let stored = self.journal.map(|journal| journal.save(conversation));
         let checkpoint = self.settings.checkpoint.as_ref().map(|hook| hook(conversation.clone()));

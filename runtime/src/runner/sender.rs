@@ -106,8 +106,9 @@ impl<T: Transport> Sender<'_, T> {
         let lost_tries = lost_tries.into_inner().unwrap_or_else(PoisonError::into_inner);
         let reply = sent.as_ref().ok().and_then(|wire| Reply::read(wire).ok());
         for usage in lost_tries.iter().chain(reply.as_ref().map(Reply::usage)) {
-            self.usage.add_reply(usage);
-            self.conversation.usage_mut().add_reply(usage);
+            let usage = Usage::of_reply(model, usage);
+            self.conversation.add_usage(&usage);
+            *self.usage += usage;
         }
         let (has_streamed, has_streamed_thinking) = (has_streamed.into_inner(), has_thought.into_inner());
         if sent.is_err() && (has_streamed || has_streamed_thinking || has_shown_input.into_inner()) {

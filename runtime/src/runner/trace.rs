@@ -49,8 +49,7 @@ pub(super) async fn in_request_span(
     let sent = request.instrument(span.clone()).await;
     match sent.as_ref().map(Reply::read) {
         Ok(Ok(reply)) => {
-            let mut usage = Usage::default();
-            usage.add_reply(reply.usage());
+            let usage = Usage::of_reply(body.model(), reply.usage());
             record_usage(&span, &usage);
             span.record("gen_ai.usage.cache_read.input_tokens", usage.cache_read_input_tokens());
             span.record("gen_ai.usage.cache_creation.input_tokens", usage.cache_creation_input_tokens());

@@ -197,6 +197,9 @@ fn other_parts(conversation: &Conversation) -> Parts {
     if let Some(measure) = conversation.measure().filter(|measure| measure.matters) {
         all.insert(parts::MEASURE.into(), json(&v2::Measure { tokens: measure.tokens, estimate: measure.estimate }));
     }
+    if !conversation.usage_totals().is_empty() {
+        all.insert(parts::USAGE.into(), json(conversation.usage_totals()));
+    }
     if !conversation.queued().is_empty() {
         all.insert(parts::QUEUED.into(), json(&conversation.queued()));
     }

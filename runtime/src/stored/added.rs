@@ -1,15 +1,21 @@
 //! Keys that a conversation of format 1 or 2 may have as well. An earlier release passes over them. They are frozen.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::v2::Context;
 
 #[derive(Serialize)]
-pub(crate) struct WithAdded<T> {
+pub(crate) struct WithAdded<'a, T> {
     #[serde(flatten)]
     pub(crate) conversation: T,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) guess: Option<Guess>,
+    /// The counts of the API's `usage`, by model.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) usage: &'a BTreeMap<String, Value>,
 }
 
 #[derive(Serialize, Deserialize)]

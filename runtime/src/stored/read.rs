@@ -1,5 +1,7 @@
 //! Reads a conversation of any format.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
@@ -28,6 +30,8 @@ pub(crate) struct Conversation {
     pub(crate) metadata: Option<Map<String, Value>>,
     #[serde(default)]
     pub(crate) guess: Option<added::Guess>,
+    #[serde(default)]
+    pub(crate) usage: Option<BTreeMap<String, Value>>,
 }
 
 impl Conversation {

@@ -18,6 +18,7 @@ pub(crate) mod piece;
 #[cfg(any(feature = "bedrock", feature = "foundry", feature = "vertex"))]
 pub(crate) mod platforms;
 pub(crate) mod prefix;
+pub(crate) mod price;
 pub(crate) mod profile;
 pub(crate) mod refusal;
 pub(crate) mod reply;

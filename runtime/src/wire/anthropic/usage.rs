@@ -1,23 +1,28 @@
 //! Token counts, summed over a run.
 
+use std::collections::BTreeMap;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::price::Price;
 use crate::util::json::{elements, field, members, object_at, type_of};
 
 const INPUT_COUNTS: [&str; 3] = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
 
-/// The API's `usage`, summed over every reply of a run. Discarded replies, broken streams and the
+/// The API's `usage`, summed over every reply of a run. Discarded replies, broken streams, sub-agents and the
 /// requests that summarize a long chat are included.
 ///
-/// It adds with `+` and `+=`, and serializes as `{"total": {..}, "replies": [..]}`.
+/// It adds with `+` and `+=`, and serializes as `{"total": {..}, "replies": [..], "models": {..}}`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     total: Value,
     replies: Vec<Value>,
+    /// The counts of `total`, by model.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    models: BTreeMap<String, Value>,
 }
 
 impl Usage {
@@ -58,12 +63,71 @@ impl Usage {
         &self.replies
     }
 
-    pub(crate) fn add_reply(&mut self, usage: &Value) {
-        if !usage.is_object() {
-            return;
+    /// The counts of each model, under the name that it was asked by. They have no [`replies`](Self::replies).
+    pub fn by_model(&self) -> impl Iterator<Item = (&str, Self)> {
+        self.models
+            .iter()
+            .map(|(model, counts)| (model.as_str(), Self::of_models(BTreeMap::from([(model.clone(), counts.clone())]))))
+    }
+
+    /// What it cost at your prices. `None` if a model has no price.
+    ///
+    /// ```
+    /// use toolwright::{Conversation, Price};
+    ///
+    /// # let conversation = Conversation::new();
+    /// let cost = conversation.usage().cost(|model| match model {
+    ///     "big" => Some(Price::per_million_tokens(5.0, 25.0).cache_read(0.5).cache_write(6.25)),
+    ///     "small" => Some(Price::per_million_tokens(1.0, 5.0)),
+    ///     _ => None,
+    /// });
+    /// # assert_eq!(cost, Some(0.0));
+    /// ```
+    pub fn cost(&self, mut price_of: impl FnMut(&str) -> Option<Price>) -> Option<f64> {
+        let (mut cost, mut tokens) = (0.0, 0_u64);
+        for (model, counts) in &self.models {
+            cost += price_of(model)?.of(counts);
+            tokens = tokens.saturating_add(all_tokens(counts));
         }
-        add_counts(&mut self.total, &billed(usage));
-        self.replies.push(usage.clone());
+        // An earlier release did not record the model.
+        if tokens < self.total_tokens() { None } else { Some(cost) }
+    }
+
+    pub(crate) fn of_reply(model: &str, usage: &Value) -> Self {
+        let mut own = Self::default();
+        if !usage.is_object() {
+            return own;
+        }
+        let billed = billed(usage);
+        add_counts(&mut own.total, &billed);
+        own.replies.push(usage.clone());
+        // An advisor, or the model that the API fell back to, has prices of its own.
+        let mut rest = counts_of(&billed);
+        for iteration in billed_iterations(usage) {
+            let other = field(iteration, "model").as_str();
+            if let Some(other) = other.filter(|_| type_of(iteration) != "message") {
+                let counts = counts_of(iteration);
+                subtract_counts(&mut rest, &counts);
+                add_counts(own.models.entry(other.to_owned()).or_default(), &counts);
+            }
+        }
+        if own.models.is_empty() || all_tokens(&rest) > 0 {
+            add_counts(own.models.entry(model.to_owned()).or_default(), &rest);
+        }
+        own
+    }
+
+    pub(crate) fn of_models(models: BTreeMap<String, Value>) -> Self {
+        let mut usage = Self::default();
+        for counts in models.values() {
+            add_counts(&mut usage.total, counts);
+        }
+        Self { models, ..usage }
+    }
+
+    /// Adds its counts to those in `models`.
+    pub(crate) fn add_to(&self, models: &mut BTreeMap<String, Value>) {
+        add_models(models, &self.models);
     }
 
     fn count(&self, key: &str) -> u64 {
@@ -73,7 +137,7 @@ impl Usage {
 
 impl Default for Usage {
     fn default() -> Self {
-        Self { total: serde_json::json!({}), replies: Vec::new() }
+        Self { total: serde_json::json!({}), replies: Vec::new(), models: BTreeMap::new() }
     }
 }
 
@@ -81,6 +145,7 @@ impl AddAssign<&Self> for Usage {
     fn add_assign(&mut self, other: &Self) {
         add_counts(&mut self.total, &other.total);
         self.replies.extend_from_slice(&other.replies);
+        add_models(&mut self.models, &other.models);
     }
 }
 
@@ -135,7 +200,7 @@ pub(super) fn context_tokens(usage: &Value, has_server_calls: bool) -> Option<u6
 fn billed(usage: &Value) -> Value {
     let iterations = elements(field(usage, "iterations"));
     let mut sums = Value::Null;
-    for iteration in iterations {
+    for iteration in billed_iterations(usage) {
         add_counts(&mut sums, iteration);
     }
     let lists_the_reply = iterations.iter().any(is_message);
@@ -148,6 +213,44 @@ fn billed(usage: &Value) -> Value {
         }
     }
     billed
+}
+
+/// An attempt that was declined before any output is listed, and is free.
+fn billed_iterations(usage: &Value) -> impl Iterator<Item = &Value> {
+    let iterations = elements(field(usage, "iterations"));
+    let fallback = iterations.iter().rposition(|iteration| type_of(iteration) == "fallback_message").unwrap_or(0);
+    let is_free = |iteration: &Value| is_message(iteration) && *field(iteration, "output_tokens") == 0;
+    iterations[..fallback].iter().filter(move |iteration| !is_free(iteration)).chain(&iterations[fallback..])
+}
+
+/// The numbers of a `usage` alone. These are saved with a chat, so they must not grow with it.
+pub(crate) fn counts_of(usage: &Value) -> Value {
+    let mut counts = serde_json::json!({});
+    for (key, value) in members(usage) {
+        if value.is_number() {
+            counts[key] = value.clone();
+        }
+        for (inner, number) in members(value).filter(|(_, value)| value.is_number()) {
+            object_at(&mut counts, key)[inner] = number.clone();
+        }
+    }
+    counts
+}
+
+fn add_models(models: &mut BTreeMap<String, Value>, more: &BTreeMap<String, Value>) {
+    for (model, counts) in more {
+        add_counts(models.entry(model.clone()).or_default(), counts);
+    }
+}
+
+fn subtract_counts(total: &mut Value, part: &Value) {
+    for (key, value) in members(part) {
+        let Some(sum) = total.get_mut(key) else { continue };
+        match (sum.as_u64(), value.as_u64()) {
+            (Some(count), Some(less)) => *sum = count.saturating_sub(less).into(),
+            _ => subtract_counts(sum, value),
+        }
+    }
 }
 
 fn add_counts(total: &mut Value, more: &Value) {
