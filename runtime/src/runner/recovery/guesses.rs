@@ -94,6 +94,13 @@ pub(super) fn remedies(attempt: &Attempt<'_>, cause: &Cause, error: &TransportEr
     split_first_group(distinct, spare)
 }
 
+pub(super) fn has_remedy(attempt: &Attempt<'_>, error: &TransportError) -> bool {
+    remedies(attempt, &Cause::Unknown, error, 0).into_iter().any(|remedy| match remedy {
+        Remedy::Everything(places) => !set_aside(&mut attempt.draft.clone(), &places, "").is_empty(),
+        _ => true,
+    })
+}
+
 pub(super) fn apply(attempt: &mut Attempt<'_>, remedy: Remedy, reason: &str) {
     match remedy {
         Remedy::Without(features) => drop_features(attempt, features),

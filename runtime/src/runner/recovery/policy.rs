@@ -152,6 +152,10 @@ impl<'a> Recovery<'a> {
             Cause::Throttled | Cause::Unavailable => {
                 error.refusal().is_bad_request() || may_be_container(attempt, error)
             }
+            // Its type does not blame the request, so it is sent again only if a guess could follow.
+            Cause::Unknown if !error.refusal().may_be_about_a_field() => {
+                self.search.is_some() || guesses::has_remedy(attempt, error)
+            }
             _ => true,
         }
     }
