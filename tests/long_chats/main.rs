@@ -7,6 +7,7 @@ mod api;
 mod caching;
 mod editing;
 mod evidence;
+mod fallback;
 mod files;
 mod passing_errors;
 mod profiles;

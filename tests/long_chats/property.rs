@@ -134,6 +134,11 @@ fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api, toolwright::Toolbox
     ]);
     let runner = Runner::new(api.clone(), toolbox.clone(), MODEL).max_iterations(4).max_tokens(500);
     let runner = runner.send_tool_changes(seed % 4 == 1).resend_delay(std::time::Duration::ZERO);
+    let runner = if seed % 3 == 2 {
+        runner.fallback(api.clone(), ["claude-haiku-4-5", MODEL][seed as usize / 3 % 2])
+    } else {
+        runner
+    };
     (Chat { runner, ..Chat::new(&api, MODEL, toolwright::tools![]) }, api, toolbox)
 }
 

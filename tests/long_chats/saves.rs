@@ -130,3 +130,18 @@ fn a_result_finds_its_place_in_a_chat_that_was_edited_in_storage() {
         ["commit ran", "Any news?"]
     );
 }
+
+const ADDED_KEYS: &str = include_str!("../fixtures/conversation-format-2-added-keys.json");
+
+#[test]
+fn a_guess_a_fallbacks_trims_and_the_usage_open_whole() {
+    let api = Api::new(200_000, Edits::Ignores);
+    let mut chat = Chat::new(&api, MODEL, lookup(10));
+    chat.conversation = serde_json::from_str(ADDED_KEYS).unwrap();
+    assert_eq!(json!(chat.conversation), serde_json::from_str::<Value>(ADDED_KEYS).unwrap());
+    assert_eq!(chat.conversation.usage().by_model().count(), 2);
+    chat.turns(1);
+    assert!(!api.seen().contains("refused by the server"));
+    let words = damaged(ADDED_KEYS, |saved| saved["fallbacks"]["small"]["context"]["edits"][0]["message"] = json!(99));
+    assert_has(words, &["fallbacks[\"small\"].context.edits"]);
+}

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::change::Change;
 use super::edit::Rewrite;
 use super::index::Index;
-use super::lane::Lane;
+use super::lane::{FallbackLane, Lane};
 use super::measure::Measure;
 use super::trims::Trims;
 use super::validate::{check_paused, last_exchange};
@@ -41,7 +41,9 @@ pub struct Conversation {
     pub(super) paused: Option<PausedTurn>,
     /// Whether the last message is a reply that ended the model's turn.
     pub(super) answered: bool,
+    /// That of a runner's first model.
     pub(super) lane: Lane,
+    pub(super) fallbacks: Arc<BTreeMap<String, FallbackLane>>,
     /// User messages that wait for the turn to end.
     pub(super) queued: Vec<Value>,
     pub(super) metadata: Map<String, Value>,
@@ -236,7 +238,8 @@ impl Conversation {
     /// The cache is lost, and so is the thinking that was written after the first trim.
     pub fn reset_trims(&mut self) {
         let transcript = self.transcript();
-        self.change_lanes(|lane| lane.reset(&transcript));
+        self.lane.reset(&transcript);
+        self.fallbacks = Arc::default();
     }
 
     /// The whole transcript, as the API's `messages` array.
@@ -308,6 +311,7 @@ impl Conversation {
             Change::SetMetadata(key, value) => drop(self.metadata.insert(key, value)),
             Change::SetContainer(container) => self.container = container,
             Change::SetLane(lane) => self.lane = lane,
+            Change::SetFallbackLane(name, lane) => drop(Arc::make_mut(&mut self.fallbacks).insert(name, lane)),
             Change::NoteCutOff => {
                 let last = self.messages.len().checked_sub(1);
                 self.change_lanes(|lane| Arc::make_mut(&mut lane.trims).continued.extend(last));
@@ -322,6 +326,10 @@ impl Conversation {
 
     pub(crate) fn lane(&self) -> &Lane {
         &self.lane
+    }
+
+    pub(crate) fn fallbacks(&self) -> &Arc<BTreeMap<String, FallbackLane>> {
+        &self.fallbacks
     }
 
     pub(crate) fn measure(&self) -> Option<Measure> {
@@ -412,6 +420,16 @@ impl Conversation {
 
     fn change_lanes(&mut self, mut change: impl FnMut(&mut Lane)) {
         change(&mut self.lane);
+        self.change_fallbacks(|fallback| change(&mut fallback.lane));
+    }
+
+    /// A store writes them again if they are copied, so they are only if one changes.
+    fn change_fallbacks(&mut self, change: impl FnMut(&mut FallbackLane)) {
+        let mut fallbacks = BTreeMap::clone(&self.fallbacks);
+        fallbacks.values_mut().for_each(change);
+        if fallbacks != *self.fallbacks {
+            self.fallbacks = Arc::new(fallbacks);
+        }
     }
 
     fn append(&mut self, message: Value) -> Result<(), MessageError> {
@@ -457,6 +475,7 @@ impl Conversation {
             lane.follow_edit(&rewrite);
             lane.drops_stale_thinking &= !messages.is_empty();
         });
+        self.change_fallbacks(|fallback| fallback.seen = fallback.seen.min(rewrite.first_change));
         if messages.is_empty() {
             self.apply(Change::SetContainer(None));
         }

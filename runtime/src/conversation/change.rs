@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::lane::Lane;
+use super::lane::{FallbackLane, Lane};
 use super::measure::Measure;
 use crate::content::CallRecord;
 use crate::turn::PausedTurn;
@@ -35,6 +35,7 @@ pub(crate) enum Change {
     SetMetadata(String, Value),
     SetContainer(Option<String>),
     SetLane(Lane),
+    SetFallbackLane(String, FallbackLane),
     /// The last message is a reply that was cut off, and the model is to go on from it.
     NoteCutOff,
     SetMeasure(Option<Measure>),

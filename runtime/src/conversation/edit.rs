@@ -11,7 +11,7 @@ pub(super) struct Rewrite<'a> {
     old: &'a [Value],
     new: &'a [Value],
     /// The messages before this one are as they were.
-    first_change: usize,
+    pub(super) first_change: usize,
 }
 
 impl<'a> Rewrite<'a> {

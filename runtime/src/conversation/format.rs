@@ -1,6 +1,7 @@
 //! A conversation in its saved form, and back.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::de::Error;
@@ -8,12 +9,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::api::Conversation;
 use super::lane::Lane;
-use super::lane_format::{load_context, load_guess, save_context, save_guess};
+use super::lane_format::{load_context, load_fallback, load_guess, save_context, save_fallbacks, save_guess};
 use super::trims::Trims;
 use super::validate::{check_paused, check_queued, check_saved_messages, check_trims};
 use super::working::Working;
 use crate::stored::{added, read, turn, v1, v2};
 use crate::turn::PausedTurn;
+use crate::util::json::quoted;
 use crate::wire::anthropic::usage::counts_of;
 
 /// In format 1 whenever the state fits it, so that an earlier release can read it too.
@@ -56,10 +58,11 @@ impl Conversation {
     ) -> Result<S::Ok, S::Error> {
         let guess = self.lane.guess.as_deref().map(save_guess);
         let usage = self.usage_totals();
-        if guess.is_none() && usage.is_empty() {
+        if guess.is_none() && self.fallbacks.is_empty() && usage.is_empty() {
             return conversation.serialize(serializer);
         }
-        added::WithAdded { conversation, guess, usage }.serialize(serializer)
+        added::WithAdded { conversation, guess, fallbacks: save_fallbacks(&self.fallbacks), usage }
+            .serialize(serializer)
     }
 }
 
@@ -93,6 +96,11 @@ fn load(stored: read::Conversation) -> Result<Conversation, String> {
         prefix_hash: stored.prefix_hash.flatten(),
         drops_stale_thinking: stored.drop_stale_thinking,
     };
+    let mut fallbacks = BTreeMap::new();
+    for (name, saved) in stored.fallbacks.into_iter().flatten() {
+        let lane = load_fallback(saved, &messages).map_err(|fault| format!("fallbacks[{}].{fault}", quoted(&name)))?;
+        fallbacks.insert(name, lane);
+    }
     let usage = stored.usage.into_iter().flatten().map(|(model, counts)| (model, counts_of(&counts))).collect();
     Ok(Conversation {
         messages: Arc::new(messages),
@@ -100,6 +108,7 @@ fn load(stored: read::Conversation) -> Result<Conversation, String> {
         paused,
         answered: stored.answered,
         lane,
+        fallbacks: Arc::new(fallbacks),
         queued: stored.queued.unwrap_or_default(),
         metadata: stored.metadata.unwrap_or_default(),
         working: Working::loaded(measure, usage),

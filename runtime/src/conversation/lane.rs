@@ -1,4 +1,4 @@
-//! How one model sees a conversation.
+//! How one model sees a conversation. A fallback has a lane of its own, so its trims bind no other model.
 
 use std::sync::Arc;
 
@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::edit::Rewrite;
 use super::guess::KeptGuess;
-use super::trims::{Edit, Trims};
+use super::measure::Measure;
+use super::trims::{Edit, Place, Trims};
+use crate::wire::anthropic::message::{Kind, MessageRef};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Lane {
@@ -18,7 +20,27 @@ pub(crate) struct Lane {
     pub(crate) drops_stale_thinking: bool,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FallbackLane {
+    pub(crate) lane: Lane,
+    pub(crate) measure: Option<Measure>,
+    /// From this message on, all thinking is another model's.
+    pub(crate) seen: usize,
+}
+
 impl Lane {
+    /// Leaves out the thinking from this message on, which another model has written.
+    pub(crate) fn omit_thinking_from(&mut self, start: usize, transcript: &[Value]) {
+        let start = start.max(self.trims.summary.as_ref().map_or(0, |summary| summary.end));
+        for (index, message) in transcript.iter().enumerate().skip(start) {
+            for (number, block) in MessageRef(message).blocks().enumerate() {
+                if block.kind() == Kind::Thinking {
+                    Arc::make_mut(&mut self.trims).edits.insert(Place::of_block(index, number), Edit::Omit);
+                }
+            }
+        }
+    }
+
     /// A quick way to see that the trims and the guess have not changed.
     pub(crate) fn shares_trims_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.trims, &other.trims)
@@ -56,10 +78,19 @@ impl Lane {
             tools: old.tools.clone(),
             ..Trims::default()
         };
+        // Thinking that was left out stays so: it is another model's, or was refused.
+        for (place, edit) in old.edits.iter().filter(|(_, edit)| **edit == Edit::Omit) {
+            let block = transcript.get(place.message).and_then(|message| MessageRef(message).blocks().nth(place.block));
+            if block.is_some_and(|block| block.kind() == Kind::Thinking) {
+                trims.edits.insert(*place, edit.clone());
+            }
+        }
         // Thinking that was written after a trim is bound to it.
         if old.summary.is_some() {
             trims.spoil_from(0, transcript);
-        } else if let Some((first, _)) = old.edits.iter().find(|(_, edit)| **edit != Edit::ClearedByServer) {
+        } else if let Some((first, _)) =
+            old.edits.iter().find(|(place, edit)| **edit != Edit::ClearedByServer && !trims.edits.contains_key(place))
+        {
             trims.spoil_from(first.message, transcript);
         }
         (self.trims, self.guess) = (Arc::new(trims), None);

@@ -1,10 +1,12 @@
 //! A model's trims and guesses in their saved form, and back.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::guess::{Before, Guess, KeptGuess};
+use super::lane::{FallbackLane, Lane};
 use super::measure::Measure;
 use super::trims::{Edit, Place, Summary, ToolHistory, Trims, Window};
 use super::validate::check_trims;
@@ -132,4 +134,27 @@ fn load_before(saved: added::Before, messages: &[Value]) -> Result<Before, Strin
         drops_stale_thinking: saved.drop_stale_thinking,
         guess: saved.guess.map(|guess| load_guess(guess, messages)).transpose()?,
     })
+}
+
+pub(crate) fn save_fallbacks(fallbacks: &BTreeMap<String, FallbackLane>) -> BTreeMap<String, added::Fallback> {
+    let save = |FallbackLane { lane, measure, seen }: &FallbackLane| added::Fallback {
+        context: save_context(&lane.trims, *measure),
+        guess: lane.guess.as_deref().map(save_guess),
+        prefix_hash: lane.prefix_hash.clone(),
+        drop_stale_thinking: lane.drops_stale_thinking,
+        seen: *seen,
+    };
+    fallbacks.iter().map(|(name, fallback)| (name.clone(), save(fallback))).collect()
+}
+
+pub(super) fn load_fallback(saved: added::Fallback, messages: &[Value]) -> Result<FallbackLane, String> {
+    let (trims, measure) = load_context(saved.context);
+    check_trims(&trims, messages)?;
+    let lane = Lane {
+        trims: Arc::new(trims),
+        guess: saved.guess.map(|guess| load_guess(guess, messages)).transpose()?,
+        prefix_hash: saved.prefix_hash,
+        drops_stale_thinking: saved.drop_stale_thinking,
+    };
+    Ok(FallbackLane { lane, measure, seen: saved.seen })
 }

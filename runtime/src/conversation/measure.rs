@@ -1,6 +1,6 @@
 //! What the API counted for a request, against what we estimated.
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Measure {
     pub(crate) tokens: u64,
     pub(crate) estimate: u64,

@@ -20,7 +20,7 @@ use crate::conversation::Conversation;
 use crate::store::Chat;
 use crate::tool::Tool;
 use crate::toolbox::{ToolChoice, Toolbox};
-use crate::transport::Transport;
+use crate::transport::{BoxTransport, Transport};
 use crate::util::error::BoxError;
 use crate::wire::anthropic::body::{Body, TOOL_CHOICE};
 use crate::wire::anthropic::profile::Profile;
@@ -65,6 +65,29 @@ impl<T: Transport> Runner<T> {
         }
         let settings = Settings::new(toolbox.turn(), body, &transport);
         Self { transport: Arc::new(transport), settings }.max_tokens(8192)
+    }
+
+    /// Adds a model to ask when those before it are overloaded, rate-limited or out of reach, after their transports'
+    /// own retries. Any other error, such as a wrong key or a bad request, is returned as it is.
+    ///
+    /// ```
+    /// use toolwright::{Conversation, Runner, ScriptedTransport, Toolbox, TransportError};
+    ///
+    /// # pollster::block_on(async {
+    /// let overloaded = ScriptedTransport::new().error(TransportError::api(529, "Overloaded"));
+    /// let runner = Runner::new(overloaded, Toolbox::builder().build()?, "claude-opus-5-5")
+    ///     .fallback(ScriptedTransport::new().text("Hello."), "claude-haiku-4-5");
+    /// let mut conversation = Conversation::new();
+    /// conversation.push_user("Hi.")?;
+    /// assert_eq!(runner.run(&mut conversation).await?.text(), "Hello.");
+    /// # Ok::<(), toolwright::BoxError>(()) }).unwrap();
+    /// ```
+    ///
+    /// A run stays with the model that has answered, and the next run starts with the first again. Each model has its
+    /// own [`Profile`] and its own trims. [`Event::Fallback`] tells of each change.
+    pub fn fallback(mut self, transport: impl Transport + 'static, model: impl Into<String>) -> Self {
+        self.settings.add_fallback(BoxTransport::new(transport), model.into());
+        self
     }
 
     /// Replaces the toolbox, as with a [view](Toolbox::without) for one user, or a server's new tools.
@@ -174,9 +197,10 @@ impl<T: Transport> Runner<T> {
     ///
     /// By default it is that of the model's [`Profile`], or 200,000 if that has none.
     /// If the server refuses a request as too long, the runner learns the real window from that.
-    /// The value set here beats a window that the runner has only guessed.
+    /// The value set here beats a window that the runner has only guessed. A fallback gets the
+    /// smaller of this and its own.
     pub fn context_window(mut self, tokens: u64) -> Self {
-        self.settings.context_window = Some(tokens);
+        self.settings.set_context_window(tokens);
         self
     }
 

@@ -7,7 +7,7 @@ use super::guessing::{Guessing, Policy};
 use super::memory::{Fact, Known};
 use super::preamble::write_hash;
 use super::settings::Settings;
-use super::target::Target;
+use super::target::{Target, USUAL_WINDOW};
 use super::tool_history;
 use crate::content::Citations;
 use crate::conversation::{Before, Change, Conversation, Lane, Measure, Options, Window};
@@ -16,8 +16,6 @@ use crate::wire::anthropic::feature::{Feature, Features};
 use crate::wire::anthropic::prefix::first_release_hashes;
 use crate::wire::anthropic::profile::ThinkingPolicy;
 use crate::wire::anthropic::size::Size;
-
-const USUAL_WINDOW: u64 = 200_000;
 
 #[derive(Clone)]
 pub(super) struct Attempt<'a> {
@@ -61,7 +59,7 @@ impl<'a> Attempt<'a> {
         conversation: &mut Conversation,
         policy: Policy,
     ) -> Self {
-        let mut lane = conversation.lane().clone();
+        let (mut lane, measure) = target.lane(conversation);
         let has_prefix_changed = has_prefix_changed(settings, target, &lane, conversation);
         let mut container = conversation.container().map(str::to_owned);
         let guessing = Guessing::start(policy, target.model(), &mut lane, &mut container, conversation.messages());
@@ -82,7 +80,7 @@ impl<'a> Attempt<'a> {
             facts: Vec::new(),
             guessing,
             dropped: Features::default(),
-            measure: conversation.measure(),
+            measure,
             container,
             drops_stale_thinking,
             has_prefix_changed,
@@ -187,11 +185,10 @@ impl<'a> Attempt<'a> {
     pub(super) fn window(&self) -> u64 {
         // A model that we do not know holds at least what it has taken.
         let unknown = USUAL_WINDOW.max(self.measure.map_or(0, |measure| measure.tokens));
-        let assumed = self.settings.context_window.or(self.target.profile.context_window()).unwrap_or(unknown);
+        let assumed = self.target.window.unwrap_or(unknown);
         let saved = self.draft.view.trims().window.as_ref().filter(|window| window.model == self.target.model());
         // The program's word beats a guess, until the server refuses.
-        let guessed =
-            self.guessing.guess.window.filter(|_| self.settings.context_window.is_none() || self.was_too_long);
+        let guessed = self.guessing.guess.window.filter(|_| !self.settings.has_context_window() || self.was_too_long);
         [self.known.window, saved.map(|window| window.tokens), guessed].into_iter().flatten().fold(assumed, u64::min)
     }
 
@@ -232,8 +229,7 @@ impl<'a> Attempt<'a> {
             drops_stale_thinking: self.drops_stale_thinking,
             trims,
         };
-        conversation.apply(Change::SetLane(lane));
-        conversation.apply(Change::SetMeasure(self.measure));
+        target.set_lane(conversation, lane, self.measure);
         if std::mem::take(&mut self.has_prefix_changed) {
             settings.emit(Event::ToolsOrSystemChanged);
         }
@@ -246,12 +242,24 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// Records what the thinking of a reply that has just been added is bound to.
-pub(super) fn note_prefix(settings: &Settings, target: &Target, conversation: &mut Conversation) {
-    let mut lane = conversation.lane().clone();
+/// Adds a reply of this model, and records what its thinking is bound to.
+pub(super) fn add_reply(
+    settings: &Settings,
+    target: &Target,
+    conversation: &mut Conversation,
+    message: Value,
+    ends_turn: bool,
+) {
+    let (mut lane, measure) = target.lane(conversation);
+    conversation.apply(Change::Append { message, ends_turn });
     lane.prefix_hash =
         Some(target.preamble.prefix_hash(&target.body, &settings.turn.toolbox, &lane.trims, conversation));
-    conversation.apply(Change::SetLane(lane));
+    target.set_lane(conversation, lane, measure);
+    if target.fallback.is_some() {
+        let mut first = conversation.lane().clone();
+        first.omit_thinking_from(conversation.messages().len() - 1, conversation.messages());
+        conversation.apply(Change::SetLane(first));
+    }
 }
 
 fn is_refused(feature: Feature, known: &Known, guessing: &Guessing) -> bool {
@@ -271,7 +279,13 @@ fn options(
         ThinkingPolicy::Keep if known.binds_thinking => ThinkingPolicy::DropStale,
         policy => policy,
     };
-    Options { thinking, citations, sends_compaction: !is_refused(Feature::Compaction, known, guessing) }
+    // The first model wrote the block, whatever its profile says.
+    let lacks_compaction = target.fallback.is_some() && !target.profile.has(Feature::Compaction);
+    Options {
+        thinking,
+        citations,
+        sends_compaction: !lacks_compaction && !is_refused(Feature::Compaction, known, guessing),
+    }
 }
 
 fn has_prefix_changed(settings: &Settings, target: &Target, lane: &Lane, conversation: &mut Conversation) -> bool {

@@ -102,4 +102,14 @@ pub enum Event<'a> {
         /// What requests leave out for now.
         feature: Feature,
     },
+    /// A model has failed, and the next is asked. It answers from here on, until the run ends or this comes again.
+    #[non_exhaustive]
+    Fallback {
+        /// The model that has failed.
+        from: &'a str,
+        /// The model that is asked now.
+        model: &'a str,
+        /// How the first has failed.
+        error: &'a TransportError,
+    },
 }

@@ -11,7 +11,7 @@ use super::recovery::{Next, Recovery, Refused};
 use super::request;
 use super::sender::{Halt, Received, Sender};
 use super::target::Target;
-use crate::conversation::{Change, Edit, Guess, Place};
+use crate::conversation::{Edit, Guess, Place};
 use crate::transport::{Transport, TransportError};
 use crate::window::{Step, cannot_fit, fit};
 use crate::wire::anthropic::body::{Body, MAX_BREAKPOINTS};
@@ -23,6 +23,8 @@ pub(super) struct Exchange<'a, T> {
     pub(super) attempt: Attempt<'a>,
     pub(super) recovery: Recovery<'a>,
     raised_max_tokens: Option<u64>,
+    /// Whether a summary has been committed.
+    has_progress: bool,
 }
 
 /// A reply, and what its request offered.
@@ -44,17 +46,16 @@ impl<'a, T: Transport> Exchange<'a, T> {
         // With a raised limit, a refusal is taken to be about that.
         let policy = if raised_max_tokens.is_some() { Policy::Keep } else { Policy::TryWithoutIfDue };
         let attempt = Attempt::new(sender.settings, target, sender.conversation, policy);
-        Self { sender, attempt, recovery: Recovery::default(), raised_max_tokens }
+        Self { sender, attempt, recovery: Recovery::default(), raised_max_tokens, has_progress: false }
     }
 
     pub(super) async fn receive(mut self) -> Result<Exchanged, Halt> {
-        let start = self.sender.conversation.lane().clone();
+        let target = self.attempt.target;
+        let (start, measure) = target.lane(self.sender.conversation);
         let ended = self.try_until_accepted().await;
         // A summary that has not made room must not cost the chat its history.
-        if matches!(&ended, Err(Halt::Transport(error)) if error.is_too_long())
-            && *self.sender.conversation.lane() != start
-        {
-            self.sender.conversation.apply(Change::SetLane(start));
+        if self.has_progress && matches!(&ended, Err(Halt::Transport(error)) if error.is_too_long()) {
+            target.set_lane(self.sender.conversation, start, measure);
             self.sender.save().await?;
         }
         let has_wait_tool = self.attempt.uses(Feature::AsyncTools);
@@ -153,7 +154,7 @@ impl<'a, T: Transport> Exchange<'a, T> {
 
     /// After a summary that has been committed. What went before it is not gone back to.
     pub(super) async fn save_progress(&mut self) -> Result<(), Halt> {
-        self.recovery = Recovery::default();
+        (self.recovery, self.has_progress) = (Recovery::default(), true);
         self.sender.save().await
     }
 }

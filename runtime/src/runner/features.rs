@@ -26,6 +26,18 @@ impl Attempt<'_> {
             Feature::ThinkingBinding => self.drops_stale_thinking,
             Feature::ToolChanges => view.has_tool_changes(),
             Feature::OutputFormat => self.settings.checks_answer,
+            // The program's own settings are for its first model, which gets them as they are.
+            Feature::ForcedToolChoice | Feature::AdaptiveThinking | Feature::ManualThinking | Feature::Effort
+                if self.target.fallback.is_none() =>
+            {
+                false
+            }
+            Feature::ForcedToolChoice => {
+                self.is_at_start_of_turn
+                    && self.settings.tool_choice.as_ref().is_some_and(|choice| choice.to_raw().is_forced())
+            }
+            Feature::AdaptiveThinking | Feature::ManualThinking => self.target.body.thinking_feature() == Some(feature),
+            Feature::Effort => self.target.body.has_effort(),
             _ => feature.tool_key().is_some_and(|key| {
                 self.tools().iter().chain(self.settings.turn.toolbox.definitions()).any(|tool| tool.get(key).is_some())
             }),
@@ -44,12 +56,20 @@ impl Attempt<'_> {
             }
             Feature::Clearing | Feature::Compaction if body.has_context_management() => false,
             Feature::Compaction => !view.last_compaction().is_some_and(|block| block.is_signed),
-            Feature::ThinkingBinding => !body.is_thinking_off() && !body.is_thinking_between_tools(),
+            Feature::ThinkingBinding => {
+                !body.is_thinking_off()
+                    && !body.is_thinking_between_tools()
+                    && !self.fallback_lacks(Feature::AdaptiveThinking)
+            }
             Feature::ToolChanges => self.wants_tool_changes(),
             Feature::AsyncTools => self.wants_wait_tool,
             _ => true,
         };
         is_allowed && !self.lacks(feature)
+    }
+
+    pub(super) fn fallback_lacks(&self, feature: Feature) -> bool {
+        self.target.fallback.is_some() && self.lacks(feature)
     }
 
     pub(super) fn means(&self) -> Means {

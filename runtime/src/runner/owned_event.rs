@@ -20,6 +20,7 @@ use super::outcome::{Outcome, RunError};
 /// | `background` | `id`, `name` |
 /// | `result` | `id`, `name`, `is_error`, `text`, `content` |
 /// | `retry` | `error`, `delay_ms` |
+/// | `fallback` | `from`, `model`, `error` |
 /// | `unsupported` | `model`, `feature` |
 /// | `trimmed` | `message` |
 /// | `discarded`, `tools_or_system_changed` | None |
@@ -108,6 +109,9 @@ impl From<Event<'_>> for OwnedEvent {
             Event::ToolsOrSystemChanged => json!({ "type": "tools_or_system_changed" }),
             Event::Unsupported { model, feature } => {
                 json!({ "type": "unsupported", "model": model, "feature": feature.name() })
+            }
+            Event::Fallback { from, model, error } => {
+                json!({ "type": "fallback", "from": from, "model": model, "error": error.to_string() })
             }
             Event::Trimmed(trim) => json!({ "type": "trimmed", "message": trim.to_string() }),
         };

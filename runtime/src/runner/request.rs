@@ -32,6 +32,12 @@ pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Bo
 fn build_without_edits(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Body {
     let toolbox = &attempt.settings.turn.toolbox;
     let mut body = attempt.target.body.clone();
+    if body.thinking_feature().is_some_and(|feature| attempt.fallback_lacks(feature)) {
+        body.remove_thinking();
+    }
+    if attempt.fallback_lacks(Feature::Effort) {
+        body.remove_output_setting("effort");
+    }
     tools(&mut body, attempt);
     tool_choice(&mut body, attempt);
     mcp_servers(&mut body, toolbox);
@@ -109,7 +115,7 @@ fn tool_choice(body: &mut Body, attempt: &Attempt<'_>) {
     {
         let mut choice = choice.to_raw();
         // Once the first call is made, a forced choice would never let the model finish.
-        if !attempt.is_at_start_of_turn {
+        if !attempt.is_at_start_of_turn || attempt.fallback_lacks(Feature::ForcedToolChoice) {
             choice.relax();
         }
         body.set_tool_choice(choice);

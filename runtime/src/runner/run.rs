@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 
-use super::attempt::note_prefix;
+use super::attempt::add_reply;
 use super::background::deliver;
 use super::calls::Calls;
 use super::event::Event;
@@ -15,9 +15,10 @@ use super::outcome::{Outcome, RunError, Stop};
 use super::saver::Saver;
 use super::sender::{Halt, Received, Sender};
 use super::settings::Settings;
+use super::target::Target;
 use crate::conversation::{Change, Conversation};
 use crate::store::Journal;
-use crate::transport::{Transport, TransportError, TransportErrorKind};
+use crate::transport::{ErrorCause, Transport, TransportError, TransportErrorKind};
 use crate::turn::{Driver, Jobs, Turn};
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::mend::{Mended, mend};
@@ -37,6 +38,8 @@ pub struct Run<'a, T> {
     conversation: &'a mut Conversation,
     requests: usize,
     summaries_left: usize,
+    /// The place among the targets of the model that is asked first.
+    model: usize,
     usage: Usage,
     text: String,
     final_text: String,
@@ -100,6 +103,7 @@ impl<'a, T: Transport> Run<'a, T> {
             saver: Saver { settings, journal },
             conversation,
             requests: 0,
+            model: 0,
             summaries_left: FIRST_SUMMARIES,
             usage: Usage::default(),
             text: String::new(),
@@ -253,16 +257,8 @@ impl<'a, T: Transport> Run<'a, T> {
             Some(Retry::WithLimit(tokens)) => Some(tokens),
             _ => None,
         };
-        let sender = Sender {
-            transport: self.transport,
-            settings,
-            saver: self.saver,
-            conversation: self.conversation,
-            usage: &mut self.usage,
-            summaries_left: &mut self.summaries_left,
-        };
         self.requests += 1;
-        match Exchange::new(sender, settings.target(), raised_max_tokens).receive().await {
+        match self.ask_models(raised_max_tokens).await {
             Ok(received) => self.act_on(received).await,
             Err(Halt::BudgetReached) => Ok(Some(Stop::BudgetReached)),
             // The model cannot write that much.
@@ -272,6 +268,47 @@ impl<'a, T: Transport> Run<'a, T> {
             }
             Err(Halt::Transport(error)) => Err(RunError::Transport(error)),
             Err(Halt::Other(error)) => Err(error),
+        }
+    }
+
+    fn target(&self) -> &'a Target {
+        &self.settings.targets()[self.model]
+    }
+
+    /// Asks each model at most once, until one is there to answer.
+    async fn ask_models(&mut self, raised_max_tokens: Option<u64>) -> Result<Exchanged, Halt> {
+        let (settings, mut models_left) = (self.settings, self.settings.targets().len());
+        let mut outage: Option<TransportError> = None;
+        loop {
+            let target = self.target();
+            let raised = match &target.fallback {
+                Some(_) => raised_max_tokens.map(|tokens| tokens.min(target.profile.max_output_tokens())),
+                None => raised_max_tokens,
+            };
+            let sender = Sender {
+                transport: self.transport,
+                settings,
+                saver: self.saver,
+                conversation: self.conversation,
+                usage: &mut self.usage,
+                summaries_left: &mut self.summaries_left,
+            };
+            let error = match Exchange::new(sender, target, raised).receive().await {
+                Err(Halt::Transport(error)) => error,
+                ended => return ended,
+            };
+            if matches!(error.error_cause(), Some(ErrorCause::RateLimited | ErrorCause::Unavailable)) {
+                outage = Some(error.clone());
+            } else if !error.is_too_long() || outage.is_none() && self.model == 0 {
+                return Err(Halt::Transport(error));
+            }
+            models_left -= 1;
+            if models_left == 0 {
+                // A message that is too long only for a fallback can be sent again once the outage is over.
+                return Err(Halt::Transport(outage.unwrap_or(error)));
+            }
+            self.model = (self.model + 1) % settings.targets().len();
+            settings.emit(Event::Fallback { from: target.model(), model: self.target().model(), error: &error });
         }
     }
 
@@ -341,7 +378,7 @@ impl<'a, T: Transport> Run<'a, T> {
 
     /// Whether the next request will offer `wait`, so that the calls of a paused turn can go on in the background.
     fn may_offer_wait_tool(&mut self) -> bool {
-        let target = self.settings.target();
+        let target = self.target();
         (target.preamble.has_background_tools || self.conversation.index().has_had_background_call())
             && target.profile.has(Feature::AsyncTools)
             && !target.memory.recall(target.model()).lacks.contains(Feature::AsyncTools)
@@ -382,8 +419,7 @@ impl<'a, T: Transport> Run<'a, T> {
     fn keep(&mut self, message: Option<serde_json::Value>, stop: Option<&Stop>) {
         let Some(message) = message else { return };
         let is_cut_off = matches!(stop, Some(Stop::MaxTokens | Stop::ContextWindowExceeded));
-        self.conversation.apply(Change::Append { message, ends_turn: stop.is_some() && !is_cut_off });
-        note_prefix(self.settings, self.settings.target(), self.conversation);
+        add_reply(self.settings, self.target(), self.conversation, message, stop.is_some() && !is_cut_off);
         if is_cut_off {
             self.conversation.apply(Change::NoteCutOff);
         }
@@ -426,8 +462,8 @@ impl<'a, T: Transport> Run<'a, T> {
         if matches!(self.retry, Some(Retry::WithLimit(_))) || self.requests >= self.settings.max_iterations {
             return None;
         }
-        let usual = self.settings.body().max_tokens();
-        let twice = usual.saturating_mul(2).min(self.settings.target().profile.max_output_tokens());
+        let usual = self.target().body.max_tokens();
+        let twice = usual.saturating_mul(2).min(self.target().profile.max_output_tokens());
         let higher = self.settings.retry_max_tokens.map_or(twice, u64::from);
         if higher > usual { Some(higher) } else { None }
     }

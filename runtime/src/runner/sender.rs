@@ -95,7 +95,13 @@ impl<T: Transport> Sender<'_, T> {
         for hook in &settings.before_request {
             hook(json.to_mut());
         }
-        let sending = self.transport.send(Request::new(&json, body.betas()).on_text(&on_text).on_notice(&on_notice));
+        let request = Request::new(&json, body.betas()).on_text(&on_text).on_notice(&on_notice);
+        let sending = async {
+            match &attempt.target.fallback {
+                Some(fallback) => fallback.transport.send(request).await,
+                None => self.transport.send(request).await,
+            }
+        };
         #[cfg(feature = "tracing")]
         let sending = super::trace::in_request_span(body, sending);
         let sent = sending.await;

@@ -10,10 +10,10 @@ use super::event::Event;
 use super::memory::Memory;
 use super::outcome::RunError;
 use super::preamble::Preamble;
-use super::target::Target;
+use super::target::{AsFallback, Target, USUAL_WINDOW};
 use crate::conversation::Conversation;
 use crate::toolbox::ToolChoice;
-use crate::transport::Transport;
+use crate::transport::{BoxTransport, Transport};
 use crate::turn::Turn;
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
@@ -29,8 +29,9 @@ pub(super) struct Settings {
     pub(super) turn: Turn,
     /// What every request starts from.
     body: Body,
-    targets: Arc<OnceLock<Target>>,
+    targets: Arc<OnceLock<Vec<Target>>>,
     memory: Memory,
+    fallbacks: Vec<Fallback>,
     /// What the transport says of the model.
     transport_profile: Profile,
     /// What the program says, by model.
@@ -40,7 +41,7 @@ pub(super) struct Settings {
     pub(super) max_repeated_failures: Option<usize>,
     pub(super) retry_max_tokens: Option<u32>,
     pub(super) resend_delay: Duration,
-    pub(super) context_window: Option<u64>,
+    context_window: Option<u64>,
     pub(super) token_budget: Option<u64>,
     pub(super) cache: Option<bool>,
     caches_by_default: bool,
@@ -54,6 +55,13 @@ pub(super) struct Settings {
     pub(super) before_request: Vec<RequestHook>,
 }
 
+#[derive(Clone)]
+struct Fallback {
+    transport: BoxTransport,
+    model: String,
+    memory: Memory,
+}
+
 impl Settings {
     pub(super) fn new(turn: Turn, body: Body, transport: &impl Transport) -> Self {
         Self {
@@ -63,6 +71,7 @@ impl Settings {
             body,
             targets: Arc::default(),
             memory: Memory::default(),
+            fallbacks: Vec::new(),
             tool_choice: None,
             max_iterations: 20,
             max_repeated_failures: None,
@@ -102,15 +111,61 @@ impl Settings {
         self.profiles.insert(model, profile);
     }
 
-    /// The first model.
-    pub(super) fn target(&self) -> &Target {
-        self.targets.get_or_init(|| Target {
-            body: self.body.clone(),
-            profile: self.profiles.get(self.body.model()).unwrap_or(&self.transport_profile).clone(),
-            preamble: Preamble::new(&self.body, &self.turn.toolbox),
-            memory: self.memory.clone(),
-            caches_by_default: self.caches_by_default,
+    pub(super) fn add_fallback(&mut self, transport: BoxTransport, model: String) {
+        self.targets = Arc::default();
+        self.fallbacks.push(Fallback { transport, model, memory: Memory::default() });
+    }
+
+    pub(super) fn has_context_window(&self) -> bool {
+        self.context_window.is_some()
+    }
+
+    pub(super) fn set_context_window(&mut self, tokens: u64) {
+        self.targets = Arc::default();
+        self.context_window = Some(tokens);
+    }
+
+    /// The first model, and then each fallback.
+    pub(super) fn targets(&self) -> &[Target] {
+        self.targets.get_or_init(|| {
+            let profile = self.profiles.get(self.body.model()).unwrap_or(&self.transport_profile).clone();
+            let mut targets = vec![Target {
+                body: self.body.clone(),
+                window: self.context_window.or(profile.context_window()),
+                profile,
+                preamble: Preamble::new(&self.body, &self.turn.toolbox),
+                memory: self.memory.clone(),
+                caches_by_default: self.caches_by_default,
+                fallback: None,
+            }];
+            for fallback in &self.fallbacks {
+                targets.push(self.fallback_target(fallback, &targets));
+            }
+            targets
         })
+    }
+
+    fn fallback_target(&self, Fallback { transport, model, memory }: &Fallback, earlier: &[Target]) -> Target {
+        let profile = self.profiles.get(model).cloned().unwrap_or_else(|| transport.profile(model));
+        let mut body = self.body.clone();
+        body.set("model", model.as_str().into());
+        body.limit_max_tokens(profile.max_output_tokens());
+        let window = self.context_window.into_iter().chain(profile.context_window()).min();
+        let is_smaller = window.unwrap_or(USUAL_WINDOW) <= earlier[0].window.unwrap_or(USUAL_WINDOW);
+        // The same model may come again, over another transport.
+        let lane = match earlier[1..].iter().filter(|target| target.model() == model).count() {
+            0 => model.clone(),
+            count => format!("{model} ({})", count + 1),
+        };
+        Target {
+            preamble: Preamble::new(&body, &self.turn.toolbox),
+            body,
+            profile,
+            window,
+            memory: memory.clone(),
+            caches_by_default: transport.caches_by_default(),
+            fallback: Some(AsFallback { transport: transport.clone(), lane, is_smaller }),
+        }
     }
 
     /// Refuses settings that the API would, before anything is sent or run.
@@ -118,12 +173,17 @@ impl Settings {
         if let Some(key) = self.body.reserved_field() {
             return Err(RunError::ReservedField(key.into()));
         }
-        if let Some(fault) = &self.target().preamble.fault {
+        if let Some(fault) = &self.targets()[0].preamble.fault {
             return Err(RunError::InvalidSettings(fault.clone()));
         }
         if let Some(choice) = &self.tool_choice {
             choice
-                .check_with(&self.target().profile, &self.turn.toolbox, self.body.model(), Some(self.body.thinking()))
+                .check_with(
+                    &self.targets()[0].profile,
+                    &self.turn.toolbox,
+                    self.body.model(),
+                    Some(self.body.thinking()),
+                )
                 .map_err(RunError::ToolChoice)?;
         }
         self.turn.check_disabled().map_err(RunError::Turn)

@@ -64,6 +64,7 @@ fn assemble(parts: &Parts) -> Result<Value, String> {
         "context": context(parts)?,
         "guess": read_optional::<Value>(parts, parts::GUESS)?,
         "usage": read_optional::<Value>(parts, parts::USAGE)?,
+        "fallbacks": read_optional::<Value>(parts, parts::FALLBACKS)?,
         "queued": read_optional(parts, parts::QUEUED)?.unwrap_or(json!([])),
         "metadata": read_optional(parts, parts::METADATA)?.unwrap_or(json!({})),
     });

@@ -1,6 +1,7 @@
 //! Finds the parts of a conversation that have changed. The cost is that of the change, and not of the transcript.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Serialize;
@@ -9,7 +10,7 @@ use serde_json::Value;
 use super::changes::{Changes, Parts};
 use super::decode::message_number;
 use super::listing::Status;
-use crate::conversation::{Conversation, Lane, Trims, save_context, save_guess};
+use crate::conversation::{Conversation, FallbackLane, Lane, Trims, save_context, save_fallbacks, save_guess};
 use crate::stored::parts::{self, State};
 use crate::stored::{v1, v2};
 use crate::turn::PausedTurn;
@@ -27,6 +28,7 @@ pub(super) struct Encoder {
     /// The parts of the last user turn, whose results are still filled in.
     last_turn: Parts,
     lane: Lane,
+    fallbacks: Arc<BTreeMap<String, FallbackLane>>,
     trim_parts: Parts,
     other_parts: Parts,
 }
@@ -40,6 +42,7 @@ impl Encoder {
             all_message_parts: 0,
             last_turn: Parts::new(),
             lane: conversation.lane().clone(),
+            fallbacks: conversation.fallbacks().clone(),
             trim_parts: Parts::new(),
             other_parts: Parts::new(),
         };
@@ -53,7 +56,8 @@ impl Encoder {
                     encoder.last_turn.insert(name, text);
                 }
             } else if name.starts_with(parts::EDITS)
-                || [parts::CONTEXT, parts::SUMMARY, parts::TOOLS, parts::GUESS].contains(&name.as_str())
+                || [parts::CONTEXT, parts::SUMMARY, parts::TOOLS, parts::GUESS, parts::FALLBACKS]
+                    .contains(&name.as_str())
             {
                 encoder.trim_parts.insert(name, text);
             } else {
@@ -73,9 +77,14 @@ impl Encoder {
         self.last_save = now;
         let unchanged = conversation.mark_saved(last, now);
         self.diff_messages(conversation.messages(), unchanged, &mut difference);
-        if !self.lane.shares_trims_with(conversation.lane()) {
-            self.lane = conversation.lane().clone();
-            diff(&mut self.trim_parts, trim_parts(&self.lane), &mut difference);
+        if !self.lane.shares_trims_with(conversation.lane()) || !Arc::ptr_eq(&self.fallbacks, conversation.fallbacks())
+        {
+            (self.lane, self.fallbacks) = (conversation.lane().clone(), conversation.fallbacks().clone());
+            let mut parts = trim_parts(&self.lane);
+            if !self.fallbacks.is_empty() {
+                parts.insert(parts::FALLBACKS.into(), json(&save_fallbacks(&self.fallbacks)));
+            }
+            diff(&mut self.trim_parts, parts, &mut difference);
         }
         let mut others = other_parts(conversation);
         let count = self.all_message_parts + self.trim_parts.len() + others.len() + 1;

@@ -13,9 +13,21 @@ pub(crate) struct WithAdded<'a, T> {
     pub(crate) conversation: T,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) guess: Option<Guess>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) fallbacks: BTreeMap<String, Fallback>,
     /// The counts of the API's `usage`, by model.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) usage: &'a BTreeMap<String, Value>,
+}
+
+/// How the conversation is sent to a fallback.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Fallback {
+    pub(crate) context: Context,
+    pub(crate) guess: Option<Guess>,
+    pub(crate) prefix_hash: Option<String>,
+    pub(crate) drop_stale_thinking: bool,
+    pub(crate) seen: usize,
 }
 
 #[derive(Serialize, Deserialize)]

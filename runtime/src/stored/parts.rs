@@ -23,6 +23,7 @@ pub(crate) const CONTEXT: &str = "context";
 pub(crate) const SUMMARY: &str = "summary";
 pub(crate) const TOOLS: &str = "tools";
 pub(crate) const GUESS: &str = "guess";
+pub(crate) const FALLBACKS: &str = "fallbacks";
 pub(crate) const USAGE: &str = "usage";
 pub(crate) const MEASURE: &str = "measure";
 pub(crate) const QUEUED: &str = "queued";

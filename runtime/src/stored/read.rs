@@ -31,6 +31,8 @@ pub(crate) struct Conversation {
     #[serde(default)]
     pub(crate) guess: Option<added::Guess>,
     #[serde(default)]
+    pub(crate) fallbacks: Option<BTreeMap<String, added::Fallback>>,
+    #[serde(default)]
     pub(crate) usage: Option<BTreeMap<String, Value>>,
 }
 

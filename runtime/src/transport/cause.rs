@@ -19,7 +19,7 @@ pub enum ErrorCause {
     TooManyBytes,
     /// The server or the model lacks this.
     Unsupported(Feature),
-    /// The server wants fewer requests for now. A fallback takes over.
+    /// The server wants fewer requests for now. A [fallback](crate::Runner::fallback) takes over.
     RateLimited,
     /// The server is overloaded, has failed or cannot be reached. A fallback takes over.
     Unavailable,

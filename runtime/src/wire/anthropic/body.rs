@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::blocks::text_block;
 use super::definitions::{EntryRef, cache_control};
+use super::feature::Feature;
 use super::rewrite::remove_key;
 use super::size::Size;
 use super::tool_choice::RawChoice;
@@ -122,6 +123,34 @@ impl Body {
 
     pub(crate) fn set_max_tokens(&mut self, tokens: u64) {
         self.set("max_tokens", tokens.into());
+    }
+
+    /// For another model than the settings were written for.
+    pub(crate) fn limit_max_tokens(&mut self, limit: u64) {
+        if self.max_tokens() <= limit {
+            return;
+        }
+        self.set_max_tokens(limit);
+        if field(self.thinking(), "budget_tokens").as_u64().is_some_and(|budget| budget >= limit) {
+            self.json["thinking"]["budget_tokens"] = (limit / 2).into();
+        }
+    }
+
+    pub(crate) fn remove_thinking(&mut self) {
+        remove_key(&mut self.json, "thinking");
+    }
+
+    pub(crate) fn has_effort(&self) -> bool {
+        field(&self.json, "output_config").get("effort").is_some()
+    }
+
+    /// The feature that the program's `thinking` needs.
+    pub(crate) fn thinking_feature(&self) -> Option<Feature> {
+        match type_of(self.thinking()) {
+            "" | "disabled" => None,
+            "enabled" => Some(Feature::ManualThinking),
+            _ => Some(Feature::AdaptiveThinking),
+        }
     }
 
     pub(crate) fn set_tools(&mut self, tools: &[Value]) {
