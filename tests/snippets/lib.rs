@@ -15,6 +15,12 @@ mod turns {}
 #[doc = include_str!("../../docs/long-chats.md")]
 mod long_chats {}
 
+#[doc = include_str!("../../docs/recovery.md")]
+mod recovery {}
+
+#[doc = include_str!("../../docs/models.md")]
+mod models {}
+
 #[doc = include_str!("../../docs/live.md")]
 mod live {}
 
