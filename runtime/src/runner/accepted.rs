@@ -14,9 +14,14 @@ use crate::wire::anthropic::size::Size;
 /// A smaller count for a reply that filled the window cannot be true.
 const MIN_FILLED_WINDOW: u64 = 1000;
 
-/// Learns from a reply, and commits the attempt. Gives `false` if the reply was only a compaction.
-pub(super) fn accept(attempt: &mut Attempt<'_>, wire: &Value, conversation: &mut Conversation) -> bool {
-    let Ok(reply) = Reply::read(wire) else { return true };
+pub(super) enum Accepted {
+    Answer,
+    CompactionOnly,
+}
+
+/// Learns from a reply, and commits the attempt.
+pub(super) fn accept(attempt: &mut Attempt<'_>, wire: &Value, conversation: &mut Conversation) -> Accepted {
+    let Ok(reply) = Reply::read(wire) else { return Accepted::Answer };
     let compaction = reply.blocks().rfind(|block| block.kind() == Kind::Compaction);
     let has_summary = compaction.and_then(BlockRef::summary).is_some();
     // A summary that safeguards have blocked stops for `refusal`, so the block decides.
@@ -31,7 +36,7 @@ pub(super) fn accept(attempt: &mut Attempt<'_>, wire: &Value, conversation: &mut
     } else if is_pause && !has_summary {
         // Nothing has changed, so sending again would end the same way. The limit on requests must see it.
         attempt.commit(conversation);
-        return true;
+        return Accepted::Answer;
     }
 
     let plan = if is_pause { SummaryPlan::for_compaction(&attempt.draft, &attempt.limits()) } else { None };
@@ -42,7 +47,7 @@ pub(super) fn accept(attempt: &mut Attempt<'_>, wire: &Value, conversation: &mut
         measure(attempt, &reply);
     }
     attempt.commit(conversation);
-    is_answer
+    if is_answer { Accepted::Answer } else { Accepted::CompactionOnly }
 }
 
 fn learn_features(attempt: &mut Attempt<'_>, reply: &Reply<'_>, has_compacted: bool) {

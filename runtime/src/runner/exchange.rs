@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::accepted::accept;
+use super::accepted::{Accepted, accept};
 use super::attempt::Attempt;
 use super::guessing::Policy;
 use super::recovery::{Next, Recovery, Refused};
@@ -25,6 +25,8 @@ pub(super) struct Exchange<'a, T> {
     raised_max_tokens: Option<u64>,
     /// Whether a summary has been committed.
     has_progress: bool,
+    /// Whether the model has answered a request for a summary with a call.
+    pub(super) calls_in_summaries: bool,
 }
 
 /// A reply, and what its request offered.
@@ -46,7 +48,14 @@ impl<'a, T: Transport> Exchange<'a, T> {
         // With a raised limit, a refusal is taken to be about that.
         let policy = if raised_max_tokens.is_some() { Policy::Keep } else { Policy::TryWithoutIfDue };
         let attempt = Attempt::new(sender.settings, target, sender.conversation, policy);
-        Self { sender, attempt, recovery: Recovery::default(), raised_max_tokens, has_progress: false }
+        Self {
+            sender,
+            attempt,
+            recovery: Recovery::default(),
+            raised_max_tokens,
+            has_progress: false,
+            calls_in_summaries: false,
+        }
     }
 
     pub(super) async fn receive(mut self) -> Result<Exchanged, Halt> {
@@ -91,10 +100,10 @@ impl<'a, T: Transport> Exchange<'a, T> {
             let sent = self.sender.send(&mut self.attempt, &body, true).await;
             self.attempt.draft.view.messages = body.take_messages();
             match sent {
-                Ok(received) if accept(&mut self.attempt, &received.wire, self.sender.conversation) => {
-                    return Ok(received);
-                }
-                Ok(_) => self.save_progress().await?,
+                Ok(received) => match accept(&mut self.attempt, &received.wire, self.sender.conversation) {
+                    Accepted::Answer => return Ok(received),
+                    Accepted::CompactionOnly => self.save_progress().await?,
+                },
                 // The same history has just been accepted, so a refusal is about the higher limit.
                 Err(Halt::Transport(error)) if self.raised_max_tokens.is_none() => {
                     let fingerprint = Fingerprint::of(&self.attempt, &body);

@@ -16,7 +16,7 @@ use crate::wire::anthropic::tool_changes::INLINE_TOOLS_BETA;
 const SUMMARY_TOKENS: u64 = 4096;
 
 /// How a request for a summary differs from the first.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct SummaryRequest {
     /// Only once the model has made a call, since another `tool_choice` loses the cache.
     pub(super) forbids_calls: bool,

@@ -19,7 +19,7 @@ impl<T: Transport> Exchange<'_, T> {
     /// summary, excerpts stand in.
     pub(super) async fn summarize(&mut self, plan: SummaryPlan) -> Result<(), Halt> {
         let mut written = Written::Nothing;
-        let mut asked = SummaryRequest::default();
+        let mut asked = SummaryRequest { forbids_calls: self.calls_in_summaries, is_shorter: false };
         while let Some(length) = plan.request_length.filter(|_| *self.sender.summaries_left > 0) {
             let (body, size) = request::build_for_summary(&self.attempt, length, plan.max_bytes, asked);
             let wire = match self.sender.send(&mut self.attempt, &body, false).await {
@@ -33,7 +33,7 @@ impl<T: Transport> Exchange<'_, T> {
             };
             *self.sender.summaries_left -= 1;
             if makes_call(&wire) && !asked.forbids_calls {
-                asked.forbids_calls = true;
+                (asked.forbids_calls, self.calls_in_summaries) = (true, true);
                 continue;
             }
             written = summary_in(&wire, plan.max_bytes).unwrap_or(written);

@@ -3,7 +3,7 @@
 use super::draft::Draft;
 use super::files::files_in;
 use crate::conversation::{Edit, Part, Place};
-use crate::wire::anthropic::message::{Kind, MessageRef, Role};
+use crate::wire::anthropic::message::{Kind, Role};
 
 /// A shorter id could stand in a message by chance.
 const MIN_QUOTED_BYTES: usize = 6;
@@ -24,9 +24,7 @@ pub(crate) struct Suspects {
 
 impl Suspects {
     pub(crate) fn new(draft: &Draft, message: &str) -> Self {
-        let unseen = draft.first_unseen();
-        let is_assistants = |message: &&serde_json::Value| MessageRef(message).role() == Some(Role::Assistant);
-        let reply = unseen - draft.transcript[..unseen].iter().rev().take(1).filter(is_assistants).count();
+        let reply = draft.first_unseen().saturating_sub(1);
         let is_quoted = |name: Option<&str>| name.is_some_and(|name| is_named_in(message, name));
         let mut suspects = Self::default();
         for part in draft.view.parts() {
@@ -36,9 +34,15 @@ impl Suspects {
             }
             for file in files_in(part) {
                 suspects.files.push(file.place);
-                suspects.new_files.extend(Some(file.place).filter(|_| is_new));
-                suspects.remote_files.extend(file.block.address().map(|_| file.place));
-                suspects.quoted.extend(Some(file.place).filter(|_| is_quoted(file.block.address())));
+                if is_new {
+                    suspects.new_files.push(file.place);
+                }
+                if file.block.address().is_some() {
+                    suspects.remote_files.push(file.place);
+                }
+                if is_quoted(file.block.address()) {
+                    suspects.quoted.push(file.place);
+                }
             }
             if is_a_note(draft, part) {
                 continue;
