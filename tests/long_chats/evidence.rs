@@ -288,3 +288,69 @@ fn thinking_stays_valid_after_a_reset_and_after_a_guess_is_undone() {
     assert_eq!(api.stats().refusals.len(), 2);
     assert_eq!(api.seen().matches(&"x".repeat(4000)).count(), 13);
 }
+
+#[test]
+fn a_guess_is_undone_after_a_regenerated_answer_and_after_one_more_hiccup() {
+    for regenerates in [true, false] {
+        let api = api().answering(|_, _| reply("end_turn", [text("Done.")]));
+        let mut chat = Chat::new(&api, MODEL, tools![]).with(|runner| runner.cache(false));
+        chat.conversation = long_chat(100);
+        api.fail_next(vec![bad_request("Upstream hiccup."); 2]);
+        chat.ask("And?");
+        assert_has(api.seen(), &["The model's summary"]);
+        if regenerates {
+            chat.conversation.truncate(201).unwrap();
+        } else {
+            api.fail_next([bad_request("Upstream hiccup.")]);
+        }
+        chat.turns(10);
+        assert_has(api.seen(), &["Fact 0."]);
+    }
+}
+
+#[test]
+fn summaries_under_a_guessed_window_outlast_the_run_that_bought_them() {
+    let mut api = Api::new(6000, Edits::Ignores);
+    api.too_long = |_, _| bad_request("Input is too long for requested model.");
+    let mut chat = Chat::new(&api, "local", lookup(1)).with(|runner| runner.token_budget(4000));
+    chat.conversation = long_chat(200);
+    chat.conversation.push_user("And?").unwrap();
+    assert!((0..20).any(|_| chat.run().unwrap().stop() == &toolwright::Stop::Finished));
+}
+
+#[test]
+fn a_chat_of_many_windows_recovers_from_a_refusal_in_unknown_words() {
+    let mut api = Api::new(6000, Edits::Ignores);
+    api.too_long = |_, _| bad_request("Nein.");
+    let mut chat = Chat::new(&api, "local", lookup(1));
+    chat.conversation = long_chat(500);
+    chat.ask("And?");
+    assert_has(api.seen(), &["Fact 499."]);
+}
+
+#[test]
+fn a_window_below_what_a_loaded_chat_has_sent_is_not_believed_at_once() {
+    let api = api();
+    let mut chat = Chat::new(&api, MODEL, lookup(1));
+    chat.conversation = long_chat(100);
+    chat.ask("And?");
+    chat.reload();
+    chat.runner = Chat::new(&api, MODEL, lookup(1)).runner;
+    api.fail_next([bad_request("prompt is too long: 12000 tokens > 8000 maximum")]);
+    chat.ask("And?");
+    assert_has(api.seen(), &["Fact 0."]);
+}
+
+#[test]
+fn a_container_returns_after_passing_failures() {
+    let api = api().answering(|messages, _| {
+        let mut done = reply("end_turn", [text("Done.")]);
+        done["container"] = json!({ "id": format!("box-{}", messages.len()) });
+        done
+    });
+    let mut chat = Chat::new(&api, MODEL, tools![]);
+    chat.turns(1);
+    api.fail_next(vec![TransportError::api(500, "Oops."); 2]);
+    chat.turns(2);
+    assert_eq!(api.stats().last_body["container"], "box-1");
+}

@@ -181,3 +181,45 @@ fn a_message_that_is_too_long_only_for_the_fallback_ends_in_the_outage() {
     chat.conversation.push_user("z".repeat(90_000)).unwrap();
     assert!(matches!(chat.run(), Err(RunError::Transport(error)) if error.status() == Some(529)));
 }
+
+fn thought(signature: &str) -> Value {
+    json!({ "type": "thinking", "thinking": "Hm.", "signature": signature })
+}
+
+#[test]
+fn manual_thinking_waits_for_the_next_turn_after_a_change_of_model() {
+    let call = reply("tool_use", [thought("first"), tool_use("1", "lookup", json!({}))]);
+    let first = ScriptedTransport::new().reply(call).error(overloaded()).error(overloaded());
+    let second = ScriptedTransport::new().text("A.").text("B.");
+    let thinking = json!({ "type": "enabled", "budget_tokens": 2000 });
+    Chat::new(&first, "claude-sonnet-4-5", lookup(1))
+        .with(|runner| runner.field("thinking", thinking.clone()).fallback(second.clone(), SMALL))
+        .turns(2);
+    assert_eq!([&second.requests()[0]["thinking"], &second.requests()[1]["thinking"]], [&Value::Null, &thinking]);
+}
+
+#[test]
+fn a_fallbacks_thinking_stays_out_after_an_edit() {
+    let first = ScriptedTransport::new().text("A.").error(overloaded()).text("C.");
+    let second = ScriptedTransport::new().reply(reply("end_turn", [thought("second"), text("B.")]));
+    let mut chat = Chat::new(&first, "claude-sonnet-4-6", tools![]).with(|runner| runner.fallback(second, SMALL));
+    chat.turns(2);
+    chat.conversation.edit(|messages| drop(messages.drain(..2))).unwrap();
+    chat.turns(1);
+    assert!(!first.requests()[2].to_string().contains("signature"));
+}
+
+#[test]
+fn a_fallback_learns_its_own_output_limit_and_leaves_the_first_models_container_alone() {
+    let mut done = reply("end_turn", [text("A.")]);
+    done["container"] = json!({ "id": "box-1" });
+    let first = ScriptedTransport::new().reply(done).error(overloaded()).error(overloaded()).text("D.");
+    let second = Api::new(99_000, Edits::Ignores).refusing(|body| match body["max_tokens"].as_u64() {
+        Some(4097..) => {
+            Some(bad_request("max_tokens: 8192 > 4096, which is the maximum allowed number of output tokens"))
+        }
+        _ => body.get("container").map(|_| bad_request("Container box-1 not found")),
+    });
+    Chat::new(&first, MODEL, lookup(1)).with(|runner| runner.fallback(second.clone(), "local")).turns(4);
+    assert_eq!((second.stats().refusals.len(), &first.requests()[3]["container"]), (2, &json!("box-1")));
+}

@@ -119,5 +119,5 @@ fn a_lower_limit_on_files_is_learnt() {
         chat.turns(1);
         assert_has(api.stats().seen.last().unwrap(), &["base64"]);
     }
-    assert_eq!(api.stats().refusals.len(), 6);
+    assert_eq!(api.stats().refusals.len(), 4);
 }

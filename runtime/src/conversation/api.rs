@@ -238,8 +238,13 @@ impl Conversation {
     /// The cache is lost, and so is the thinking that was written after the first trim.
     pub fn reset_trims(&mut self) {
         let transcript = self.transcript();
-        self.lane.reset(&transcript);
-        self.fallbacks = Arc::default();
+        let has_fallbacks = !self.fallbacks.is_empty();
+        self.change_lanes(|lane| {
+            lane.reset(&transcript);
+            if has_fallbacks {
+                lane.omit_stale_thinking(&transcript);
+            }
+        });
     }
 
     /// The whole transcript, as the API's `messages` array.
@@ -256,6 +261,7 @@ impl Conversation {
     /// when the API refuses the id.
     pub fn clear_container(&mut self) {
         self.apply(Change::SetContainer(None));
+        self.change_fallbacks(|fallback| fallback.container = None);
     }
 
     /// The turn that waits for approval.
@@ -471,13 +477,17 @@ impl Conversation {
             paused.follow_edit(&old_calls, &calls, &results);
         }
         paused.take_if(|paused| paused.is_over() || check_paused(paused, &messages).is_err());
+        let has_fallbacks = !self.fallbacks.is_empty();
         self.change_lanes(|lane| {
             lane.follow_edit(&rewrite);
+            if has_fallbacks {
+                lane.omit_stale_thinking(&messages);
+            }
             lane.drops_stale_thinking &= !messages.is_empty();
         });
         self.change_fallbacks(|fallback| fallback.seen = fallback.seen.min(rewrite.first_change));
         if messages.is_empty() {
-            self.apply(Change::SetContainer(None));
+            self.clear_container();
         }
         self.apply(Change::SetMessages { messages, ends_turn });
         self.apply(Change::SetPaused(paused));

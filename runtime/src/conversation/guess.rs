@@ -31,7 +31,7 @@ pub(crate) struct KeptGuess {
     pub(crate) due: usize,
     /// How often that has been refused.
     pub(crate) tries: u32,
-    /// Until the first such try, which then undoes all that came of the guess.
+    /// With this, a try undoes all that came of the guess. It is given up once two have been refused.
     pub(crate) before: Option<Before>,
 }
 
@@ -41,6 +41,7 @@ pub(crate) struct Before {
     /// Of the transcript.
     pub(crate) length: usize,
     pub(crate) trims: Arc<Trims>,
+    /// If the guess has dropped it.
     pub(crate) container: Option<String>,
     pub(crate) drops_stale_thinking: bool,
     /// An earlier guess. It has no `before` of its own.
@@ -53,8 +54,9 @@ impl KeptGuess {
         if let Some(before) = &self.before {
             let mut restored = Trims::clone(&before.trims);
             restored.continued.extend(trims.continued.range(before.length..));
-            let later = trims.edits.range(Place::of_block(before.length, 0)..);
-            restored.edits.extend(later.map(|(place, edit)| (*place, edit.clone())));
+            restored
+                .edits
+                .extend(trims.omitted_thinking(transcript).filter(|(place, _)| place.message >= before.length));
             if (&restored.summary, &restored.edits, &restored.stale) != (&trims.summary, &trims.edits, &trims.stale) {
                 restored.spoil_from(before.length, transcript);
             }
@@ -67,8 +69,8 @@ impl KeptGuess {
         Arc::new(restored)
     }
 
-    /// What holds of it with these trims, once `before` no longer fits the transcript. `None` if nothing does.
-    pub(crate) fn without_before(&self, trims: &Trims) -> Option<Self> {
+    /// Gives up undoing its summaries and clearings. What it has set aside can still return. `None` if nothing is left.
+    pub(crate) fn with_lasting_trims(&self, trims: &Trims) -> Option<Self> {
         let mut kept = Self { before: None, ..self.clone() };
         kept.guess.set_aside.retain(|place| trims.edits.contains_key(place));
         if kept.guess == Guess::default() { None } else { Some(kept) }

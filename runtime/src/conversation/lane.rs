@@ -26,6 +26,8 @@ pub(crate) struct FallbackLane {
     pub(crate) measure: Option<Measure>,
     /// From this message on, all thinking is another model's.
     pub(crate) seen: usize,
+    /// `Some` once it has refused the conversation's container: its own, if it has one.
+    pub(crate) container: Option<Option<String>>,
 }
 
 impl Lane {
@@ -49,9 +51,23 @@ impl Lane {
 
     pub(super) fn follow_edit(&mut self, rewrite: &Rewrite<'_>) {
         self.trims = Arc::new(rewrite.carry_over(&self.trims));
+        let Some(kept) = self.guess.as_mut().map(Arc::make_mut) else { return };
         // The edit may have removed what was refused.
-        let guess = self.guess.take().and_then(|kept| kept.without_before(&self.trims));
-        self.guess = guess.map(|kept| Arc::new(KeptGuess { due: 0, ..kept }));
+        kept.due = 0;
+        kept.guess.set_aside.retain(|place| self.trims.edits.contains_key(place));
+        if let Some(before) = &mut kept.before {
+            before.trims = Arc::new(rewrite.carry_over(&before.trims));
+            before.length = before.length.min(rewrite.first_change);
+            let earlier = before.guess.take().and_then(|earlier| earlier.with_lasting_trims(&before.trims));
+            before.guess = earlier.map(Arc::new);
+        }
+    }
+
+    /// For a chat that several models have written. An edit that is lost no longer says whose thinking it left out.
+    pub(super) fn omit_stale_thinking(&mut self, transcript: &[Value]) {
+        for range in self.trims.stale.clone() {
+            self.omit_thinking_from(range.start, &transcript[..range.end.min(transcript.len())]);
+        }
     }
 
     /// Moves the edits along, for a block that has been put in at this place.
@@ -78,13 +94,7 @@ impl Lane {
             tools: old.tools.clone(),
             ..Trims::default()
         };
-        // Thinking that was left out stays so: it is another model's, or was refused.
-        for (place, edit) in old.edits.iter().filter(|(_, edit)| **edit == Edit::Omit) {
-            let block = transcript.get(place.message).and_then(|message| MessageRef(message).blocks().nth(place.block));
-            if block.is_some_and(|block| block.kind() == Kind::Thinking) {
-                trims.edits.insert(*place, edit.clone());
-            }
-        }
+        trims.edits.extend(old.omitted_thinking(transcript));
         // Thinking that was written after a trim is bound to it.
         if old.summary.is_some() {
             trims.spoil_from(0, transcript);

@@ -137,12 +137,13 @@ fn load_before(saved: added::Before, messages: &[Value]) -> Result<Before, Strin
 }
 
 pub(crate) fn save_fallbacks(fallbacks: &BTreeMap<String, FallbackLane>) -> BTreeMap<String, added::Fallback> {
-    let save = |FallbackLane { lane, measure, seen }: &FallbackLane| added::Fallback {
+    let save = |FallbackLane { lane, measure, seen, container }: &FallbackLane| added::Fallback {
         context: save_context(&lane.trims, *measure),
         guess: lane.guess.as_deref().map(save_guess),
         prefix_hash: lane.prefix_hash.clone(),
         drop_stale_thinking: lane.drops_stale_thinking,
         seen: *seen,
+        container: container.clone().map(Option::unwrap_or_default),
     };
     fallbacks.iter().map(|(name, fallback)| (name.clone(), save(fallback))).collect()
 }
@@ -156,5 +157,6 @@ pub(super) fn load_fallback(saved: added::Fallback, messages: &[Value]) -> Resul
         prefix_hash: saved.prefix_hash,
         drops_stale_thinking: saved.drop_stale_thinking,
     };
-    Ok(FallbackLane { lane, measure, seen: saved.seen })
+    let container = saved.container.map(|id| if id.is_empty() { None } else { Some(id) });
+    Ok(FallbackLane { lane, measure, seen: saved.seen, container })
 }

@@ -115,6 +115,16 @@ impl Trims {
         self.stale.get(next).is_some_and(|range| range.contains(&message))
     }
 
+    /// The edits that leave thinking out: it is another model's, or was refused.
+    pub(super) fn omitted_thinking<'a>(&'a self, transcript: &'a [Value]) -> impl Iterator<Item = (Place, Edit)> + 'a {
+        let is_thinking = |place: &Place| {
+            let block = transcript.get(place.message).and_then(|message| MessageRef(message).blocks().nth(place.block));
+            block.is_some_and(|block| block.kind() == Kind::Thinking)
+        };
+        let omitted = self.edits.iter().filter(move |(place, edit)| **edit == Edit::Omit && is_thinking(place));
+        omitted.map(|(place, edit)| (*place, edit.clone()))
+    }
+
     /// Records that what the model saw has changed, from this message on.
     pub(crate) fn spoil_from(&mut self, message: usize, transcript: &[Value]) {
         let mut blocks = transcript.iter().skip(message).flat_map(|message| MessageRef(message).blocks());

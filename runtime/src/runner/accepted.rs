@@ -60,7 +60,7 @@ fn learn_features(attempt: &mut Attempt<'_>, reply: &Reply<'_>, has_compacted: b
         attempt.learn(Fact::Lacks(Feature::Clearing));
         withdraw_server_clearing(&mut attempt.draft);
     }
-    if let Some(feature) = attempt.guessing.only_cure() {
+    if let Some(feature) = attempt.probation.only_cure() {
         attempt.learn(Fact::CuredWithout(feature));
     }
 }

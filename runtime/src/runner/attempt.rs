@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use super::event::Event;
-use super::guessing::{Guessing, Policy};
 use super::memory::{Fact, Known};
 use super::preamble::write_hash;
+use super::probation::{GuessUse, Probation};
 use super::settings::Settings;
 use super::target::{Target, USUAL_WINDOW};
 use super::tool_history;
 use crate::content::Citations;
-use crate::conversation::{Before, Change, Conversation, Lane, Measure, Options, Window};
+use crate::conversation::{Before, Conversation, Lane, Measure, Options, Window};
 use crate::window::{Draft, Limits, Trim, TrimKind};
 use crate::wire::anthropic::feature::{Feature, Features};
 use crate::wire::anthropic::prefix::first_release_hashes;
@@ -26,7 +26,7 @@ pub(super) struct Attempt<'a> {
     pub(super) known: Known,
     /// What the runner's other chats are to learn once the server has accepted.
     facts: Vec<Fact>,
-    pub(super) guessing: Guessing,
+    pub(super) probation: Probation,
     /// What it does without, and the program is still to be told of.
     pub(super) dropped: Features,
     pub(super) measure: Option<Measure>,
@@ -42,6 +42,8 @@ pub(super) struct Attempt<'a> {
     pub(super) asks_to_compact: bool,
     pub(super) has_compacted: bool,
     pub(super) may_cut: bool,
+    /// Not once the server has refused a request for one.
+    pub(super) may_ask_for_summary: bool,
     pub(super) is_at_start_of_turn: bool,
     pub(super) has_open_server_call: bool,
     pub(super) has_thinking: bool,
@@ -57,12 +59,12 @@ impl<'a> Attempt<'a> {
         settings: &'a Settings,
         target: &'a Target,
         conversation: &mut Conversation,
-        policy: Policy,
+        guess_use: GuessUse,
     ) -> Self {
         let (mut lane, measure) = target.lane(conversation);
         let has_prefix_changed = has_prefix_changed(settings, target, &lane, conversation);
-        let mut container = conversation.container().map(str::to_owned);
-        let guessing = Guessing::start(policy, target.model(), &mut lane, &mut container, conversation.messages());
+        let mut container = target.container(conversation);
+        let probation = Probation::start(guess_use, target.model(), &mut lane, &mut container, conversation.messages());
         let index = conversation.index();
         let (has_thinking, has_had_background_call) = (index.has_thinking(), index.has_had_background_call());
         let has_open_server_call = !index.history().open_server_calls().is_empty();
@@ -71,14 +73,14 @@ impl<'a> Attempt<'a> {
         let drops_stale_thinking = lane.drops_stale_thinking || has_prefix_changed && has_thinking;
         let known = target.memory.recall(target.model());
         let view =
-            conversation.take_view(&lane.trims, options(target, &known, &guessing, citations, drops_stale_thinking));
+            conversation.take_view(&lane.trims, options(target, &known, &probation, citations, drops_stale_thinking));
         let mut attempt = Self {
             settings,
             target,
             draft: Draft::new(conversation.transcript(), view, target.preamble.size, settings.turn.toolbox.clone()),
             known,
             facts: Vec::new(),
-            guessing,
+            probation,
             dropped: Features::default(),
             measure,
             container,
@@ -89,6 +91,7 @@ impl<'a> Attempt<'a> {
             asks_to_compact: false,
             has_compacted: false,
             may_cut: true,
+            may_ask_for_summary: true,
             is_at_start_of_turn: conversation.is_at_start_of_turn(),
             has_open_server_call,
             has_thinking,
@@ -138,7 +141,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn lacks(&self, feature: Feature) -> bool {
-        !self.target.profile.has(feature) || is_refused(feature, &self.known, &self.guessing)
+        !self.target.profile.has(feature) || is_refused(feature, &self.known, &self.probation)
     }
 
     /// Brings the draft in line with what is known now.
@@ -146,7 +149,7 @@ impl<'a> Attempt<'a> {
         if !self.wants_tool_changes() {
             self.end_tool_history();
         }
-        let is_refused = |feature: Feature| is_refused(feature, &self.known, &self.guessing);
+        let is_refused = |feature: Feature| is_refused(feature, &self.known, &self.probation);
         let has_no_escape = self.target.body.is_thinking_between_tools() || is_refused(Feature::ThinkingBinding);
         if self.drops_stale_thinking && has_no_escape {
             self.draft.retrim(|trims, transcript| trims.spoil_from(0, transcript));
@@ -159,7 +162,7 @@ impl<'a> Attempt<'a> {
         self.draft.set_options(options(
             self.target,
             &self.known,
-            &self.guessing,
+            &self.probation,
             self.citations,
             self.drops_stale_thinking,
         ));
@@ -179,7 +182,7 @@ impl<'a> Attempt<'a> {
             drops_stale_thinking: self.drops_stale_thinking,
             guess: None,
         };
-        self.guessing.begin(refusal, before);
+        self.probation.begin(refusal, before);
     }
 
     pub(super) fn window(&self) -> u64 {
@@ -188,7 +191,8 @@ impl<'a> Attempt<'a> {
         let assumed = self.target.window.unwrap_or(unknown);
         let saved = self.draft.view.trims().window.as_ref().filter(|window| window.model == self.target.model());
         // The program's word beats a guess, until the server refuses.
-        let guessed = self.guessing.guess.window.filter(|_| !self.settings.has_context_window() || self.was_too_long);
+        let heeds_guess = !self.settings.has_context_window() || self.was_too_long;
+        let guessed = if heeds_guess { self.probation.guess.window } else { None };
         [self.known.window, saved.map(|window| window.tokens), guessed].into_iter().flatten().fold(assumed, u64::min)
     }
 
@@ -200,8 +204,19 @@ impl<'a> Attempt<'a> {
         }
     }
 
+    /// The tokens that the server has taken of this chat, or of another.
+    pub(super) fn most_taken(&self) -> u64 {
+        let own = match self.measure {
+            Some(measure) => measure.tokens,
+            None if self.is_imported => 0,
+            // The count was not saved, and an estimate may be high.
+            None => self.draft.seen_size().tokens / 5 * 4,
+        };
+        own.max(self.known.longest)
+    }
+
     pub(super) fn limits(&self) -> Limits {
-        let (window, profile, guess) = (self.window(), &self.target.profile, &self.guessing.guess);
+        let (window, profile, guess) = (self.window(), &self.target.profile, &self.probation.guess);
         Limits {
             window,
             tokens: window - self.target.body.max_tokens().min(window / 4),
@@ -218,18 +233,18 @@ impl<'a> Attempt<'a> {
         if !self.is_rerouted {
             target.memory.learn(target.model(), &facts);
         }
-        if self.container.is_none() && conversation.container().is_some() {
+        if self.container.is_none() && target.container(conversation).is_some() {
             self.draft.report.push(Trim::new(TrimKind::ContainerDropped, 1));
         }
-        conversation.apply(Change::SetContainer(self.container.clone()));
         let size = Size { tokens: self.limits().predict(self.draft.size()), ..self.draft.size() };
         let lane = Lane {
-            guess: self.guessing.accept(target.model(), &trims, size),
+            guess: self.probation.accept(target.model(), &trims, size, self.container.is_some()),
             prefix_hash: Some(target.preamble.prefix_hash(&target.body, &settings.turn.toolbox, &trims, conversation)),
             drops_stale_thinking: self.drops_stale_thinking,
             trims,
         };
         target.set_lane(conversation, lane, self.measure);
+        target.set_container(conversation, self.container.clone());
         if std::mem::take(&mut self.has_prefix_changed) {
             settings.emit(Event::ToolsOrSystemChanged);
         }
@@ -242,34 +257,14 @@ impl<'a> Attempt<'a> {
     }
 }
 
-/// Adds a reply of this model, and records what its thinking is bound to.
-pub(super) fn add_reply(
-    settings: &Settings,
-    target: &Target,
-    conversation: &mut Conversation,
-    message: Value,
-    ends_turn: bool,
-) {
-    let (mut lane, measure) = target.lane(conversation);
-    conversation.apply(Change::Append { message, ends_turn });
-    lane.prefix_hash =
-        Some(target.preamble.prefix_hash(&target.body, &settings.turn.toolbox, &lane.trims, conversation));
-    target.set_lane(conversation, lane, measure);
-    if target.fallback.is_some() {
-        let mut first = conversation.lane().clone();
-        first.omit_thinking_from(conversation.messages().len() - 1, conversation.messages());
-        conversation.apply(Change::SetLane(first));
-    }
-}
-
-fn is_refused(feature: Feature, known: &Known, guessing: &Guessing) -> bool {
-    known.lacks.contains(feature) || guessing.guess.lacks.contains(feature)
+fn is_refused(feature: Feature, known: &Known, probation: &Probation) -> bool {
+    known.lacks.contains(feature) || probation.guess.lacks.contains(feature)
 }
 
 fn options(
     target: &Target,
     known: &Known,
-    guessing: &Guessing,
+    probation: &Probation,
     citations: Citations,
     drops_stale_thinking: bool,
 ) -> Options {
@@ -284,7 +279,7 @@ fn options(
     Options {
         thinking,
         citations,
-        sends_compaction: !lacks_compaction && !is_refused(Feature::Compaction, known, guessing),
+        sends_compaction: !lacks_compaction && !is_refused(Feature::Compaction, known, probation),
     }
 }
 

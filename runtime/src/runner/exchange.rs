@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::accepted::{Accepted, accept};
 use super::attempt::Attempt;
-use super::guessing::Policy;
+use super::probation::GuessUse;
 use super::recovery::{Next, Recovery, Refused};
 use super::request;
 use super::sender::{Halt, Received, Sender};
@@ -45,9 +45,14 @@ struct Fingerprint {
 
 impl<'a, T: Transport> Exchange<'a, T> {
     pub(super) fn new(sender: Sender<'a, T>, target: &'a Target, raised_max_tokens: Option<u64>) -> Self {
-        // With a raised limit, a refusal is taken to be about that.
-        let policy = if raised_max_tokens.is_some() { Policy::Keep } else { Policy::TryWithoutIfDue };
-        let attempt = Attempt::new(sender.settings, target, sender.conversation, policy);
+        // With a raised limit, a refusal is taken to be about that. A server call that waits needs its container.
+        let has_open_server_call = !sender.conversation.index().history().open_server_calls().is_empty();
+        let guess_use = if raised_max_tokens.is_some() || has_open_server_call {
+            GuessUse::Keep
+        } else {
+            GuessUse::TryWithoutIfDue
+        };
+        let attempt = Attempt::new(sender.settings, target, sender.conversation, guess_use);
         Self {
             sender,
             attempt,
@@ -151,12 +156,12 @@ impl<'a, T: Transport> Exchange<'a, T> {
 
     /// Whether a limit that is no guess leaves no room for the latest message.
     fn is_hopeless(&self) -> bool {
-        self.attempt.guessing.guess == Guess::default() && cannot_fit(&self.attempt.draft, &self.attempt.limits())
+        self.attempt.probation.guess == Guess::default() && cannot_fit(&self.attempt.draft, &self.attempt.limits())
     }
 
     pub(super) fn keep_guess(&mut self, error: &TransportError) {
         self.attempt =
-            Attempt::new(self.sender.settings, self.attempt.target, self.sender.conversation, Policy::Confirm);
+            Attempt::new(self.sender.settings, self.attempt.target, self.sender.conversation, GuessUse::Confirm);
         self.attempt.was_too_long = error.is_too_long();
         self.recovery.forget_attempts();
     }

@@ -18,6 +18,8 @@ const MAX_REQUESTS: u64 = 2000;
 pub(super) enum Fact {
     /// It stated this number.
     Window(u64),
+    /// It stated this limit on `max_tokens`.
+    MaxOutput(u64),
     /// It took a request and a reply of this many tokens.
     Took(u64),
     /// It took a request with this.
@@ -35,6 +37,7 @@ pub(super) enum Fact {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Known {
     pub(super) window: Option<u64>,
+    pub(super) max_output_tokens: Option<u64>,
     pub(super) longest: u64,
     pub(super) has: Features,
     pub(super) lacks: Features,
@@ -65,6 +68,7 @@ impl Known {
     pub(super) fn add(&mut self, fact: Fact) {
         match fact {
             Fact::Window(tokens) => (self.window, self.longest) = (Some(tokens), self.longest.min(tokens)),
+            Fact::MaxOutput(tokens) => self.max_output_tokens = Some(tokens),
             Fact::Took(tokens) => self.longest = self.longest.max(tokens),
             Fact::Has(feature) => self.has.insert(feature),
             Fact::Lacks(feature) => self.lacks.insert(feature),
@@ -106,7 +110,7 @@ impl Record {
                 self.lessons.retain(|lesson| lesson.fact == fact || !matches!(lesson.fact, Fact::Window(_)));
                 self.add_lesson(fact, WINDOW_REQUESTS);
             }
-            Fact::Lacks(_) | Fact::IgnoresCompaction => self.add_lesson(fact, LACK_REQUESTS),
+            Fact::MaxOutput(_) | Fact::Lacks(_) | Fact::IgnoresCompaction => self.add_lesson(fact, LACK_REQUESTS),
             Fact::CuredWithout(feature) if self.suspects.contains(feature) => self.add(Fact::Lacks(feature)),
             Fact::CuredWithout(feature) => self.suspects.insert(feature),
             Fact::Has(feature) => {

@@ -32,7 +32,11 @@ pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Bo
 fn build_without_edits(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Body {
     let toolbox = &attempt.settings.turn.toolbox;
     let mut body = attempt.target.body.clone();
-    if body.thinking_feature().is_some_and(|feature| attempt.fallback_lacks(feature)) {
+    // Manual thinking cannot begin in the middle of a turn, as it would after a change of model.
+    let has_fallbacks = attempt.settings.targets().len() > 1;
+    let is_mid_turn =
+        has_fallbacks && is_manual_thinking(body.thinking()) && attempt.draft.is_in_turn_without_thinking();
+    if is_mid_turn || body.thinking_feature().is_some_and(|feature| attempt.fallback_lacks(feature)) {
         body.remove_thinking();
     }
     if attempt.fallback_lacks(Feature::Effort) {
@@ -42,11 +46,14 @@ fn build_without_edits(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) ->
     tool_choice(&mut body, attempt);
     mcp_servers(&mut body, toolbox);
     container(&mut body, attempt);
-    if attempt.uses(Feature::ThinkingBinding) {
+    if attempt.uses(Feature::ThinkingBinding) && !is_mid_turn {
         body.ask_to_drop_stale_thinking();
     }
     if let Some(tokens) = raised_max_tokens {
         body.set_max_tokens(tokens);
+    }
+    if let Some(limit) = attempt.known.max_output_tokens {
+        body.limit_max_tokens(limit);
     }
     if attempt.uses(Feature::Cache) {
         body.set_cache_control();
@@ -83,7 +90,9 @@ pub(super) fn build_for_summary(
         let usual = body.max_tokens().max(SUMMARY_TOKENS).min(attempt.window() / 8);
         let room = attempt.window().saturating_sub(attempt.limits().predict(size)) / 2;
         let tokens = if asked.is_shorter { room.clamp(usual, 2 * usual) } else { usual };
-        body.set_max_tokens(tokens.min(attempt.target.profile.max_output_tokens()).max(1));
+        body.set_max_tokens(
+            tokens.min(attempt.known.max_output_tokens.unwrap_or(attempt.target.profile.max_output_tokens())).max(1),
+        );
     }
     let mut instruction = SUMMARY_INSTRUCTION.to_owned();
     if asked.is_shorter {

@@ -6,7 +6,6 @@ use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 
-use super::attempt::add_reply;
 use super::background::deliver;
 use super::calls::Calls;
 use super::event::Event;
@@ -297,9 +296,10 @@ impl<'a, T: Transport> Run<'a, T> {
                 Err(Halt::Transport(error)) => error,
                 ended => return ended,
             };
+            let another_may_fit = error.is_too_long() && (target.fallback.is_some() || outage.is_some());
             if matches!(error.error_cause(), Some(ErrorCause::RateLimited | ErrorCause::Unavailable)) {
                 outage = Some(error.clone());
-            } else if !error.is_too_long() || outage.is_none() && self.model == 0 {
+            } else if !another_may_fit {
                 return Err(Halt::Transport(error));
             }
             models_left -= 1;
@@ -319,7 +319,7 @@ impl<'a, T: Transport> Run<'a, T> {
         self.summaries_left += 1;
         self.note_text(&reply);
         if let Some(id) = reply.container() {
-            self.conversation.apply(Change::SetContainer(Some(id.to_owned())));
+            self.target().set_container(self.conversation, Some(id.to_owned()));
         }
         if !has_streamed_thinking {
             for thinking in reply.thinking().filter(|thinking| !thinking.is_empty()) {
@@ -419,7 +419,7 @@ impl<'a, T: Transport> Run<'a, T> {
     fn keep(&mut self, message: Option<serde_json::Value>, stop: Option<&Stop>) {
         let Some(message) = message else { return };
         let is_cut_off = matches!(stop, Some(Stop::MaxTokens | Stop::ContextWindowExceeded));
-        add_reply(self.settings, self.target(), self.conversation, message, stop.is_some() && !is_cut_off);
+        self.target().add_reply(&self.turn.toolbox, self.conversation, message, stop.is_some() && !is_cut_off);
         if is_cut_off {
             self.conversation.apply(Change::NoteCutOff);
         }

@@ -20,7 +20,8 @@ impl<T: Transport> Exchange<'_, T> {
     pub(super) async fn summarize(&mut self, plan: SummaryPlan) -> Result<(), Halt> {
         let mut written = Written::Nothing;
         let mut asked = SummaryRequest { forbids_calls: self.calls_in_summaries, is_shorter: false };
-        while let Some(length) = plan.request_length.filter(|_| *self.sender.summaries_left > 0) {
+        while *self.sender.summaries_left > 0 && self.attempt.may_ask_for_summary {
+            let Some(length) = plan.request_length else { break };
             let (body, size) = request::build_for_summary(&self.attempt, length, plan.max_bytes, asked);
             let wire = match self.sender.send(&mut self.attempt, &body, false).await {
                 Ok(received) => received.wire,
@@ -44,7 +45,8 @@ impl<T: Transport> Exchange<'_, T> {
         }
         let is_paid_for = !matches!(written, Written::Nothing);
         plan.apply(&mut self.attempt.draft, written);
-        if is_paid_for && !self.attempt.guessing.is_new() {
+        // In a search, the refusal may not be about length at all.
+        if is_paid_for && !self.recovery.is_searching() {
             self.attempt.commit(self.sender.conversation);
             self.save_progress().await?;
         }
@@ -57,7 +59,7 @@ impl<T: Transport> Exchange<'_, T> {
         let is_about_summary = matches!(error.reading(), Cause::Unknown | Cause::File | Cause::Settings | Cause::Beta)
             && refusal.is_bad_request()
             && !self.recovery.names_feature(&self.attempt, error)
-            && !self.attempt.guessing.has_cured(refusal.fingerprint());
+            && !self.attempt.probation.has_cured(refusal.fingerprint());
         if !is_about_summary {
             match self.recover(&Refused { error, size, was_sent: true }).await {
                 Ok(_) => return Ok(AfterRefusal::PlanAgain),
@@ -66,15 +68,16 @@ impl<T: Transport> Exchange<'_, T> {
                 Err(halt) => return Err(halt),
             }
         }
-        if self.recovery.is_first(error) {
+        if self.recovery.note_if_first(error) {
             self.sender.wait(error).await;
             return Ok(AfterRefusal::SendAgain);
         }
-        if self.attempt.guessing.is_trying_without() {
+        if self.attempt.probation.is_trying_without() {
             self.keep_guess(error);
             return Ok(AfterRefusal::PlanAgain);
         }
         self.attempt.begin_guess(refusal.fingerprint());
+        self.attempt.may_ask_for_summary = false;
         Ok(AfterRefusal::UseExcerpts)
     }
 }

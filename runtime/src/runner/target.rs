@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::memory::Memory;
 use super::preamble::Preamble;
 use crate::conversation::{Change, Conversation, FallbackLane, Lane, Measure, Trims};
+use crate::toolbox::Toolbox;
 use crate::transport::BoxTransport;
 use crate::wire::anthropic::body::Body;
 use crate::wire::anthropic::profile::Profile;
@@ -41,18 +44,13 @@ impl Target {
     pub(super) fn lane(&self, conversation: &Conversation) -> (Lane, Option<Measure>) {
         let first = conversation.lane();
         let Some(fallback) = &self.fallback else { return (first.clone(), conversation.measure()) };
-        // What the first model has trimmed, a smaller one would too. A summary is not bought twice.
-        let start = match &first.guess {
-            _ if !fallback.is_smaller => {
-                Arc::new(Trims { continued: first.trims.continued.clone(), ..Trims::default() })
-            }
-            Some(kept) => kept.undo(&first.trims, conversation.messages()),
-            None => first.trims.clone(),
-        };
+        let start = first_trims(fallback, first, conversation.messages());
+        let own = conversation.fallbacks().get(&fallback.lane);
         let summarized = |trims: &Trims| trims.summary.as_ref().map_or(0, |summary| summary.end);
-        let (mut lane, measure, seen) = match conversation.fallbacks().get(&fallback.lane) {
+        // It starts anew from the first model's trims if they have a later summary, so that none is bought twice.
+        let (mut lane, measure, seen) = match own {
             Some(own) if summarized(&own.lane.trims) >= summarized(&start) => (own.lane.clone(), own.measure, own.seen),
-            own => {
+            _ => {
                 let window = own.and_then(|own| own.lane.trims.window.clone());
                 let trims = Arc::new(Trims { window, tools: None, ..Trims::clone(&start) });
                 (Lane { trims, ..Lane::default() }, None, 0)
@@ -69,7 +67,57 @@ impl Target {
             return conversation.apply(Change::SetMeasure(measure));
         };
         let measure = measure.map(|measure| Measure { matters: true, ..measure });
-        let own = FallbackLane { lane, measure, seen: conversation.messages().len() };
+        let container = self.own_container(conversation);
+        let own = FallbackLane { lane, measure, seen: conversation.messages().len(), container };
         conversation.apply(Change::SetFallbackLane(fallback.lane.clone(), own));
     }
+
+    /// Adds a reply of this model, and records what its thinking is bound to.
+    pub(super) fn add_reply(
+        &self,
+        toolbox: &Toolbox,
+        conversation: &mut Conversation,
+        message: Value,
+        ends_turn: bool,
+    ) {
+        let (mut lane, measure) = self.lane(conversation);
+        conversation.apply(Change::Append { message, ends_turn });
+        lane.prefix_hash = Some(self.preamble.prefix_hash(&self.body, toolbox, &lane.trims, conversation));
+        self.set_lane(conversation, lane, measure);
+        if self.fallback.is_some() {
+            let mut first = conversation.lane().clone();
+            first.omit_thinking_from(conversation.messages().len() - 1, conversation.messages());
+            conversation.apply(Change::SetLane(first));
+        }
+    }
+
+    /// Models share the conversation's container, until a fallback refuses it.
+    pub(super) fn container(&self, conversation: &Conversation) -> Option<String> {
+        self.own_container(conversation).unwrap_or_else(|| conversation.container().map(str::to_owned))
+    }
+
+    /// A fallback never replaces the first model's container. Its lane must be there.
+    pub(super) fn set_container(&self, conversation: &mut Conversation, id: Option<String>) {
+        let lane = self.fallback.as_ref().and_then(|fallback| conversation.fallbacks().get_key_value(&fallback.lane));
+        match lane {
+            _ if id == self.container(conversation) => {}
+            Some((name, own)) if own.container.is_some() || conversation.container().is_some() => {
+                let (name, own) = (name.clone(), FallbackLane { container: Some(id), ..own.clone() });
+                conversation.apply(Change::SetFallbackLane(name, own));
+            }
+            _ => conversation.apply(Change::SetContainer(id)),
+        }
+    }
+
+    fn own_container(&self, conversation: &Conversation) -> Option<Option<String>> {
+        conversation.fallbacks().get(&self.fallback.as_ref()?.lane)?.container.clone()
+    }
+}
+
+/// What a fallback starts from. A smaller model needs what the first has trimmed, but not what that has guessed.
+fn first_trims(fallback: &AsFallback, first: &Lane, transcript: &[Value]) -> Arc<Trims> {
+    if !fallback.is_smaller {
+        return Arc::new(Trims { continued: first.trims.continued.clone(), ..Trims::default() });
+    }
+    first.guess.as_ref().map_or(first.trims.clone(), |kept| kept.undo(&first.trims, transcript))
 }

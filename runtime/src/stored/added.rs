@@ -28,6 +28,9 @@ pub(crate) struct Fallback {
     pub(crate) prefix_hash: Option<String>,
     pub(crate) drop_stale_thinking: bool,
     pub(crate) seen: usize,
+    /// There once it has refused the conversation's container: its own, or `""`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) container: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -42,6 +42,21 @@ impl Draft {
         [self.fixed, self.view.size()].into_iter().sum()
     }
 
+    /// Of what the model had read before its last reply.
+    pub(crate) fn seen_size(&self) -> Size {
+        let before_reply = self.view.count_before(self.first_unseen().saturating_sub(1));
+        [self.fixed, self.view.size_of_first(before_reply)].into_iter().sum()
+    }
+
+    /// Whether the model is in the middle of a turn that does not start with thinking.
+    pub(crate) fn is_in_turn_without_thinking(&self) -> bool {
+        let messages = self.view.messages.iter().map(MessageRef).rev();
+        let turn = messages.take_while(|message| message.role() != Some(Role::User) || message.has(Kind::Result));
+        turn.filter(|message| message.role() == Some(Role::Assistant))
+            .last()
+            .is_some_and(|first| !first.has(Kind::Thinking))
+    }
+
     pub(crate) fn set_options(&mut self, options: Options) {
         if options != self.view.options() {
             self.view = View::new(&self.transcript, self.view.trims().clone(), options);

@@ -27,7 +27,7 @@ pub enum TrimKind {
     FilesDropped,
     /// Blocks that the server refused were replaced with notes.
     SetAside,
-    /// The server refused the container's id, so the conversation goes on without it.
+    /// The server refused the container's id or failed with it, so the conversation goes on without it.
     ContainerDropped,
 }
 
@@ -78,7 +78,7 @@ impl fmt::Display for Trim {
             TrimKind::FilesDropped => ("left out", "file", " to fit the request"),
             TrimKind::SetAside => ("left out", "block", " that the server would not take"),
             TrimKind::ContainerDropped => {
-                return formatter.write_str("dropped the container, whose id the server refused");
+                return formatter.write_str("dropped the container, since the server failed with it");
             }
         };
         let (who, plural) = (if self.is_by_server { "the API " } else { "" }, if self.count == 1 { "" } else { "s" });

@@ -40,6 +40,10 @@ pub(super) fn believe(attempt: &mut Attempt<'_>, error: &TransportError, named: 
     if !named.is_empty() {
         return believe_lack(attempt, named);
     }
+    if let Some(limit) = stated_output_limit(attempt, error) {
+        attempt.learn(Fact::MaxOutput(limit));
+        return true;
+    }
     let names_container = attempt.container.as_ref().is_some_and(|id| error.message().contains(id));
     match error.reading() {
         Cause::TooLong { tokens, window: Some(window) } => {
@@ -53,6 +57,13 @@ pub(super) fn believe(attempt: &mut Attempt<'_>, error: &TransportError, named: 
         _ => return false,
     }
     true
+}
+
+/// Only for a fallback, since the program chose `max_tokens` for its first model.
+pub(super) fn stated_output_limit(attempt: &Attempt<'_>, error: &TransportError) -> Option<u64> {
+    attempt.target.fallback.as_ref()?;
+    let sent = attempt.target.body.max_tokens().min(attempt.known.max_output_tokens.unwrap_or(u64::MAX));
+    error.refusal().output_limit(sent)
 }
 
 /// Not if the server has taken the feature before.
@@ -75,16 +86,15 @@ fn believe_window(attempt: &mut Attempt<'_>, tokens: Option<u64>, window: u64, s
     // The server may not have cleared what it was asked to.
     let most =
         if is_clearing { limits.predict(Size { tokens: size.bytes / BYTES_PER_TOKEN, ..size }) } else { predicted };
-    let error = if attempt.measure.is_some() { 2 } else { 4 };
-    let possible = predicted / error..=most.saturating_mul(error).saturating_add(HIDDEN_TOKENS);
+    let tolerance = if attempt.measure.is_some() { 2 } else { 4 };
+    let possible = predicted / tolerance..=most.saturating_mul(tolerance).saturating_add(HIDDEN_TOKENS);
     // Some servers count `max_tokens` too.
     let max_tokens = attempt.target.body.max_tokens();
     let is_possible = match tokens {
         Some(tokens) => possible.contains(&tokens) || possible.contains(&tokens.saturating_sub(max_tokens)),
         None => window <= possible.end().saturating_add(max_tokens),
     };
-    let taken = attempt.known.longest.max(attempt.measure.map_or(0, |measure| measure.tokens));
-    if !is_possible || disproves(taken, window) && attempt.known.window != Some(window) {
+    if !is_possible || disproves(attempt.most_taken(), window) && attempt.known.window != Some(window) {
         return false;
     }
     if !is_clearing {

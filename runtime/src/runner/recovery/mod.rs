@@ -4,7 +4,7 @@
 //! again, and only a refusal that repeats leads to a guess.
 
 mod facts;
-mod guesses;
 mod policy;
+mod remedies;
 
 pub(super) use self::policy::{Next, Recovery, Refused};

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::facts::{self, can_drop_container};
-use super::guesses::{self, Remedy};
+use super::remedies::{self, Remedy};
 use crate::runner::attempt::Attempt;
 use crate::transport::TransportError;
 use crate::wire::anthropic::feature::Features;
@@ -75,13 +75,12 @@ impl<'a> Recovery<'a> {
         self.take_back_trial(attempt, refusal, refused.was_sent);
         let named =
             if self.misnamed.contains(&refusal) { Features::default() } else { facts::named_features(attempt, error) };
-        let was_cured = attempt.guessing.has_cured(refusal);
+        let was_cured = attempt.probation.has_cured(refusal);
         if named.is_empty() && !was_cured && !self.may_be_cured(attempt, &cause, error) {
-            // An error that is not the server's says less than the refusal before it.
-            let is_the_servers = error.status().is_some() || error.error_cause().is_some();
-            return Err(self.first.take().filter(|_| !is_the_servers).unwrap_or_else(|| error.clone()));
+            return Err(self.error_to_return(error));
         }
         self.first.get_or_insert_with(|| error.clone());
+        // A fact costs one changed request, and is taken back if that meets the same refusal.
         if refused.was_sent && self.changes < MAX_CHANGES {
             let before = attempt.clone();
             if facts::believe(attempt, error, named, refused.size) {
@@ -90,31 +89,33 @@ impl<'a> Recovery<'a> {
                 return Ok(Next::Changed);
             }
         }
+        // The refusal has repeated before, so it need not again.
         if was_cured {
             return Ok(Next::KeepGuess);
         }
-        if self.is_first(error) {
+        if self.note_if_first(error) {
             return Ok(Next::Resend);
         }
+        // From here on it has repeated.
         if matches!(cause, Cause::Throttled | Cause::Unavailable) && !may_be_container(attempt, error) {
             return Err(error.clone());
         }
-        if attempt.guessing.is_trying_without() {
+        if attempt.probation.is_trying_without() {
             return Ok(Next::KeepGuess);
         }
         self.count_step(&cause, refused)?;
         attempt.begin_guess(refusal);
         if !named.is_empty() {
             self.trial = Some(Trial { refusal, before: attempt.clone(), drops_features: true });
-            guesses::drop_features(attempt, named);
-        } else if !guesses::mend(attempt, &cause, error, refused.size, self.changes, self.changes + 1 >= MAX_CHANGES) {
+            remedies::drop_features(attempt, named);
+        } else if !remedies::mend(attempt, &cause, error, refused.size, self.changes, self.changes + 1 >= MAX_CHANGES) {
             self.search(attempt, &cause, error)?;
         }
         Ok(Next::Changed)
     }
 
-    /// Whether this refusal is to be met with the same request, because it has not come before.
-    pub(in crate::runner) fn is_first(&mut self, error: &TransportError) -> bool {
+    /// Records a refusal, and gives whether it is new, so that the same request is to go again.
+    pub(in crate::runner) fn note_if_first(&mut self, error: &TransportError) -> bool {
         let refusal = error.refusal().fingerprint();
         let is_first = !self.seen.contains(&refusal) && self.seen.len() < MAX_RESENDS;
         if is_first {
@@ -128,9 +129,23 @@ impl<'a> Recovery<'a> {
         !self.misnamed.contains(&error.refusal().fingerprint()) && !facts::named_features(attempt, error).is_empty()
     }
 
+    /// Whether it is trying guesses at a refusal that gives no cause.
+    pub(in crate::runner) fn is_searching(&self) -> bool {
+        self.search.is_some()
+    }
+
     /// For when the attempt has been started anew.
     pub(in crate::runner) fn forget_attempts(&mut self) {
         (self.trial, self.search) = (None, None);
+    }
+
+    /// An error that is not the server's says less than the refusal before it.
+    fn error_to_return(&self, error: &TransportError) -> TransportError {
+        let is_the_servers = error.status().is_some() || error.error_cause().is_some();
+        match &self.first {
+            Some(first) if !is_the_servers => first.clone(),
+            _ => error.clone(),
+        }
     }
 
     fn take_back_trial(&mut self, attempt: &mut Attempt<'a>, refusal: u64, was_sent: bool) {
@@ -146,6 +161,7 @@ impl<'a> Recovery<'a> {
     fn may_be_cured(&self, attempt: &Attempt<'a>, cause: &Cause, error: &TransportError) -> bool {
         match cause {
             Cause::Account | Cause::Lacks(_) => false,
+            _ if facts::stated_output_limit(attempt, error).is_some() => true,
             // One of our own guesses may have caused it.
             Cause::Settings => self.search.is_some() && error.refusal().is_bad_request(),
             // A transport does not retry these under the status of a bad request.
@@ -154,7 +170,7 @@ impl<'a> Recovery<'a> {
             }
             // Its type does not blame the request, so it is sent again only if a guess could follow.
             Cause::Unknown if !error.refusal().may_be_about_a_field() => {
-                self.search.is_some() || guesses::has_remedy(attempt, error)
+                self.search.is_some() || remedies::has_remedy(attempt, error)
             }
             _ => true,
         }
@@ -183,7 +199,7 @@ impl<'a> Recovery<'a> {
     ) -> Result<(), TransportError> {
         let tries = MAX_CHANGES + 1 - self.changes;
         let search = self.search.get_or_insert_with(|| Search {
-            remedies: guesses::remedies(attempt, cause, error, tries).into(),
+            remedies: remedies::remedies(attempt, cause, error, tries).into(),
             start: attempt.clone(),
             error: error.clone(),
         });
@@ -191,7 +207,7 @@ impl<'a> Recovery<'a> {
         let remedy = if tries <= 1 { search.remedies.pop_back() } else { search.remedies.pop_front() };
         let remedy = remedy.ok_or_else(|| search.error.clone())?;
         *attempt = search.start.clone();
-        guesses::apply(attempt, remedy, search.error.message());
+        remedies::apply(attempt, remedy, search.error.message());
         Ok(())
     }
 }

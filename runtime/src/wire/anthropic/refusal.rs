@@ -110,6 +110,14 @@ impl<'a> Refusal<'a> {
         }
     }
 
+    /// The limit on `max_tokens` that it states, if that is below what was sent.
+    pub(crate) fn output_limit(&self, sent: u64) -> Option<u64> {
+        if !self.is_bad_request() || !self.is_about_the_reply() {
+            return None;
+        }
+        counts_in(&self.text).into_iter().filter(|count| *count < sent).max()
+    }
+
     /// Whether it points at this entry of `tools`.
     pub(crate) fn is_about_tool(&self, index: usize) -> bool {
         self.is_bad_request()
@@ -124,7 +132,7 @@ impl<'a> Refusal<'a> {
             self.has_any(wording::TOO_LONG) || self.has_any(wording::WINDOW) && self.has_any(wording::EXCESS);
         match (self.status, self.code) {
             (400 | 403 | 404 | 413 | 422, _) if !paths.is_empty() => Cause::Blocks(paths),
-            _ if is_spend_limit(Some(self.code)) => Cause::Account,
+            _ if is_spend_limit(Some(self.code)) || self.has("insufficient_quota") => Cause::Account,
             (401 | 402, _) if !is_too_long => Cause::Account,
             _ if is_throttled => Cause::Throttled,
             _ if is_too_long && !self.is_about_the_reply() => self.too_long(),

@@ -38,6 +38,9 @@ pub(super) const TOO_LONG: &[&str] = &[
     "exceeds the maximum number of tokens",
     "reduce the length of the messages",
     "maximum prompt length",
+    "range of input length",
+    "`inputs` tokens +",
+    "`inputs` must have less than",
 ];
 /// So do these, beside a word of [`EXCESS`].
 pub(super) const WINDOW: &[&str] = &[
@@ -152,7 +155,7 @@ pub(super) fn names_of(feature: Feature) -> &'static [&'static str] {
         Feature::OutputFormat => &["output_config.format", "output_config:", "output format", "structured output"],
         Feature::ForcedToolChoice => &["tool_choice"],
         Feature::AdaptiveThinking | Feature::ManualThinking => {
-            &["thinking.type", "thinking:", "adaptive", "budget_tokens"]
+            &["thinking.type", "thinking:", "support thinking", "adaptive", "budget_tokens"]
         }
         Feature::Effort => &["effort", "output_config:"],
     }

@@ -1,4 +1,11 @@
-//! The life of a chat's guess: it is made, kept if the server then accepts, and tried without later.
+//! The life of a chat's guess.
+//!
+//! | It is | Until |
+//! |---|---|
+//! | New: only the attempt has it | The server accepts, and it is kept. Otherwise it is gone with the attempt |
+//! | Kept: saved with the chat | It is due, which it is at the next request |
+//! | Lifted: a request tries without it | The server accepts, and it is forgotten. Or it refuses, and it is confirmed |
+//! | Confirmed: kept, and due later | It is due. From the second time on, the trims that it caused stay |
 
 use std::sync::Arc;
 
@@ -15,7 +22,7 @@ const MAX_REFUSALS: usize = 8;
 
 /// What a request does with the chat's guess.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Policy {
+pub(super) enum GuessUse {
     TryWithoutIfDue,
     Keep,
     /// The try without it has just been refused.
@@ -23,7 +30,7 @@ pub(super) enum Policy {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Guessing {
+pub(super) struct Probation {
     /// All that this request assumes.
     pub(super) guess: Guess,
     /// The chat's guess, as far as this request has it.
@@ -36,29 +43,29 @@ pub(super) struct Guessing {
     is_confirmed: bool,
 }
 
-impl Guessing {
+impl Probation {
     /// If the request is to try without the lane's guess, this undoes that in `lane` and `container`.
     pub(super) fn start(
-        policy: Policy,
+        guess_use: GuessUse,
         model: &str,
         lane: &mut Lane,
         container: &mut Option<String>,
         transcript: &[Value],
     ) -> Self {
-        let mut guessing = Self::default();
-        let Some(kept) = lane.guess.clone() else { return guessing };
-        match policy {
-            Policy::TryWithoutIfDue if kept.due <= transcript.len() || kept.model != model => {
+        let mut probation = Self::default();
+        let Some(kept) = lane.guess.clone() else { return probation };
+        match guess_use {
+            GuessUse::TryWithoutIfDue if kept.due <= transcript.len() || kept.model != model => {
                 lane.trims = kept.undo(&lane.trims, transcript);
                 if let Some(before) = &kept.before {
                     lane.drops_stale_thinking = before.drops_stale_thinking;
-                    *container = container.take().or(before.container.clone());
-                    guessing.kept = before.guess.clone();
+                    *container = before.container.clone().or(container.take());
+                    probation.kept = before.guess.clone();
                 }
-                guessing.lifted = Some(kept);
+                probation.lifted = Some(kept);
             }
-            Policy::Confirm => {
-                guessing.is_confirmed = true;
+            GuessUse::Confirm => {
+                probation.is_confirmed = true;
                 let due = transcript.len() + if kept.tries == 0 { SECOND_TRY } else { LATER_TRIES };
                 let confirm = |kept: KeptGuess| KeptGuess {
                     model: model.to_owned(),
@@ -66,12 +73,14 @@ impl Guessing {
                     tries: kept.tries.saturating_add(1),
                     ..kept
                 };
-                guessing.kept = kept.without_before(&lane.trims).map(confirm).map(Arc::new);
+                let kept =
+                    if kept.tries == 0 { Some(KeptGuess::clone(&kept)) } else { kept.with_lasting_trims(&lane.trims) };
+                probation.kept = kept.map(confirm).map(Arc::new);
             }
-            _ => guessing.kept = Some(kept),
+            _ => probation.kept = Some(kept),
         }
-        guessing.guess = guessing.kept.as_ref().map(|kept| kept.guess.clone()).unwrap_or_default();
-        guessing
+        probation.guess = probation.kept.as_ref().map(|kept| kept.guess.clone()).unwrap_or_default();
+        probation
     }
 
     pub(super) fn is_trying_without(&self) -> bool {
@@ -98,8 +107,11 @@ impl Guessing {
     /// To be called before each new guess, with the chat as it stands.
     pub(super) fn begin(&mut self, refusal: u64, before: Before) {
         if self.before.is_none() {
-            let earlier = self.kept.as_ref().and_then(|kept| kept.without_before(&before.trims));
-            self.before = Some(Before { guess: earlier.map(Arc::new), ..before });
+            // With no reply since the last guess, this is more of the same one.
+            let unanswered =
+                self.kept.as_ref().and_then(|kept| kept.before.clone()).filter(|first| first.length == before.length);
+            let earlier = self.kept.as_ref().and_then(|kept| kept.with_lasting_trims(&before.trims));
+            self.before = Some(unanswered.unwrap_or(Before { guess: earlier.map(Arc::new), ..before }));
             self.refusals = self.kept.as_ref().map(|kept| kept.refusals.clone()).unwrap_or_default();
         }
         if !self.refusals.contains(&refusal) {
@@ -109,10 +121,19 @@ impl Guessing {
     }
 
     /// The server has accepted a request of this size. Gives what the chat keeps.
-    pub(super) fn accept(&mut self, model: &str, trims: &Trims, size: Size) -> Option<Arc<KeptGuess>> {
+    pub(super) fn accept(
+        &mut self,
+        model: &str,
+        trims: &Trims,
+        size: Size,
+        has_container: bool,
+    ) -> Option<Arc<KeptGuess>> {
         let lifted = self.lifted.take();
         self.is_confirmed = false;
-        if let Some(before) = self.before.take() {
+        if let Some(mut before) = self.before.take() {
+            if has_container {
+                before.container = None;
+            }
             let mut guess = self.guess.clone();
             guess.set_aside.retain(|place| trims.edits.contains_key(place));
             let refusals = std::mem::take(&mut self.refusals);

@@ -4,7 +4,7 @@ use super::facts::{can_drop_container, drop_bound_thinking};
 use crate::conversation::Place;
 use crate::runner::attempt::Attempt;
 use crate::runner::features::OWN_FEATURES;
-use crate::runner::guessing::below;
+use crate::runner::probation::below;
 use crate::transport::TransportError;
 use crate::window::{Suspects, set_aside};
 use crate::wire::anthropic::feature::Features;
@@ -21,7 +21,8 @@ pub(super) enum Remedy {
     Without(Features),
     NoContainer,
     SetAside(Vec<Place>),
-    Shorten,
+    /// To this window.
+    Shorten(u64),
     /// These places, our own features and the container.
     Everything(Vec<Place>),
 }
@@ -48,16 +49,16 @@ pub(super) fn mend(
             return attempt.draft.revision != revision;
         }
         Cause::BoundThinking(path) if attempt.has_thinking => drop_bound_thinking(attempt, *path),
-        Cause::TooManyBytes => attempt.guessing.guess.max_bytes = Some(lower(size.bytes)),
+        Cause::TooManyBytes => attempt.probation.guess.max_bytes = Some(lower(size.bytes)),
         Cause::TooLong { window: None, .. } if is_mostly_files => {
-            attempt.guessing.guess.max_bytes = Some(lower(size.bytes))
+            attempt.probation.guess.max_bytes = Some(lower(size.bytes))
         }
         // The number was not believed, and the first guess has fallen short.
         Cause::TooLong { window: Some(stated), .. } if attempt.was_too_long && *stated < predicted => {
             shorten(attempt, *stated)
         }
         Cause::TooLong { .. } if predicted > MIN_WINDOW => shorten(attempt, lower(predicted)),
-        Cause::TooManyFiles if size.files > 1 => attempt.guessing.guess.max_files = Some(lower(size.files)),
+        Cause::TooManyFiles if size.files > 1 => attempt.probation.guess.max_files = Some(lower(size.files)),
         Cause::Container | Cause::Unavailable if can_drop_container(attempt) => attempt.container = None,
         _ => return false,
     }
@@ -77,10 +78,18 @@ pub(super) fn remedies(attempt: &Attempt<'_>, cause: &Cause, error: &TransportEr
                 all.extend(without_extras(attempt));
             }
             all.extend([suspects.new_files, suspects.remote_files, suspects.files].map(Remedy::SetAside));
-            if *cause == Cause::Unknown && attempt.limits().predict(attempt.draft.size()) > MIN_WINDOW {
-                all.push(Remedy::Shorten);
+            let tokens = if *cause == Cause::Unknown { attempt.limits().predict(attempt.draft.size()) } else { 0 };
+            if tokens > MIN_WINDOW {
+                all.push(Remedy::Shorten(below(tokens)));
             }
-            all.extend([Remedy::SetAside(suspects.new_results), Remedy::Everything(suspects.everything)]);
+            all.push(Remedy::SetAside(suspects.new_results));
+            // A chat that has moved to a small model can be many windows long.
+            for window in [tokens / 4, tokens / 16] {
+                if window > MIN_WINDOW {
+                    all.push(Remedy::Shorten(window));
+                }
+            }
+            all.push(Remedy::Everything(suspects.everything));
         }
         _ => {}
     }
@@ -106,10 +115,10 @@ pub(super) fn apply(attempt: &mut Attempt<'_>, remedy: Remedy, reason: &str) {
         Remedy::Without(features) => drop_features(attempt, features),
         Remedy::NoContainer => attempt.container = None,
         Remedy::SetAside(places) => set_aside_places(attempt, &places, reason),
-        Remedy::Shorten => {
+        Remedy::Shorten(window) => {
             // A cut could remove a refused text by chance, and so prove a window that is not there.
             attempt.may_cut = false;
-            shorten(attempt, below(attempt.limits().predict(attempt.draft.size())));
+            shorten(attempt, window);
         }
         Remedy::Everything(places) => {
             let revision = attempt.draft.revision;
@@ -127,14 +136,14 @@ pub(super) fn apply(attempt: &mut Attempt<'_>, remedy: Remedy, reason: &str) {
 
 pub(super) fn drop_features(attempt: &mut Attempt<'_>, features: Features) {
     for feature in features.iter() {
-        attempt.guessing.guess.lacks.insert(feature);
+        attempt.probation.guess.lacks.insert(feature);
         attempt.dropped.insert(feature);
     }
     attempt.refresh();
 }
 
 fn shorten(attempt: &mut Attempt<'_>, window: u64) {
-    attempt.guessing.guess.window = Some(window);
+    attempt.probation.guess.window = Some(window);
     attempt.was_too_long = true;
 }
 
@@ -169,13 +178,14 @@ fn set_aside_paths(attempt: &mut Attempt<'_>, paths: &[Path], reason: &str, is_l
 
 fn set_aside_places(attempt: &mut Attempt<'_>, places: &[Place], reason: &str) {
     let edited = set_aside(&mut attempt.draft, places, reason);
-    attempt.guessing.guess.set_aside.extend(edited);
+    attempt.probation.guess.set_aside.extend(edited);
 }
 
 /// Spends the tries that are left over on parts of the likeliest group, so that one bad block costs few good ones.
 fn split_first_group(mut remedies: Vec<Remedy>, spare: usize) -> Vec<Remedy> {
     let first = remedies.iter().position(|remedy| matches!(remedy, Remedy::SetAside(places) if places.len() > 1));
-    if let Some(index) = first.filter(|_| spare > 1)
+    if spare > 1
+        && let Some(index) = first
         && let Remedy::SetAside(places) = remedies[index].clone()
     {
         let parts = places.chunks(places.len().div_ceil(spare)).map(|part| Remedy::SetAside(part.to_vec()));
