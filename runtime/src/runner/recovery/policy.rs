@@ -168,6 +168,7 @@ impl<'a> Recovery<'a> {
             Cause::Throttled | Cause::Unavailable => {
                 error.refusal().is_bad_request() || may_be_container(attempt, error)
             }
+            Cause::Blocks(paths) => self.search.is_some() || remedies::can_set_aside(attempt, paths),
             // Its type does not blame the request, so it is sent again only if a guess could follow.
             Cause::Unknown if !error.refusal().may_be_about_a_field() => {
                 self.search.is_some() || remedies::has_remedy(attempt, error)

@@ -103,6 +103,11 @@ pub(super) fn remedies(attempt: &Attempt<'_>, cause: &Cause, error: &TransportEr
     split_first_group(distinct, spare)
 }
 
+pub(super) fn can_set_aside(attempt: &Attempt<'_>, paths: &[Path]) -> bool {
+    let places: Vec<Place> = paths.iter().flat_map(|path| attempt.draft.view.places_at(*path)).collect();
+    !set_aside(&mut attempt.draft.clone(), &places, "").is_empty()
+}
+
 pub(super) fn has_remedy(attempt: &Attempt<'_>, error: &TransportError) -> bool {
     remedies(attempt, &Cause::Unknown, error, 0).into_iter().any(|remedy| match remedy {
         Remedy::Everything(places) => !set_aside(&mut attempt.draft.clone(), &places, "").is_empty(),
