@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use sqlx::postgres::PgConnectOptions;
+use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AssertSqlSafe, PgPool, SqlitePool};
 use tokio::sync::{Mutex, MutexGuard};
 
@@ -35,6 +37,20 @@ impl Database {
             Self::Postgres(_) => "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)",
         };
         AssertSqlSafe(sql.replace("{now}", now))
+    }
+
+    /// The same database over a new pool, for another runtime.
+    pub(crate) fn reconnected(&self) -> Self {
+        match self {
+            Self::Sqlite { pool, .. } => {
+                let options = SqliteConnectOptions::clone(&pool.connect_options());
+                Self::sqlite(pool.options().clone().min_connections(0).connect_lazy_with(options))
+            }
+            Self::Postgres(pool) => {
+                let options = PgConnectOptions::clone(&pool.connect_options());
+                Self::Postgres(pool.options().clone().min_connections(0).connect_lazy_with(options))
+            }
+        }
     }
 
     /// SQLite has one writer, and makes the others sleep and try again, which can starve a renewal. This is a fair queue.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use tokio::task::JoinHandle;
 use toolwright::StoreError;
 use toolwright::store::StoreErrorKind;
 
@@ -32,6 +33,19 @@ pub(crate) async fn in_time<T>(task: Task<'_>, work: impl Future<Output = sqlx::
             Err(StoreError::new(StoreErrorKind::Backend, message))
         }
     }
+}
+
+/// Gives `work` a task of its own. A caller that stops polling, as behind a slow reader, then holds neither a
+/// connection nor the turn to write, and one that is dropped leaves nothing half done.
+pub(crate) async fn detached<T: Send + 'static>(
+    task: Task<'_>,
+    work: impl Future<Output = Result<T, StoreError>> + Send + 'static,
+) -> Result<T, StoreError> {
+    joined(task, tokio::spawn(work)).await
+}
+
+pub(crate) async fn joined<T>(task: Task<'_>, handle: JoinHandle<Result<T, StoreError>>) -> Result<T, StoreError> {
+    handle.await.map_err(|_| failed(task, sqlx::Error::WorkerCrashed))?
 }
 
 pub(crate) fn failed(task: Task<'_>, error: sqlx::Error) -> StoreError {

@@ -10,8 +10,12 @@ use toolwright::StoreError;
 use toolwright::store::{Changes, Lease, StoreErrorKind};
 
 use crate::database::{Database, on_pool};
-use crate::error::{Task, failed, in_time};
+use crate::error::{Task, in_time, joined};
+use crate::in_flight::InFlight;
 use crate::write::Write;
+
+/// How long a program that ends may be held up by a release.
+const SHUTDOWN_WAIT: Duration = Duration::from_secs(2);
 
 /// A lease that has lapsed can be renewed as long as nobody else has taken it.
 const RENEW: &str = "UPDATE toolwright_conversations SET held_until = {now} + $3 WHERE number = $1 AND fence = $2";
@@ -60,6 +64,12 @@ impl SqlLease {
         let hold = Arc::new(Hold { database, id: id.to_owned(), number, fence, period, state });
         Self { renewal: tokio::spawn(hold.clone().keep_renewing()), hold, runtime: Handle::current() }
     }
+
+    fn start_release(&self) -> JoinHandle<Result<(), StoreError>> {
+        self.renewal.abort();
+        let release = Release { hold: self.hold.clone(), has_run: false, _in_flight: InFlight::now(&self.hold.id) };
+        self.runtime.spawn(release.run())
+    }
 }
 
 impl Lease for SqlLease {
@@ -72,7 +82,7 @@ impl Lease for SqlLease {
         };
         // A task of its own, so that no lock stays held while the caller is busy with a tool, or is dropped.
         let task = self.runtime.spawn(async move { hold.write(changes, revision, was_in_doubt).await });
-        task.await.map_err(|_| failed(Task::Save(&self.hold.id), sqlx::Error::WorkerCrashed))??;
+        joined(Task::Save(&self.hold.id), task).await?;
         self.hold.state().is_in_doubt = false;
         Ok(())
     }
@@ -83,7 +93,8 @@ impl Lease for SqlLease {
             if self.hold.is_certain() {
                 return Ok(());
             }
-            self.hold.renew().await?;
+            let hold = self.hold.clone();
+            joined(Task::Renew(&self.hold.id), self.runtime.spawn(async move { hold.renew().await })).await?;
         }
         let (id, period) = (&self.hold.id, self.hold.period);
         let message = format!(
@@ -93,8 +104,7 @@ impl Lease for SqlLease {
     }
 
     async fn release(&self) -> Result<(), StoreError> {
-        self.renewal.abort();
-        self.hold.release().await
+        joined(Task::Release(&self.hold.id), self.start_release()).await
     }
 }
 
@@ -102,9 +112,47 @@ impl Drop for SqlLease {
     fn drop(&mut self) {
         self.renewal.abort();
         if !self.hold.state().has_ended {
-            let hold = self.hold.clone();
-            // If this fails or never runs, the lease lapses by itself.
-            self.runtime.spawn(async move { hold.release().await });
+            // If this fails, the lease lapses by itself.
+            self.start_release();
+        }
+    }
+}
+
+/// A release that is on its way. A runtime drops it when it shuts down, as it does when `main` returns an error.
+struct Release {
+    hold: Arc<Hold>,
+    has_run: bool,
+    _in_flight: InFlight,
+}
+
+impl Release {
+    async fn run(mut self) -> Result<(), StoreError> {
+        let released = self.hold.release(&self.hold.database).await;
+        self.has_run = true;
+        released
+    }
+}
+
+impl Drop for Release {
+    fn drop(&mut self) {
+        if self.has_run || self.hold.state().has_ended {
+            return;
+        }
+        // The pool's connections end with their runtime, so this needs both anew.
+        let hold = self.hold.clone();
+        let release = move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
+            runtime.block_on(async {
+                let database = hold.database.reconnected();
+                let closing = async {
+                    let _ = hold.release(&database).await;
+                    on_pool!(database, |pool| pool.close().await);
+                };
+                tokio::time::timeout(SHUTDOWN_WAIT, closing).await.ok()
+            })
+        };
+        if let Ok(thread) = std::thread::Builder::new().spawn(release) {
+            let _ = thread.join();
         }
     }
 }
@@ -129,7 +177,7 @@ impl Hold {
 
     async fn renew(&self) -> Result<(), StoreError> {
         let sent_at = Instant::now();
-        let is_held = in_time(Task::Renew(&self.id), self.update(RENEW, self.millis())).await?;
+        let is_held = in_time(Task::Renew(&self.id), self.update(&self.database, RENEW, self.millis())).await?;
         self.note(is_held, sent_at)
     }
 
@@ -139,7 +187,7 @@ impl Hold {
         let is_held = in_time(Task::Save(&self.id), async {
             // This waits for the earlier write or shuts it out. A statement that began beside it would not see its rows.
             if was_in_doubt {
-                self.update(SETTLE, revision - 1).await?;
+                self.update(&self.database, SETTLE, revision - 1).await?;
             }
             write.run(&self.database).await
         });
@@ -148,10 +196,10 @@ impl Hold {
         if self.state().revision > revision { Ok(()) } else { self.note(is_held, sent_at) }
     }
 
-    async fn release(&self) -> Result<(), StoreError> {
+    async fn release(&self, database: &Database) -> Result<(), StoreError> {
         let writes = self.state().revision;
         let released = in_time(Task::Release(&self.id), async {
-            Ok(self.update(RELEASE, writes).await? || self.update(DISCARD, writes).await?)
+            Ok(self.update(database, RELEASE, writes).await? || self.update(database, DISCARD, writes).await?)
         });
         released.await?;
         self.state().has_ended = true;
@@ -159,10 +207,10 @@ impl Hold {
     }
 
     /// Whether the statement has found the row of this lease.
-    async fn update(&self, sql: &str, value: i64) -> sqlx::Result<bool> {
-        let _turn = self.database.turn_to_write().await;
-        on_pool!(self.database, |pool| {
-            let statement = sqlx::query(self.database.sql(sql)).bind(self.number).bind(self.fence).bind(value);
+    async fn update(&self, database: &Database, sql: &str, value: i64) -> sqlx::Result<bool> {
+        let _turn = database.turn_to_write().await;
+        on_pool!(database, |pool| {
+            let statement = sqlx::query(database.sql(sql)).bind(self.number).bind(self.fence).bind(value);
             Ok(statement.execute(pool).await?.rows_affected() == 1)
         })
     }

@@ -3,6 +3,7 @@
 mod connect;
 mod database;
 mod error;
+mod in_flight;
 mod lease;
 mod schema;
 mod store;

@@ -4,12 +4,13 @@ use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use sqlx::{PgPool, SqlitePool};
-use toolwright::store::{Listing, Parts, Query, Status, StoreErrorKind};
+use toolwright::store::{Listing, Parts, Query, Status};
 use toolwright::{Chat, Store, StoreError, serde_json};
 
 use crate::connect::connect;
 use crate::database::{Database, on_pool};
-use crate::error::{Task, in_time};
+use crate::error::{Task, detached, in_time};
+use crate::in_flight::InFlight;
 use crate::lease::SqlLease;
 use crate::schema::migrate;
 use crate::text::{escape_id, id_column, labels, unescape_id};
@@ -92,6 +93,30 @@ impl Store for SqlStore {
     type Lease = SqlLease;
 
     async fn list(&self, query: &Query) -> Result<Vec<Listing>, StoreError> {
+        let (store, query) = (self.clone(), query.clone());
+        detached(Task::List, async move { store.list_now(&query).await }).await
+    }
+
+    async fn delete(&self, id: &str) -> Result<bool, StoreError> {
+        let (store, own, _in_flight) = (self.clone(), id.to_owned(), InFlight::after_others(id).await);
+        detached(Task::Delete(id), async move { store.delete_now(&own).await }).await
+    }
+
+    async fn acquire(&self, id: &str) -> Result<(SqlLease, Parts), StoreError> {
+        let (store, own, in_flight) = (self.clone(), id.to_owned(), InFlight::after_others(id).await);
+        // If the caller is gone, the lease is dropped first, and its release takes over from `in_flight`.
+        let acquiring = async move { Ok((store.acquire_now(&own).await?, in_flight)) };
+        Ok(detached(Task::Open(id), acquiring).await?.0)
+    }
+
+    async fn read_parts(&self, id: &str) -> Result<Parts, StoreError> {
+        let (store, own) = (self.clone(), id.to_owned());
+        detached(Task::Read(id), async move { store.read_now(&own).await }).await
+    }
+}
+
+impl SqlStore {
+    async fn list_now(&self, query: &Query) -> Result<Vec<Listing>, StoreError> {
         let mut sql = String::from(
             "SELECT id, status, metadata, held_until > {now}, updated_at FROM toolwright_conversations
              WHERE status IS NOT NULL",
@@ -126,10 +151,10 @@ impl Store for SqlStore {
             })
         })
         .await?;
-        rows.into_iter().map(listing).collect()
+        Ok(rows.into_iter().map(listing).collect())
     }
 
-    async fn delete(&self, id: &str) -> Result<bool, StoreError> {
+    async fn delete_now(&self, id: &str) -> Result<bool, StoreError> {
         let (database, column) = (&self.database, id_column(id)?);
         let deleted: Option<Option<String>> = in_time(Task::Delete(id), async {
             let _turn = database.turn_to_write().await;
@@ -150,7 +175,7 @@ impl Store for SqlStore {
         if held.is_some() { Err(StoreError::busy(id)) } else { Ok(false) }
     }
 
-    async fn acquire(&self, id: &str) -> Result<(SqlLease, Parts), StoreError> {
+    async fn acquire_now(&self, id: &str) -> Result<(SqlLease, Parts), StoreError> {
         let (database, column) = (&self.database, id_column(id)?);
         let (asked_at, millis) = (std::time::Instant::now(), self.lease.as_millis() as i64);
         let row: Option<(i64, i64)> = in_time(Task::Open(id), async {
@@ -162,10 +187,10 @@ impl Store for SqlStore {
         .await?;
         let (number, fence) = row.ok_or_else(|| StoreError::busy(id))?;
         let lease = SqlLease::start(database.clone(), id, (number, fence), self.lease, asked_at);
-        Ok((lease, self.read_parts(id).await?))
+        Ok((lease, self.read_now(id).await?))
     }
 
-    async fn read_parts(&self, id: &str) -> Result<Parts, StoreError> {
+    async fn read_now(&self, id: &str) -> Result<Parts, StoreError> {
         let column = id_column(id)?;
         let rows: Vec<(String, String)> = in_time(Task::Read(id), async {
             on_pool!(self.database, |pool| sqlx::query_as(READ).bind(&column).fetch_all(pool).await)
@@ -180,20 +205,16 @@ fn first<T>(rows: Vec<T>) -> Option<T> {
     rows.into_iter().next()
 }
 
-fn listing(
-    (id, status, metadata, is_held, updated_at): (String, String, String, bool, i64),
-) -> Result<Listing, StoreError> {
+/// A row that cannot be read is listed as failed, so that it hides no other.
+fn listing((id, status, metadata, is_held, updated_at): (String, String, String, bool, i64)) -> Listing {
     let id = unescape_id(&id);
-    let (Some(status), Ok(metadata)) = (Status::from_name(&status), serde_json::from_str(&metadata)) else {
-        let message = format!(
-            "the `status` or the `metadata` of conversation {id:?} in `toolwright_conversations` cannot be read; \
-             upgrade toolwright-sql if a later release wrote it, or else delete that conversation"
-        );
-        return Err(StoreError::new(StoreErrorKind::Damaged, message));
+    let (status, metadata) = match (Status::from_name(&status), serde_json::from_str(&metadata)) {
+        (Some(status), Ok(metadata)) => (status, metadata),
+        (_, metadata) => (Status::Failed, metadata.unwrap_or_default()),
     };
     let since_epoch = Duration::from_millis(updated_at.try_into().unwrap_or(0));
     let updated_at = SystemTime::UNIX_EPOCH.checked_add(since_epoch).unwrap_or(SystemTime::UNIX_EPOCH);
-    Ok(Listing::new(id, status, metadata, is_held, updated_at))
+    Listing::new(id, status, metadata, is_held, updated_at)
 }
 
 /// Without the pool, whose options hold the password.

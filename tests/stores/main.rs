@@ -9,6 +9,7 @@ mod changes;
 mod crashes;
 mod databases;
 mod files;
+mod leases;
 mod sql;
 
 use serde_json::json;

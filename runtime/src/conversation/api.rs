@@ -18,6 +18,7 @@ use super::view::{Options, View};
 use super::working::Working;
 use crate::turn::PausedTurn;
 use crate::util::file::{about_file, write_atomically};
+use crate::util::json::{MAX_DEPTH, is_deeper_than};
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, blocks_mut, last_turn_start, message};
 use crate::wire::anthropic::message_error::MessageError;
 use crate::wire::anthropic::rewrite::{insert_result, set_citations};
@@ -185,6 +186,15 @@ impl Conversation {
     /// If the file cannot be written. It is then as it was.
     pub fn save(&self, path: impl AsRef<Path>) -> io::Result<()> {
         let path = path.as_ref();
+        let mut values = self.messages.iter().chain(&self.queued).chain(self.metadata.values());
+        if values.any(|value| is_deeper_than(value, MAX_DEPTH - 2)) {
+            let fault = "a message or the metadata is nested too deeply to be read back; remove that value";
+            return Err(about_file(
+                "save the conversation to",
+                path,
+                io::Error::new(io::ErrorKind::InvalidInput, fault),
+            ));
+        }
         write_atomically(path, &serde_json::to_vec(self)?)
             .map_err(|error| about_file("save the conversation to", path, error))
     }

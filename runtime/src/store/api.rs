@@ -1,5 +1,7 @@
 //! The trait.
 
+use std::time::Duration;
+
 use super::changes::Parts;
 use super::chat::Chat;
 use super::decode::decode;
@@ -7,6 +9,7 @@ use super::error::StoreError;
 use super::lease::Lease;
 use super::listing::{Listing, Query};
 use crate::conversation::Conversation;
+use crate::util::guard::{now_if, sleep};
 
 /// Keeps conversations, and lets one worker at a time hold each. See the [module](crate::store) for an example.
 ///
@@ -31,6 +34,26 @@ pub trait Store: Send + Sync {
                     let _ = lease.release().await;
                     Err(error)
                 }
+            }
+        }
+    }
+
+    /// As [`open`](Self::open), but waits up to `limit` for another worker to close it. Those that wait form no queue.
+    ///
+    /// # Errors
+    ///
+    /// As `open`. It is still busy if the time has passed.
+    fn open_waiting(&self, id: &str, limit: Duration) -> impl Future<Output = Result<Chat, StoreError>> + Send {
+        async move {
+            let (started, mut pause) = (now_if(true), Duration::from_millis(5));
+            loop {
+                let opened = self.open(id).await;
+                let left = started.map_or(Duration::ZERO, |started| limit.saturating_sub(started.elapsed()));
+                if left.is_zero() || !opened.as_ref().is_err_and(StoreError::is_busy) {
+                    return opened;
+                }
+                sleep(pause.min(left)).await;
+                pause = (2 * pause).min(Duration::from_millis(250));
             }
         }
     }

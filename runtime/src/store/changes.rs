@@ -5,7 +5,9 @@ use std::fmt;
 
 use serde_json::{Map, Value};
 
+use super::error::{StoreError, StoreErrorKind};
 use super::listing::Status;
+use crate::util::json::MAX_DEPTH;
 
 /// A stored conversation: short ASCII names, each with a JSON text. Neither holds a NUL character.
 pub type Parts = BTreeMap<String, String>;
@@ -38,6 +40,21 @@ impl Changes {
     /// All of the metadata, if it has changed. It is among the parts too; this copy is for listings.
     pub fn metadata(&self) -> Option<&Map<String, Value>> {
         self.metadata.as_ref()
+    }
+
+    /// JSON can be written deeper than it can be read, and such a chat would never open again.
+    pub(super) fn check_depth(&self) -> Result<(), StoreError> {
+        let may_be_deep = |text: &str| text.bytes().filter(|byte| matches!(byte, b'[' | b'{')).count() > MAX_DEPTH;
+        for (name, text) in self.written() {
+            if may_be_deep(text) && serde_json::from_str::<Value>(text).is_err() {
+                let message = format!(
+                    "the conversation's part `{name}` is nested deeper than {MAX_DEPTH} levels, and could not be read \
+                     back; remove that value with `set_metadata` or `edit`, and save again"
+                );
+                return Err(StoreError::new(StoreErrorKind::InvalidInput, message));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -43,6 +43,7 @@ impl Journal {
         let (journal, changes) = (self.clone(), Arc::new(changes));
         state.unconfirmed = Some(changes.clone());
         Box::pin(async move {
+            changes.check_depth()?;
             journal.lease.write_boxed(&changes).await?;
             journal.state().unconfirmed = None;
             Ok(())

@@ -16,6 +16,8 @@ pub enum Status {
     AwaitingApproval,
     /// A run. If nobody holds it, its last run has failed or its worker has died.
     Unfinished,
+    /// A person. The [sweep](crate::Runner::sweep) has given up on it, or its row cannot be read.
+    Failed,
 }
 
 impl Status {
@@ -25,12 +27,15 @@ impl Status {
             Self::Idle => "idle",
             Self::AwaitingApproval => "awaiting_approval",
             Self::Unfinished => "unfinished",
+            Self::Failed => "failed",
         }
     }
 
     /// The reverse of [`as_str`](Self::as_str).
     pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Idle, Self::AwaitingApproval, Self::Unfinished].into_iter().find(|status| status.as_str() == name)
+        [Self::Idle, Self::AwaitingApproval, Self::Unfinished, Self::Failed]
+            .into_iter()
+            .find(|status| status.as_str() == name)
     }
 
     pub(super) fn of(conversation: &Conversation) -> Self {

@@ -2,6 +2,9 @@
 
 use serde_json::{Map, Value};
 
+/// The deepest JSON that `serde_json` reads.
+pub(crate) const MAX_DEPTH: usize = 127;
+
 pub(crate) type Object = Map<String, Value>;
 
 /// Looks a key up. Scanning a few keys is quicker than hashing one.
