@@ -97,7 +97,10 @@ pub use crate::client::cloud::vertex::Vertex;
 pub use crate::client::{Client, ClientBuilder, ClientError};
 pub use crate::content::{CacheTtl, Document, Failure, Image, Output, SearchResult, ToolResult, ToolSearch};
 pub use crate::conversation::Conversation;
-pub use crate::runner::{Answer, Event, Events, Outcome, OwnedEvent, Run, RunError, Runner, Stop};
+pub use crate::runner::{
+    Answer, BlockKind, Control, ControlError, Event, EventKind, Events, Outcome, OwnedEvent, Run, RunError, Runner,
+    Stop,
+};
 #[doc(inline)]
 pub use crate::store::{Chat, MemoryStore, Store, StoreError};
 #[cfg(not(target_family = "wasm"))]

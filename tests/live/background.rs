@@ -204,3 +204,17 @@ fn outside_a_run_it_is_an_ordinary_call_and_the_name_wait_is_taken() {
     let error = Toolbox::builder().tools(toolwright::tools![export]).tools(returning("wait", ())).build().unwrap_err();
     assert_has(error, &["`wait`", "`export` runs in the background", "rename"]);
 }
+
+#[test]
+fn it_keeps_the_order_of_sequential_calls_and_the_limit_on_concurrency() {
+    let log = Log::default();
+    for toolbox in [
+        builder([hanging("export").background().sequential(), log.tool("next")]),
+        builder([hanging("export").background(), log.tool("next").sequential()]),
+        builder([hanging("export").background(), log.tool("next")]).max_concurrency(1),
+    ] {
+        let script = ScriptedTransport::new().reply(calling(&["export", "next"]));
+        drop_when_stuck(Runner::new(script, toolbox.build().unwrap(), crate::MODEL).run(&mut asked()));
+    }
+    assert!(log.events().is_empty());
+}

@@ -159,3 +159,45 @@ fn a_dropped_stream_leaves_a_conversation_that_goes_on() {
 fn progress_outside_a_run_goes_nowhere() {
     assert_eq!(ok(tools![index], json!({ "steps": 2 })), "Indexed.");
 }
+
+#[test]
+fn boundaries_are_reported_on_request_and_events_have_typed_getters() {
+    use toolwright::EventKind::*;
+    let calls = [text("One."), text("Two."), tool_use("1", "nobody", json!({ "n": 1 }))];
+    let script = ScriptedTransport::new().reply(reply("tool_use", calls)).error(TransportError::api(429, "Slow down"));
+    let events = read_all(runner(&script, tools![]).boundary_events(true).events(asked()));
+    assert_eq!(
+        events.iter().map(OwnedEvent::kind).collect::<Vec<_>>(),
+        [
+            StepStart, BlockStart, Text, BlockEnd, BlockStart, Text, BlockEnd, Reply, Call, Result, StepEnd, StepStart,
+            StepEnd, Error
+        ]
+    );
+    assert_eq!((events[2].text(), events[8].id(), events[8].tool_name()), (Some("One."), Some("1"), Some("nobody")));
+    assert_eq!(
+        (events[8].input(), events[9].failure()),
+        (Some(&json!({ "n": 1 })), Some(toolwright::Failure::UnknownTool))
+    );
+    assert!(events[13].outcome().unwrap().is_err() && events[13].as_json()["kind"] == "rate_limited");
+}
+
+#[test]
+fn a_slow_reader_makes_no_tool_time_out() {
+    #[tool(timeout = "200ms", allow(short_description))]
+    async fn quick(#[context] call: &Call) -> &'static str {
+        for step in 0..6 {
+            call.progress(step, None, "Working");
+            tokio::task::yield_now().await;
+        }
+        "Done."
+    }
+    let script = ScriptedTransport::new().call("quick", json!({})).text("Fine.");
+    let mut events = runner(&script, tools![quick]).events(asked());
+    let result = loop {
+        match block_on(events.next()).unwrap() {
+            event if event.name() == "result" => break event,
+            _ => std::thread::sleep(Duration::from_millis(110)),
+        }
+    };
+    assert_eq!(result.text(), Some("Done."));
+}

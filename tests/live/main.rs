@@ -6,10 +6,12 @@ mod common;
 mod answers;
 mod background;
 mod blocking;
+mod control;
 mod decisions;
 mod endings;
 mod events;
 mod hooks;
+mod scope;
 #[cfg(feature = "tracing")]
 mod spans;
 mod sub_agents;

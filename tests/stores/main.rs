@@ -11,6 +11,7 @@ mod databases;
 mod files;
 mod leases;
 mod sql;
+mod sweep;
 
 use serde_json::json;
 use toolwright::{Conversation, Decision, Runner, ScriptedTransport, Tool, Toolbox};

@@ -1,6 +1,5 @@
 //! One call of a turn, and how far it has come.
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -33,30 +32,13 @@ pub(crate) enum CallState {
     Done(ToolResult),
 }
 
-/// A sub-agent that has paused.
+/// A sub-agent that has begun and not ended: it has paused, or was saved as it ran.
 #[derive(Clone, Debug)]
 pub(crate) struct Nested {
     /// Its own conversation, saved.
     pub(crate) conversation: String,
     /// Its calls that wait, for deciding on. Each id has the sub-agent's call id and a `/` before it.
     pub(crate) waiting: Vec<CallRecord<'static>>,
-}
-
-/// How the tool of a sub-agent says that it has paused.
-impl fmt::Display for Nested {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("it waits for approval")
-    }
-}
-
-impl std::error::Error for Nested {}
-
-impl Nested {
-    /// The sub-agent, if `result` only says that one has paused.
-    #[inline]
-    pub(crate) fn in_result(result: &ToolResult) -> Option<&Self> {
-        result.error()?.downcast_ref()
-    }
 }
 
 impl CallState {
@@ -88,11 +70,6 @@ impl<'a> CallRecord<'a> {
 
     pub(crate) fn into_static(self) -> CallRecord<'static> {
         CallRecord { call: Arc::new(self.call.to_static()), state: self.state }
-    }
-
-    /// Whether its function may have had an effect, or it has its result.
-    pub(crate) fn has_started(&self) -> bool {
-        matches!(self.state, CallState::Running | CallState::Done(_))
     }
 
     pub(crate) fn result(&self) -> Option<&ToolResult> {

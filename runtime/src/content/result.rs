@@ -133,6 +133,10 @@ impl ToolResult {
         Self { id: (*call.id).into(), toolset: call.toolset().map(Into::into), ..self }
     }
 
+    pub(crate) fn with_id(self, id: &str) -> Self {
+        Self { id: id.into(), ..self }
+    }
+
     pub(crate) fn is_running(&self) -> bool {
         self.is_running
     }

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use super::change::Change;
-use super::edit::Rewrite;
 use super::index::Index;
 use super::lane::{FallbackLane, Lane};
+use super::last_run::{End, LastRun};
 use super::measure::Measure;
 use super::trims::Trims;
-use super::validate::{check_paused, last_exchange};
+use super::validate::last_exchange;
 use super::view::{Options, View};
 use super::working::Working;
 use crate::turn::PausedTurn;
@@ -48,6 +48,10 @@ pub struct Conversation {
     /// User messages that wait for the turn to end.
     pub(super) queued: Vec<Value>,
     pub(super) metadata: Map<String, Value>,
+    /// Whether a typed answer has been asked for, and not yet given to the program.
+    pub(super) awaits_answer: bool,
+    /// The id and the name of each call that has its result, with no event to say so yet.
+    pub(super) unreported: Vec<(String, String)>,
     pub(super) working: Working,
 }
 
@@ -95,10 +99,11 @@ impl Conversation {
     pub fn push(&mut self, message: Value) -> Result<(), MessageError> {
         if let Some(mut paused) = self.paused.clone().filter(PausedTurn::has_allowed_call) {
             self.queue(message)?;
-            paused.abandon_undecided();
-            self.apply(Change::SetPaused(Some(paused)));
+            paused.abandon_undecided(&last_exchange(&self.messages).1);
+            self.abandon_calls_but(Some(paused));
             return Ok(());
         }
+        let is_users = MessageRef(&message).role() != Some(Role::Assistant);
         if !self.queued.is_empty() {
             // They go first. A copy keeps this unchanged if one of them is refused.
             let mut copy = self.clone();
@@ -110,7 +115,11 @@ impl Conversation {
         } else {
             self.append(message)?;
         }
-        self.apply(Change::SetPaused(None));
+        if is_users {
+            self.apply(Change::SetLastRun(LastRun::default()));
+            self.apply(Change::SetAwaitsAnswer(false));
+        }
+        self.abandon_calls_but(None);
         Ok(())
     }
 
@@ -123,14 +132,20 @@ impl Conversation {
         self.queue(message(Role::User, text.into()))
     }
 
-    /// As [`push`](Self::push), but it abandons nothing. While calls wait, for a decision or for a server
+    /// As [`push`](Self::push), but it abandons no decision. While calls wait, for a decision or for a server
     /// tool, the message is kept in [`queued`](Self::queued). The run that ends their turn then sends it.
+    ///
+    /// If you have dropped a run, the calls that it had not started are cancelled, unless their turn has had a decision or
+    /// waits for one. So the model reads the message before anything else runs.
     ///
     /// # Errors
     ///
     /// If the message itself is invalid, such as a blank one. The conversation is then unchanged.
     pub fn queue(&mut self, message: Value) -> Result<(), MessageError> {
-        if !self.is_mid_turn() {
+        // Calls that a dropped run had not started must not overtake what the user says now.
+        let is_interrupted = self.last_run().end == End::Dropped
+            && self.paused.as_ref().is_some_and(|paused| !paused.involves_a_decision());
+        if !self.is_mid_turn() || is_interrupted && self.index().history().open_server_calls().is_empty() {
             return self.push(message);
         }
         let mut queued = self.queued.clone();
@@ -146,6 +161,7 @@ impl Conversation {
         history.require_answers()?;
         queued.insert(place, message);
         self.apply(Change::SetQueued(queued));
+        self.apply(Change::SetLastRun(LastRun::default()));
         Ok(())
     }
 
@@ -155,8 +171,13 @@ impl Conversation {
     }
 
     /// Cancels every call that waits, allowed ones too. The model is told that they did not run.
+    ///
+    /// A stored chat is then [idle](crate::store::Status::Idle), so no sweep takes it up.
     pub fn abandon_paused(&mut self) {
-        self.apply(Change::SetPaused(None));
+        self.abandon_calls_but(None);
+        if self.needs_reply() {
+            self.apply(Change::SetLastRun(LastRun { end: End::Stopped, tries: 0 }));
+        }
     }
 
     /// The application's own data, such as who owns the chat. It is saved, and never sent to the model.
@@ -211,7 +232,7 @@ impl Conversation {
     }
 
     /// Keeps the first `message_count` messages. To regenerate an answer, cut just after the user's
-    /// message and run again. The tools of the removed turns have still run.
+    /// message and run again. The tools of the removed turns have still run. Queued messages are removed too.
     ///
     /// # Errors
     ///
@@ -281,7 +302,15 @@ impl Conversation {
 
     /// The turn that waits for approval, to [`decide`](PausedTurn::decide) on before the next run.
     pub fn paused_mut(&mut self) -> Option<&mut PausedTurn> {
+        if self.paused.is_some() {
+            self.apply(Change::SetLastRun(LastRun::default()));
+        }
         self.paused.as_mut()
+    }
+
+    /// Whether a run of [`answer`](crate::Runner::answer) has not ended, so that `answer` is the way to go on.
+    pub fn awaits_answer(&self) -> bool {
+        self.awaits_answer
     }
 
     /// The usage of every run so far, [by model](Usage::by_model) too. It is saved, and an edit takes nothing from it.
@@ -332,6 +361,17 @@ impl Conversation {
                 let last = self.messages.len().checked_sub(1);
                 self.change_lanes(|lane| Arc::make_mut(&mut lane.trims).continued.extend(last));
             }
+            Change::SetLastRun(last_run) => self.working.last_run = last_run,
+            Change::SetAwaitsAnswer(awaits) => {
+                self.working.needs_save |= self.awaits_answer && !awaits;
+                self.awaits_answer = awaits;
+            }
+            Change::SetUnreported(calls) => self.unreported = calls,
+            Change::NoteStopped => {
+                let last = self.messages.len().checked_sub(1);
+                self.stop_continuing();
+                self.change_lanes(|lane| Arc::make_mut(&mut lane.trims).stopped.extend(last));
+            }
             Change::SetMeasure(measure) => self.working.measure = measure,
         }
     }
@@ -352,6 +392,19 @@ impl Conversation {
         self.working.measure
     }
 
+    pub(crate) fn unreported(&self) -> &[(String, String)] {
+        &self.unreported
+    }
+
+    pub(crate) fn last_run(&self) -> LastRun {
+        self.working.last_run
+    }
+
+    /// Whether the last message is a reply that the model is to go on from.
+    pub(crate) fn is_cut_off(&self) -> bool {
+        self.lane.trims.continued.last().is_some_and(|last| last + 1 == self.messages.len())
+    }
+
     pub(crate) fn start_run(&mut self) {
         self.working.usage = Arc::default();
     }
@@ -359,15 +412,15 @@ impl Conversation {
     pub(crate) fn add_usage(&mut self, usage: &Usage) {
         *Arc::make_mut(&mut self.working.usage) += usage;
         usage.add_to(Arc::make_mut(&mut self.working.totals));
-        self.working.has_unsaved_usage = true;
+        self.working.needs_save = true;
     }
 
-    pub(crate) fn has_unsaved_usage(&self) -> bool {
-        self.working.has_unsaved_usage
+    pub(crate) fn needs_save(&self) -> bool {
+        self.working.needs_save
     }
 
-    pub(crate) fn note_usage_saved(&mut self) {
-        self.working.has_unsaved_usage = false;
+    pub(crate) fn note_saved(&mut self) {
+        self.working.needs_save = false;
     }
 
     pub(crate) fn usage_totals(&self) -> &BTreeMap<String, Value> {
@@ -434,13 +487,13 @@ impl Conversation {
         self.working.view = Some(view);
     }
 
-    fn change_lanes(&mut self, mut change: impl FnMut(&mut Lane)) {
+    pub(super) fn change_lanes(&mut self, mut change: impl FnMut(&mut Lane)) {
         change(&mut self.lane);
         self.change_fallbacks(|fallback| change(&mut fallback.lane));
     }
 
     /// A store writes them again if they are copied, so they are only if one changes.
-    fn change_fallbacks(&mut self, change: impl FnMut(&mut FallbackLane)) {
+    pub(super) fn change_fallbacks(&mut self, change: impl FnMut(&mut FallbackLane)) {
         let mut fallbacks = BTreeMap::clone(&self.fallbacks);
         fallbacks.values_mut().for_each(change);
         if fallbacks != *self.fallbacks {
@@ -471,37 +524,6 @@ impl Conversation {
 
     fn is_mid_turn(&mut self) -> bool {
         self.paused.is_some() || !self.index().history().open_server_calls().is_empty()
-    }
-
-    fn replace_messages(&mut self, messages: Vec<Value>) -> Result<(), MessageError> {
-        let old = self.transcript();
-        let rewrite = Rewrite::new(&old, &messages);
-        if rewrite.changes_nothing() {
-            return Ok(());
-        }
-        let history = rewrite.check()?;
-        let ends_turn = if rewrite.keeps_the_end() { self.answered } else { history.is_answered() };
-        let mut paused = self.paused.clone();
-        if let Some(paused) = &mut paused {
-            let ((old_calls, _), (calls, results)) = (last_exchange(&self.messages), last_exchange(&messages));
-            paused.follow_edit(&old_calls, &calls, &results);
-        }
-        paused.take_if(|paused| paused.is_over() || check_paused(paused, &messages).is_err());
-        let has_fallbacks = !self.fallbacks.is_empty();
-        self.change_lanes(|lane| {
-            lane.follow_edit(&rewrite);
-            if has_fallbacks {
-                lane.omit_stale_thinking(&messages);
-            }
-            lane.drops_stale_thinking &= !messages.is_empty();
-        });
-        self.change_fallbacks(|fallback| fallback.seen = fallback.seen.min(rewrite.first_change));
-        if messages.is_empty() {
-            self.clear_container();
-        }
-        self.apply(Change::SetMessages { messages, ends_turn });
-        self.apply(Change::SetPaused(paused));
-        Ok(())
     }
 
     fn set_result(&mut self, hint: usize, mut block: Value) {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::lane::{FallbackLane, Lane};
+use super::last_run::LastRun;
 use super::measure::Measure;
 use crate::content::CallRecord;
 use crate::turn::PausedTurn;
@@ -38,5 +39,10 @@ pub(crate) enum Change {
     SetFallbackLane(String, FallbackLane),
     /// The last message is a reply that was cut off, and the model is to go on from it.
     NoteCutOff,
+    SetLastRun(LastRun),
+    SetAwaitsAnswer(bool),
+    SetUnreported(Vec<(String, String)>),
+    /// A person has stopped the run after the last message.
+    NoteStopped,
     SetMeasure(Option<Measure>),
 }

@@ -77,7 +77,9 @@ impl<'a> Rewrite<'a> {
             let lost = tools.changes.split_off(&(last_place + 1));
             spoiled = spoiled.min(lost.keys().next().copied().unwrap_or(length));
         }
-        trims.continued.retain(|message| holds(*message) && (message + 1 < length || self.keeps_the_end()));
+        let keeps_its_note = |message: &usize| holds(*message) && (message + 1 < length || self.keeps_the_end());
+        trims.continued.retain(keeps_its_note);
+        trims.stopped.retain(keeps_its_note);
         trims.stale.retain_mut(|range| {
             range.end = range.end.min(length);
             range.start < range.end

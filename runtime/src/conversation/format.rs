@@ -56,13 +56,15 @@ impl Conversation {
         conversation: impl Serialize,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
-        let guess = self.lane.guess.as_deref().map(save_guess);
-        let usage = self.usage_totals();
-        if guess.is_none() && self.fallbacks.is_empty() && usage.is_empty() {
-            return conversation.serialize(serializer);
-        }
-        added::WithAdded { conversation, guess, fallbacks: save_fallbacks(&self.fallbacks), usage }
-            .serialize(serializer)
+        let whole = added::WithAdded {
+            conversation,
+            guess: self.lane.guess.as_deref().map(save_guess),
+            fallbacks: save_fallbacks(&self.fallbacks),
+            awaits_answer: self.awaits_answer,
+            unreported: &self.unreported,
+            usage: self.usage_totals(),
+        };
+        if whole.has_any() { whole.serialize(serializer) } else { whole.conversation.serialize(serializer) }
     }
 }
 
@@ -111,6 +113,8 @@ fn load(stored: read::Conversation) -> Result<Conversation, String> {
         fallbacks: Arc::new(fallbacks),
         queued: stored.queued.unwrap_or_default(),
         metadata: stored.metadata.unwrap_or_default(),
+        awaits_answer: stored.awaits_answer,
+        unreported: stored.unreported.unwrap_or_default(),
         working: Working::loaded(measure, usage),
     })
 }

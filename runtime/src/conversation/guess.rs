@@ -54,6 +54,7 @@ impl KeptGuess {
         if let Some(before) = &self.before {
             let mut restored = Trims::clone(&before.trims);
             restored.continued.extend(trims.continued.range(before.length..));
+            restored.stopped.extend(&trims.stopped);
             restored
                 .edits
                 .extend(trims.omitted_thinking(transcript).filter(|(place, _)| place.message >= before.length));

@@ -88,12 +88,7 @@ impl Lane {
     /// What a valid request needs stays: the notes after cut-off replies, and the tools as they were sent.
     pub(super) fn reset(&mut self, transcript: &[Value]) {
         let old = &self.trims;
-        let mut trims = Trims {
-            stale: old.stale.clone(),
-            continued: old.continued.clone(),
-            tools: old.tools.clone(),
-            ..Trims::default()
-        };
+        let mut trims = Trims { stale: old.stale.clone(), tools: old.tools.clone(), ..old.notes_only() };
         trims.edits.extend(old.omitted_thinking(transcript));
         // Thinking that was written after a trim is bound to it.
         if old.summary.is_some() {

@@ -23,6 +23,7 @@ pub(crate) fn save_context(trims: &Trims, measure: Option<Measure>) -> v2::Conte
         edits: trims.edits.iter().map(|(place, edit)| save_edit(*place, edit)).collect(),
         stale: trims.stale.iter().map(|range| (range.start, range.end)).collect(),
         continued: trims.continued.iter().copied().collect(),
+        stopped: trims.stopped.iter().copied().collect(),
         window: trims.window.as_ref().map(|window| v2::Window {
             model: window.model.clone(),
             tokens: window.tokens,
@@ -46,6 +47,7 @@ pub(super) fn load_context(context: v2::Context) -> (Trims, Option<Measure>) {
         edits: context.edits.into_iter().map(load_edit).collect(),
         stale: context.stale.into_iter().map(|(start, end)| start..end).collect(),
         continued: context.continued.into_iter().collect(),
+        stopped: context.stopped.into_iter().collect(),
         window: context.window.map(|window| Window {
             model: window.model,
             tokens: window.tokens,

@@ -74,6 +74,8 @@ pub(crate) struct Trims {
     pub(crate) stale: Vec<Range<usize>>,
     /// Replies that were cut off. A note after each asks the model to go on.
     pub(crate) continued: BTreeSet<usize>,
+    /// The messages after which a person stopped a run. A note after each says so.
+    pub(crate) stopped: BTreeSet<usize>,
     pub(crate) window: Option<Window>,
     /// `Some` while changes to the tools are sent as messages.
     pub(crate) tools: Option<ToolHistory>,
@@ -110,6 +112,11 @@ impl ToolHistory {
 }
 
 impl Trims {
+    /// Only the notes that say what has happened between messages, which leave nothing out.
+    pub(crate) fn notes_only(&self) -> Self {
+        Self { continued: self.continued.clone(), stopped: self.stopped.clone(), ..Self::default() }
+    }
+
     pub(crate) fn is_stale(&self, message: usize) -> bool {
         let next = self.stale.partition_point(|range| range.end <= message);
         self.stale.get(next).is_some_and(|range| range.contains(&message))
@@ -144,6 +151,7 @@ impl Trims {
         self.edits.retain(|place, _| place.message >= summary.end || kept.contains(&Place { inner: None, ..*place }));
         self.stale.retain(|range| range.end > summary.end);
         self.continued.retain(|message| *message >= summary.end);
+        self.stopped.retain(|message| *message >= summary.end);
         if let Some(tools) = &mut self.tools {
             tools.join_changes_before(summary.end);
         }

@@ -20,6 +20,7 @@ use crate::wire::anthropic::size::Size;
 pub(crate) const SUMMARY_REQUEST: &str =
     "[The start of this conversation was removed to save room. Your summary of it follows.]";
 const GO_ON: &str = "[Your last reply was cut off. Go on from where it stopped, without repeating it.]";
+const STOPPED: &str = "[The user stopped you here. Do not take that work up again unless they ask for it.]";
 const LEFT_OUT: &str = "[A message was left out.]";
 const LOST_CALL: &str = "[A call that ran in the background has ended. It was left out, and so is its result.]";
 /// About what the API puts in place of a result that it clears.
@@ -120,12 +121,15 @@ impl View {
     }
 
     pub(super) fn catch_up(&mut self, transcript: &[Value]) {
+        let trims = self.trims.clone();
         for index in self.length..transcript.len() {
             self.take_in_tool_changes(transcript, index);
             self.take_in(transcript, index, &|_| true);
-            if self.trims.continued.contains(&index) {
-                self.keep_system_in_place(Some(Role::User), None);
-                self.push_own(&message(Role::User, GO_ON));
+            for (places, note) in [(&trims.continued, GO_ON), (&trims.stopped, STOPPED)] {
+                if places.contains(&index) {
+                    self.keep_system_in_place(Some(Role::User), None);
+                    self.push_own(&message(Role::User, note));
+                }
             }
         }
         self.take_in_tool_changes(transcript, transcript.len());

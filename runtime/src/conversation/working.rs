@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::index::Index;
+use super::last_run::LastRun;
 use super::measure::Measure;
 use super::view::View;
 use crate::wire::anthropic::usage::Usage;
@@ -18,7 +19,10 @@ pub(super) struct Working {
     pub(super) usage: Arc<Usage>,
     /// The counts of every run, by model.
     pub(super) totals: Arc<BTreeMap<String, Value>>,
-    pub(super) has_unsaved_usage: bool,
+    /// Only a store saves it.
+    pub(super) last_run: LastRun,
+    /// Whether something has changed that the next reply or result may not come in time to save.
+    pub(super) needs_save: bool,
     pub(super) index: Index,
     pub(super) view: Option<View>,
     last_save: Option<SaveMark>,
@@ -61,6 +65,7 @@ impl Clone for Working {
             measure: self.measure,
             usage: self.usage.clone(),
             totals: self.totals.clone(),
+            last_run: self.last_run,
             last_save: self.last_save,
             ..Self::default()
         }

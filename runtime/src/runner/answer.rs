@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::outcome::{Outcome, RunError, Stop};
 use super::run::Run;
+use super::scope::Origin;
 use super::settings::Settings;
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, End};
 use crate::schema::{Argument, Checker, Fault, Leniency, Problems, Step, schema_for_arguments, steps_of};
 use crate::store::Journal;
 use crate::transport::Transport;
@@ -62,7 +63,7 @@ pub(super) async fn answer<A: DeserializeOwned + JsonSchema>(
     settings.body_mut().set_output_schema(format.strict.clone());
     settings.checks_answer = true;
     let leniency = settings.turn.toolbox.dispatcher().settings.leniency;
-    let mut run = Run::new(transport, &settings, conversation, journal);
+    let mut run = Run::new(transport, &settings, conversation, Origin { journal, ..Origin::default() });
     let mut retries = 0;
     loop {
         let outcome = run.finish().await?;
@@ -70,13 +71,17 @@ pub(super) async fn answer<A: DeserializeOwned + JsonSchema>(
             return Err(RunError::NoAnswer(Box::new(outcome)));
         }
         let problems = match format.read(outcome.text(), leniency) {
-            Ok(value) => return Ok(Answer { value, outcome }),
+            Ok(value) => {
+                run.end_answer(End::None).await?;
+                return Ok(Answer { value, outcome });
+            }
             Err(problems) => problems,
         };
         retries += 1;
         let request =
             format!("[Your answer is invalid. Correct this and give the whole answer again:{}]", problems.as_list());
         if retries > MAX_RETRIES || run.conversation_mut().push_user(request).is_err() {
+            run.end_answer(End::Stopped).await?;
             return Err(RunError::InvalidAnswer(problems.inline()));
         }
     }

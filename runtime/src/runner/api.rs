@@ -10,14 +10,17 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::answer::{Answer, answer};
+use super::control::Control;
 use super::event::Event;
 use super::events::{Events, Inbox};
 use super::outcome::{Outcome, RunError};
 use super::run::Run;
+use super::scope::Origin;
 use super::settings::Settings;
 use super::sub_agent::into_tool;
+use super::sweep::sweep;
 use crate::conversation::Conversation;
-use crate::store::Chat;
+use crate::store::{Chat, Store, StoreError};
 use crate::tool::Tool;
 use crate::toolbox::{ToolChoice, Toolbox};
 use crate::transport::{BoxTransport, Transport};
@@ -178,7 +181,8 @@ impl<T: Transport> Runner<T> {
     /// Ends a run with [`Stop::BudgetReached`](crate::Stop::BudgetReached) once its
     /// [`total_tokens`](crate::Usage::total_tokens) reach this. There is no budget by default.
     ///
-    /// It is checked before each request, so a run can pass it by one request.
+    /// It is checked before each request, a sub-agent's too. So a run can pass it only by the requests that are under
+    /// way at once: one, or one for each sub-agent.
     pub fn token_budget(mut self, tokens: u64) -> Self {
         self.settings.token_budget = Some(tokens);
         self
@@ -253,6 +257,35 @@ impl<T: Transport> Runner<T> {
         self
     }
 
+    /// Lets another task cancel or steer the runs of this runner. Set it on a clone, for one chat.
+    pub fn control(mut self, control: Control) -> Self {
+        self.settings.control = Some(control);
+        self
+    }
+
+    /// Sets how long a running call may go on after a cancel, before it is dropped: one second by default.
+    pub fn cancel_grace(mut self, grace: Duration) -> Self {
+        self.settings.cancel_grace = grace;
+        self
+    }
+
+    /// Whether sub-agents, at any depth, also get this runner's hooks and lose the tools that it withholds. Off by default.
+    ///
+    /// The hooks are `before_request` and the toolbox's `before_call`, `around_call`, `after_call` and `approval`, with
+    /// `hide_error_details`. The withheld tools are those that a [view](Toolbox::without) hides or that are
+    /// [disabled](Self::disable), and `disable` then takes the name of a sub-agent's tool too.
+    pub fn extend_to_sub_agents(mut self, extend: bool) -> Self {
+        self.settings.turn.scope.reaches_sub_agents = extend;
+        self
+    }
+
+    /// Whether to report where each step and each block of a reply starts and ends, as [`Event::StepStart`] and its
+    /// neighbours do. Off by default.
+    pub fn boundary_events(mut self, report: bool) -> Self {
+        self.settings.marks_boundaries = report;
+        self
+    }
+
     /// Sets the function that sees each [`Event`] as it happens.
     pub fn on_event(mut self, hook: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
         self.settings.on_event = Some(Arc::new(hook));
@@ -312,6 +345,8 @@ impl<T: Transport> Runner<T> {
     /// finished calls keep their results, and the model is told that an interrupted call's effect is unknown.
     /// Calls that had not started run then, or still wait for approval.
     ///
+    /// For a chat in a store, use [`run_stored`](Self::run_stored). This would start calls that the store knows nothing of.
+    ///
     /// # Errors
     ///
     /// See [`RunError`].
@@ -326,9 +361,50 @@ impl<T: Transport> Runner<T> {
     ///
     /// See [`RunError`]. After [`RunError::Store`], running calls are finished and no others start.
     pub async fn run_stored(&self, chat: &mut Chat) -> Result<Outcome, RunError> {
-        let (conversation, journal) = chat.split();
-        journal.save(conversation).await.map_err(RunError::Store)?;
-        Run::new(&*self.transport, &self.settings, conversation, Some(journal)).finish().await
+        self.start_stored(chat).finish().await
+    }
+
+    /// Runs each chat whose run has failed or whose worker has died, one after another. Gives the id of each, and how
+    /// its run ended. Call it now and then, on any number of workers.
+    ///
+    /// A chat that a sweep finds still unfinished after `max_tries` runs becomes [`Failed`](crate::store::Status::Failed), until
+    /// it is run or gets a message. One that [awaits a typed answer](Conversation::awaits_answer) needs
+    /// [`sweep_with`](Self::sweep_with), and fails here.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot list its chats.
+    pub async fn sweep(
+        &self,
+        store: &impl Store,
+        max_tries: u32,
+    ) -> Result<Vec<(String, Result<Outcome, RunError>)>, StoreError> {
+        let resume = |mut chat: Chat| async move {
+            let fault = "this chat awaits a typed answer; use `sweep_with`, and call `answer_stored` there";
+            let ended = if chat.conversation().awaits_answer() {
+                Err(RunError::InvalidSettings(fault.into()))
+            } else {
+                self.run_stored(&mut chat).await
+            };
+            let closed = chat.close().await.map_err(RunError::Store);
+            ended.and_then(|outcome| closed.map(|()| outcome))
+        };
+        self.sweep_with(store, max_tries, resume).await
+    }
+
+    /// As [`sweep`](Self::sweep), but `resume` gets each open chat, and runs it in its own way, such as with its
+    /// owner as the context.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot list its chats.
+    pub async fn sweep_with<R, F: Future<Output = Result<R, RunError>>>(
+        &self,
+        store: &impl Store,
+        max_tries: u32,
+        resume: impl FnMut(Chat) -> F,
+    ) -> Result<Vec<(String, Result<R, RunError>)>, StoreError> {
+        sweep(&self.settings.turn.toolbox, store, max_tries, resume).await
     }
 
     /// Runs until the model gives a final answer of the type `A`. The model can call tools first.
@@ -375,7 +451,6 @@ impl<T: Transport> Runner<T> {
         chat: &mut Chat,
     ) -> Result<Answer<A>, RunError> {
         let (conversation, journal) = chat.split();
-        journal.save(conversation).await.map_err(RunError::Store)?;
         answer(&*self.transport, &self.settings, conversation, Some(journal)).await
     }
 
@@ -408,14 +483,14 @@ impl<T: Transport> Runner<T> {
     fn with_inbox(&self) -> (Self, Inbox) {
         let inbox = Inbox::default();
         let for_hook = inbox.clone();
-        (self.clone().and_on_event(move |event| for_hook.add(event)), inbox)
+        (self.clone().context(inbox.stall()).and_on_event(move |event| for_hook.add(event)), inbox)
     }
 
     /// Makes this runner a tool of another. Each call gives it a `task` in a new conversation, and its final text is
     /// the result.
     ///
-    /// It gets the parent's context, where it has none of that type, and its usage counts toward the parent's. A call
-    /// inside it that waits pauses the parent, and is among its [`pending`](crate::PausedTurn::pending) calls. The
+    /// It shares the parent's budget, lease, cancellation, saves and events, and gets its context where it has none of
+    /// that type. If it ends without an answer, the result says what it had found and done. A call inside it that waits pauses the parent, and is among its [`pending`](crate::PausedTurn::pending) calls. The
     /// tool has the [marks](crate::Mark) of its own tools.
     #[track_caller]
     pub fn into_tool(self, name: impl Into<String>, description: impl Into<String>) -> Tool
@@ -427,7 +502,13 @@ impl<T: Transport> Runner<T> {
 
     /// Starts a run to [`step`](Run::step) through.
     pub fn start<'a>(&'a self, conversation: &'a mut Conversation) -> Run<'a, T> {
-        Run::new(&self.transport, &self.settings, conversation, None)
+        Run::new(&self.transport, &self.settings, conversation, Origin::default())
+    }
+
+    /// Starts a run to [`step`](Run::step) through, which saves as [`run_stored`](Self::run_stored) does.
+    pub fn start_stored<'a>(&'a self, chat: &'a mut Chat) -> Run<'a, T> {
+        let (conversation, journal) = chat.split();
+        Run::new(&self.transport, &self.settings, conversation, Origin { journal: Some(journal), ..Origin::default() })
     }
 }
 

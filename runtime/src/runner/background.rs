@@ -2,9 +2,6 @@
 
 use serde_json::Value;
 
-use super::event::Event;
-use super::outcome::RunError;
-use super::settings::Settings;
 use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::conversation::{Change, Conversation};
 use crate::turn::Jobs;
@@ -16,8 +13,9 @@ use crate::wire::anthropic::results::write_result;
 const ABANDONED: &str = "This call was stopped before it gave a result, since the run that started it has ended. Its \
                          effect is unknown: check before you call it again.";
 
-/// Adds the results that are ready, and fails the calls that an earlier run has left. Gives whether there were any.
-pub(super) fn deliver(settings: &Settings, jobs: &Jobs, conversation: &mut Conversation) -> (bool, Option<RunError>) {
+/// Adds the results that are ready, and fails the calls that an earlier run has left. Gives each with its
+/// tool's name.
+pub(super) fn deliver(jobs: &Jobs, conversation: &mut Conversation) -> Vec<(String, ToolResult)> {
     let left: Vec<String> =
         conversation.index().background_calls().filter(|id| !jobs.has(id)).map(str::to_owned).collect();
     let mut results: Vec<(String, ToolResult)> = Vec::new();
@@ -29,18 +27,13 @@ pub(super) fn deliver(settings: &Settings, jobs: &Jobs, conversation: &mut Conve
     }
     results.extend(jobs.take_finished().into_iter().map(|(call, result)| (call.name.to_string(), result)));
 
-    let (has_any, mut fatal) = (!results.is_empty(), None);
-    for (name, result) in results {
+    for (_, result) in &results {
         // An edit may have taken its call away.
         if conversation.index().background_calls().any(|id| id == result.id()) {
-            add(conversation, &result);
-        }
-        settings.emit(Event::Result { name: &name, result: &result });
-        if fatal.is_none() && result.is_fatal() {
-            fatal = Some(RunError::Fatal { tool: name, result: Box::new(result) });
+            add(conversation, result);
         }
     }
-    (has_any, fatal)
+    results
 }
 
 /// If the model has not yet seen the `running` result, an ordinary one takes its place.

@@ -1,155 +1,284 @@
-//! Answers a reply's calls inside a conversation. At every `.await` the conversation is valid, and says of each call
+//! Answers a reply's calls inside a conversation. However it ends, the conversation is valid, and says of each call
 //! whether it has started.
 
 use std::future::poll_fn;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use super::event::Event;
 use super::outcome::{RunError, Stop};
 use super::repeats::{add_note, count_failures};
 use super::saver::{Saver, Saving};
-use super::settings::Settings;
 use crate::content::{CallRecord, CallState, Failure, ToolResult};
-use crate::conversation::{Change, Conversation};
-use crate::turn::{Driver, PausedTurn, not_run};
-use crate::util::sort::sort_by;
+use crate::conversation::{Change, Conversation, End, LastRun, open_calls_in};
+use crate::tool::Link;
+use crate::toolbox::INTERRUPTED;
+use crate::turn::{Driver, Jobs, PausedTurn, not_run};
+use crate::util::guard::BoxFuture;
+use crate::util::sort::sorted_set;
 use crate::wire::anthropic::results::write_result;
 
-const INTERRUPTED: &str =
-    "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
-
-/// A call starts only when a save that says so has ended.
 enum Save {
     Idle,
-    Running { saving: Saving, then_start: Vec<usize> },
+    Running(Saving),
     Failed(RunError),
+}
+
+/// What may happen only once a save has ended: nothing starts or is shown that a crash could undo.
+#[derive(Default)]
+struct AfterSave {
+    start: Vec<usize>,
+    report: Vec<usize>,
+    /// The sub-agents that wait for it, each with the number of its post.
+    release: Vec<(Arc<Link>, u64)>,
 }
 
 enum Progress {
     Saved(Result<(), RunError>),
     Call(usize),
+    /// A sub-agent has posted, or the run's control has been used.
+    News,
     /// No call and no save is running.
     Idle,
 }
 
 pub(super) struct Calls<'a> {
-    pub(super) settings: &'a Settings,
-    pub(super) saver: Saver<'a>,
+    saver: Saver<'a>,
+    jobs: &'a Jobs,
     /// Its last turn has a result, or the place for one, for each call.
-    pub(super) conversation: &'a mut Conversation,
-    pub(super) driver: Driver<'static>,
+    conversation: &'a mut Conversation,
+    driver: Driver<'static>,
+    save: Save,
+    after_save: AfterSave,
+    /// The calls whose state is not in the conversation. It is not written to during a save, which shares it.
+    unwritten: Vec<usize>,
+    unreported: Vec<usize>,
+    is_over: bool,
+    /// Ends at the next use of the run's control.
+    control_used: Option<BoxFuture<'a, ()>>,
+    cancelled: Option<BoxFuture<'a, ()>>,
 }
 
-impl Calls<'_> {
-    /// If a tool ends the run, its result is put in `text`.
-    pub(super) async fn answer(mut self, text: &mut String) -> Result<Option<Stop>, RunError> {
-        let records = self.driver.records();
-        let open: Vec<usize> = (0..records.len()).filter(|index| records[*index].result().is_none()).collect();
-        self.note(&open, &[]);
-
-        let mut save = Save::Idle;
-        let mut is_saved = false;
-        let mut most_failures: usize = 0;
-        let mut fatal = None;
-        loop {
-            if let Save::Idle = save {
-                let batch: Vec<usize> = std::iter::from_fn(|| self.driver.line_up()).collect();
-                let mut starting: Vec<usize> =
-                    batch.iter().copied().filter(|index| self.driver.would_run(*index)).collect();
-                sort_by(&mut starting, Ord::cmp);
-                if self.saver.is_active() && (!is_saved || !starting.is_empty()) {
-                    // The save says that they have started. Here they have not, in case the run is dropped meanwhile.
-                    self.note(&starting, &starting);
-                    save = Save::Running { saving: self.saver.begin(self.conversation), then_start: batch };
-                    self.note(&starting, &[]);
-                    is_saved = true;
-                } else {
-                    self.start(&batch);
+impl<'a> Calls<'a> {
+    pub(super) fn new(
+        saver: Saver<'a>,
+        jobs: &'a Jobs,
+        conversation: &'a mut Conversation,
+        driver: Driver<'static>,
+    ) -> Self {
+        let records = driver.records();
+        for record in records {
+            if let CallState::Nested(nested) = &record.state {
+                for (id, name) in open_calls_in(nested, &record.call.id) {
+                    saver.scope.open_inner_call(&id, &name);
                 }
             }
-            match poll_fn(|context| poll_progress(&mut save, &mut self.driver, context)).await {
-                Progress::Saved(Ok(())) => {
-                    if let Save::Running { then_start, .. } = std::mem::replace(&mut save, Save::Idle) {
-                        self.start(&then_start);
-                    }
-                }
-                Progress::Saved(Err(error)) => save = Save::Failed(error),
+        }
+        Self {
+            unwritten: (0..records.len()).filter(|index| records[*index].result().is_none()).collect(),
+            saver,
+            jobs,
+            conversation,
+            driver: driver.saved(saver.is_active()),
+            save: Save::Idle,
+            after_save: AfterSave::default(),
+            unreported: Vec::new(),
+            is_over: false,
+            control_used: None,
+            cancelled: Some(Box::pin(saver.scope.cancel.cancelled())),
+        }
+    }
+
+    /// If a tool ends the run, its result is put in `text`.
+    pub(super) async fn answer(mut self, text: &mut String) -> Result<Option<Stop>, RunError> {
+        let (mut is_first, mut most_failures, mut fatal) = (true, 0, None);
+        loop {
+            self.follow_control();
+            if let Save::Idle = self.save {
+                self.start_next(std::mem::take(&mut is_first));
+            }
+            match poll_fn(|context| self.poll_progress(context)).await {
+                Progress::Saved(Ok(())) => self.go_on_after_save(),
+                Progress::Saved(Err(error)) => self.stop_after_failed_save(error),
                 Progress::Call(index) => {
                     most_failures = most_failures.max(self.note_repeat(index));
-                    self.note(&[index], &[]);
-                    self.report(index);
-                    // A decision of the hook's is saved with the step that follows it.
-                    let state = &self.driver.records()[index].state;
-                    is_saved &=
-                        !matches!(state, CallState::Done(_) | CallState::AwaitingDecision | CallState::Nested(_));
+                    self.note_change(index);
                     if fatal.is_none() {
                         fatal = self.halt_if_fatal(index);
                     }
                 }
+                Progress::News => {}
                 Progress::Idle => break,
             }
         }
+        self.write(&[]);
+        self.is_over = true;
 
-        if let Save::Failed(error) = save {
+        if let Save::Failed(error) = std::mem::replace(&mut self.save, Save::Idle) {
+            self.leave_reports_to_next_run();
             return Err(error);
         }
         if let Some(error) = fatal {
             return Err(error);
         }
-        if self.conversation.paused().is_some() {
-            return Ok(Some(Stop::AwaitingApproval));
+        if let Some(paused) = self.conversation.paused() {
+            // With nothing to decide, a sub-agent has stopped for a save that failed, and goes on in the next step.
+            return Ok(paused.pending().next().map(|_| Stop::AwaitingApproval));
         }
         if let Some((name, result)) = self.driver.ending() {
             result.text().clone_into(text);
             return Ok(Some(Stop::EndedByTool { name: name.to_owned() }));
         }
-        let is_stuck = self.settings.max_repeated_failures.is_some_and(|limit| most_failures >= limit);
+        let is_stuck = self.saver.settings.max_repeated_failures.is_some_and(|limit| most_failures >= limit);
         Ok(if is_stuck { Some(Stop::NoProgress) } else { None })
+    }
+
+    /// Starts what the order allows, after a save if there is anything to save.
+    fn start_next(&mut self, is_first: bool) {
+        let start: Vec<usize> = std::iter::from_fn(|| self.driver.line_up()).collect();
+        let starting = sorted_set(start.iter().copied().filter(|index| self.driver.would_run(*index)).collect());
+        let mut release = Vec::new();
+        for (index, link) in self.driver.links() {
+            if let Some(number) = link.unsaved() {
+                self.unwritten.push(*index);
+                release.push((link.clone(), number));
+            }
+        }
+        let report = std::mem::take(&mut self.unreported);
+        let has_news = is_first || !starting.is_empty() || !report.is_empty() || !release.is_empty();
+        self.after_save = AfterSave { start, report, release };
+        if self.saver.is_active() && has_news {
+            self.write(&starting);
+            self.save = Save::Running(self.saver.begin(self.conversation));
+            // The save says that they have started. They have not, if the run is dropped meanwhile.
+            self.unwritten = starting;
+        } else {
+            self.go_on_after_save();
+        }
+    }
+
+    fn go_on_after_save(&mut self) {
+        self.save = Save::Idle;
+        let AfterSave { start, report, release } = std::mem::take(&mut self.after_save);
+        for index in report {
+            self.report(index);
+        }
+        for (link, number) in release {
+            link.mark_saved(number);
+        }
+        for index in start {
+            // In any other state it has been reported before, by this run or an earlier one.
+            if matches!(self.driver.records()[index].state, CallState::Queued) {
+                self.announce(index);
+            }
+            self.driver.start(index);
+            self.unwritten.push(index);
+        }
+    }
+
+    fn stop_after_failed_save(&mut self, error: RunError) {
+        self.save = Save::Failed(error);
+        self.unreported.append(&mut self.after_save.report);
+        for (_, link) in self.driver.links() {
+            link.fail_saves();
+        }
+    }
+
+    /// Calls go on during a save, since one of them may hold the connection that it needs.
+    fn poll_progress(&mut self, context: &mut Context<'_>) -> Poll<Progress> {
+        if let Save::Running(saving) = &mut self.save
+            && let Poll::Ready(saved) = saving.as_mut().poll(context)
+        {
+            return Poll::Ready(Progress::Saved(saved));
+        }
+        let is_over = match self.driver.poll_next(context) {
+            Poll::Ready(Some(index)) => return Poll::Ready(Progress::Call(index)),
+            Poll::Ready(None) => !matches!(self.save, Save::Running(_)),
+            Poll::Pending => false,
+        };
+        for news in [&mut self.control_used, &mut self.cancelled] {
+            if news.take_if(|news| news.as_mut().poll(context).is_ready()).is_some() {
+                return Poll::Ready(Progress::News);
+            }
+        }
+        if matches!(self.save, Save::Idle) && self.driver.links().iter().any(|(_, link)| link.unsaved().is_some()) {
+            return Poll::Ready(Progress::News);
+        }
+        if is_over { Poll::Ready(Progress::Idle) } else { Poll::Pending }
+    }
+
+    fn follow_control(&mut self) {
+        let Some(control) = &self.saver.scope.control else { return };
+        if self.control_used.is_none() {
+            self.control_used = Some(Box::pin(control.changed_since(control.changes())));
+        }
+        if control.has_messages() {
+            self.jobs.set_interrupted(true);
+        }
+        control.apply_verdicts(|id, verdict| {
+            let index = self.driver.settle(id, |call| verdict.state_of(call));
+            self.unwritten.extend(index);
+            index.is_some()
+        });
+    }
+
+    fn note_change(&mut self, index: usize) {
+        self.unwritten.push(index);
+        // A decision of the hook's is saved with the step that follows it.
+        if matches!(
+            self.driver.records()[index].state,
+            CallState::Done(_) | CallState::AwaitingDecision | CallState::Nested(_)
+        ) {
+            self.unreported.push(index);
+        }
     }
 
     fn halt_if_fatal(&mut self, index: usize) -> Option<RunError> {
         let record = &self.driver.records()[index];
         let result = record.result().filter(|result| result.is_fatal())?;
         let error = RunError::Fatal { tool: record.call.name.to_string(), result: Box::new(result.clone()) };
-        let answered = self.driver.halt();
-        self.note(&answered, &[]);
-        answered.into_iter().for_each(|index| self.report(index));
+        for index in self.driver.halt() {
+            self.announce(index);
+            self.note_change(index);
+        }
         Some(error)
     }
 
-    fn start(&mut self, batch: &[usize]) {
-        for index in batch.iter().copied() {
-            let record = &self.driver.records()[index];
-            // In any other state it has been reported before, by this run or an earlier one.
-            if matches!(record.state, CallState::Queued) {
-                self.settings.emit(Event::Call {
-                    id: &record.call.id,
-                    name: &record.call.name,
-                    input: &record.call.input,
-                });
-            }
-            self.driver.start(index);
-            self.note(&[index], &[]);
-        }
+    fn announce(&self, index: usize) {
+        let call = &self.driver.records()[index].call;
+        self.saver.scope.emit(Event::Call { id: &call.id, name: &call.name, input: &call.input });
     }
 
     fn report(&self, index: usize) {
-        let CallRecord { call, state } = &self.driver.records()[index];
+        let (CallRecord { call, state }, scope) = (&self.driver.records()[index], self.saver.scope);
         match state {
             CallState::Done(result) if result.is_running() => {
-                self.settings.emit(Event::Background { id: &call.id, name: &call.name })
+                scope.emit(Event::Background { id: &call.id, name: &call.name })
             }
+            CallState::Done(result) => scope.emit_result(&call.name, result),
             CallState::Nested(nested) => {
-                for CallRecord { call, .. } in &nested.waiting {
-                    self.settings.emit(Event::AwaitingApproval { id: &call.id, name: &call.name, input: &call.input });
+                for inner in nested.waiting.iter().filter(|inner| inner.state.is_waiting()) {
+                    scope.emit_waiting(&inner.call);
                 }
             }
-            CallState::Done(result) => self.settings.emit(Event::Result { name: &call.name, result }),
-            CallState::AwaitingDecision => {
-                self.settings.emit(Event::AwaitingApproval { id: &call.id, name: &call.name, input: &call.input });
-            }
+            CallState::AwaitingDecision => scope.emit_waiting(call),
             _ => {}
         }
+    }
+
+    /// A result that may not be saved is not shown.
+    fn leave_reports_to_next_run(&mut self) {
+        let mut calls = self.conversation.unreported().to_vec();
+        for index in std::mem::take(&mut self.unreported) {
+            let record = &self.driver.records()[index];
+            match record.result() {
+                Some(result) if !result.is_running() => {
+                    calls.push((record.call.id.to_string(), record.call.name.to_string()))
+                }
+                _ => self.report(index),
+            }
+        }
+        self.conversation.apply(Change::SetUnreported(calls));
     }
 
     /// How often in a row the call has failed like this.
@@ -166,45 +295,56 @@ impl Calls<'_> {
         failures
     }
 
-    /// Writes what stands for these calls if the run ends here. Those in `starting`, which is sorted, count as started.
-    fn note(&mut self, changed: &[usize], starting: &[usize]) {
-        let records = self.driver.records();
-        let has_started = |index: usize| records[index].has_started() || starting.binary_search(&index).is_ok();
-        let standing = |index: usize| {
-            let record = &records[index];
-            if record.result().is_some() || !has_started(index) {
-                return record.clone();
-            }
-            let result = ToolResult::failed(&record.call, Failure::Unavailable, INTERRUPTED.into());
-            CallRecord { call: record.call.clone(), state: CallState::Done(result) }
+    /// Writes what stands for the calls if the run ends here. Those in `starting`, which is sorted, count as started.
+    fn write(&mut self, starting: &[usize]) {
+        let (driver, records) = (&self.driver, self.driver.records());
+        let can_go_on = |index: usize| match records[index].state {
+            CallState::Nested(_) => true,
+            CallState::Done(_) => false,
+            CallState::Running => driver.link(index).is_some_and(Link::has_state),
+            _ => starting.binary_search(&index).is_err(),
         };
-        let is_unfinished = !(0..records.len()).rev().all(has_started);
-        if !is_unfinished {
+        let standing = |index: usize| {
+            let CallRecord { call, state } = &records[index];
+            let state = match (state, driver.link(index).and_then(Link::latest)) {
+                (CallState::Running, Some(nested)) => CallState::Nested(Box::new(nested)),
+                (CallState::Done(_), _) => state.clone(),
+                _ if can_go_on(index) => state.clone(),
+                _ => CallState::Done(ToolResult::failed(call, Failure::Unavailable, INTERRUPTED.into())),
+            };
+            CallRecord { call: call.clone(), state }
+        };
+        if !(0..records.len()).rev().any(can_go_on) {
             self.conversation.apply(Change::SetPaused(None));
         } else if self.conversation.paused().is_none() {
-            let paused =
-                PausedTurn::new((0..records.len()).map(standing).collect(), self.driver.has_pending_server_call());
+            let paused = PausedTurn::new((0..records.len()).map(standing).collect(), driver.has_pending_server_call());
             self.conversation.apply(Change::SetPaused(Some(paused)));
         }
-        for index in changed.iter().copied() {
+        let settings = &self.saver.settings.turn.toolbox.dispatcher().settings;
+        self.unwritten.extend(starting);
+        for index in sorted_set(std::mem::take(&mut self.unwritten)) {
             let record = standing(index);
-            let block = record.result().map_or_else(|| write_result(&not_run(&record)), write_result);
+            let block = record.result().map(write_result).unwrap_or_else(|| {
+                // The hooks have not seen what a sub-agent has found, so it stands here only if there are none.
+                let mut result = not_run(&record, settings.after.is_empty());
+                if matches!(record.state, CallState::Nested(_)) {
+                    result.cap(settings.max_result_bytes);
+                }
+                write_result(&result)
+            });
             self.conversation.apply(Change::SetResult { index, block });
             self.conversation.apply(Change::SetCall { index, record });
         }
     }
 }
 
-/// Calls go on during a save, since one of them may hold the connection that it needs.
-fn poll_progress(save: &mut Save, driver: &mut Driver<'_>, context: &mut Context<'_>) -> Poll<Progress> {
-    if let Save::Running { saving, .. } = save
-        && let Poll::Ready(saved) = saving.as_mut().poll(context)
-    {
-        return Poll::Ready(Progress::Saved(saved));
-    }
-    match (driver.poll_next(context), save) {
-        (Poll::Ready(Some(index)), _) => Poll::Ready(Progress::Call(index)),
-        (Poll::Ready(None), Save::Idle | Save::Failed(_)) => Poll::Ready(Progress::Idle),
-        _ => Poll::Pending,
+impl Drop for Calls<'_> {
+    fn drop(&mut self) {
+        if self.is_over {
+            return;
+        }
+        self.unwritten.extend(self.driver.links().iter().map(|(index, _)| *index));
+        self.write(&[]);
+        self.conversation.apply(Change::SetLastRun(LastRun { end: End::Dropped, ..self.conversation.last_run() }));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::content::ToolResult;
@@ -39,7 +40,7 @@ pub enum Event<'a> {
         /// The input that the tool will get.
         input: &'a Value,
     },
-    /// A call has its result.
+    /// A call has its result, which has been saved if the run saves.
     #[non_exhaustive]
     Result {
         /// The tool's name.
@@ -112,4 +113,42 @@ pub enum Event<'a> {
         /// How the first has failed.
         error: &'a TransportError,
     },
+    /// An event inside a sub-agent, such as its text. Its calls are reported as the run's own are, under ids such as
+    /// `toolu_1/toolu_7`.
+    #[non_exhaustive]
+    SubAgent {
+        /// The id of the sub-agent's call.
+        id: &'a str,
+        /// What has happened.
+        event: &'a Event<'a>,
+    },
+    /// With [`boundary_events`](crate::Runner::boundary_events): a request and its calls begin, or a paused turn goes on.
+    StepStart,
+    /// With `boundary_events`: that step is over, however it went.
+    StepEnd,
+    /// With `boundary_events`: the pieces of one block follow.
+    #[non_exhaustive]
+    BlockStart {
+        /// What they are.
+        kind: BlockKind,
+    },
+    /// With `boundary_events`: that block is over.
+    #[non_exhaustive]
+    BlockEnd {
+        /// What its pieces were.
+        kind: BlockKind,
+    },
+}
+
+/// Which events a block of a reply comes as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum BlockKind {
+    /// [`Event::Text`].
+    Text,
+    /// [`Event::Thinking`].
+    Thinking,
+    /// [`Event::Input`].
+    Input,
 }

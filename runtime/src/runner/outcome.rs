@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::content::ToolResult;
 use crate::store::StoreError;
 use crate::toolbox::ToolChoiceError;
-use crate::transport::TransportError;
+use crate::transport::{ErrorCause, TransportError};
 use crate::turn::RespondError;
 use crate::util::error::BoxError;
 use crate::wire::anthropic::usage::Usage;
@@ -53,6 +53,8 @@ pub enum Stop {
         /// The tool's name.
         name: String,
     },
+    /// Its [`Control`](crate::Control) was cancelled. The outcome's text is what was shown of the last reply.
+    Cancelled,
 }
 
 /// The end of a run.
@@ -123,6 +125,26 @@ pub enum RunError {
     NoAnswer(Box<Outcome>),
     /// Each answer that the model gave failed the checks of its type. These are the last one's problems.
     InvalidAnswer(String),
+}
+
+impl RunError {
+    /// For an interface that words errors by itself.
+    pub(super) fn kind_name(&self) -> &'static str {
+        match self {
+            Self::Transport(error) if error.is_too_long() => "too_long",
+            Self::Transport(error) => match error.error_cause() {
+                Some(ErrorCause::RateLimited) => "rate_limited",
+                Some(ErrorCause::Unavailable) => "unavailable",
+                _ => "transport",
+            },
+            Self::ToolChoice(_) | Self::Turn(_) | Self::ReservedField(_) | Self::InvalidSettings(_) => "settings",
+            Self::Checkpoint(_) => "checkpoint",
+            Self::NothingToAnswer => "nothing_to_answer",
+            Self::Store(_) => "store",
+            Self::Fatal { .. } => "fatal",
+            Self::NoAnswer(_) | Self::InvalidAnswer(_) => "answer",
+        }
+    }
 }
 
 impl fmt::Display for RunError {

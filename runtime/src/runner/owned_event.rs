@@ -1,10 +1,12 @@
 //! Events that can be kept, and sent to a browser.
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::event::Event;
+use super::event_kind::EventKind;
 use super::outcome::{Outcome, RunError};
+use crate::content::Failure;
 
 /// An item of [`Events`](crate::Events): an [`Event`] as JSON, or the end of the run.
 ///
@@ -18,16 +20,19 @@ use super::outcome::{Outcome, RunError};
 /// | `call`, `awaiting_approval` | `id`, `name`, `input` |
 /// | `progress` | `id`, `name`, `done`, `total`, `message` |
 /// | `background` | `id`, `name` |
-/// | `result` | `id`, `name`, `is_error`, `text`, `content` |
+/// | `result` | `id`, `name`, `is_error`, `text`, `content`, and for an error its [`failure`](Failure) |
 /// | `retry` | `error`, `delay_ms` |
 /// | `fallback` | `from`, `model`, `error` |
 /// | `unsupported` | `model`, `feature` |
 /// | `trimmed` | `message` |
-/// | `discarded`, `tools_or_system_changed` | None |
+/// | `sub_agent` | `id`, `event` |
+/// | `block_start`, `block_end` | `kind` |
+/// | `discarded`, `tools_or_system_changed`, `step_start`, `step_end` | None |
 /// | `end`, which is last | `stop`, `text`, `usage` |
-/// | `error`, in its place | `message` |
+/// | `error`, in its place | `message`, and a `kind` such as `rate_limited`, `unavailable`, `too_long`, `transport`, `store` or `fatal` |
 #[derive(Debug)]
 pub struct OwnedEvent {
+    kind: EventKind,
     json: Value,
     end: Option<Result<Outcome, RunError>>,
 }
@@ -38,12 +43,47 @@ impl OwnedEvent {
         self.json["type"].as_str().unwrap_or_default()
     }
 
+    /// What it is, to `match` on.
+    pub fn kind(&self) -> EventKind {
+        self.kind
+    }
+
+    /// The text of a `text`, `thinking`, `result` or `end`.
+    pub fn text(&self) -> Option<&str> {
+        self.json["text"].as_str()
+    }
+
+    /// The id of the call that it is about.
+    pub fn id(&self) -> Option<&str> {
+        self.json["id"].as_str()
+    }
+
+    /// The name of that call's tool.
+    pub fn tool_name(&self) -> Option<&str> {
+        self.json["name"].as_str()
+    }
+
+    /// The input of a `call` or an `awaiting_approval`.
+    pub fn input(&self) -> Option<&Value> {
+        self.json.get("input")
+    }
+
+    /// How a call has failed, for a `result` that is an error.
+    pub fn failure(&self) -> Option<Failure> {
+        Failure::deserialize(self.json.get("failure")?).ok()
+    }
+
+    /// How the run ended, if this is the last item.
+    pub fn outcome(&self) -> Option<Result<&Outcome, &RunError>> {
+        self.end.as_ref().map(Result::as_ref)
+    }
+
     /// All of it.
     pub fn as_json(&self) -> &Value {
         &self.json
     }
 
-    /// How the run ended, if this is the last item.
+    /// The [`outcome`](Self::outcome), by value.
     pub fn into_outcome(self) -> Option<Result<Outcome, RunError>> {
         self.end
     }
@@ -53,9 +93,10 @@ impl OwnedEvent {
             Ok(outcome) => {
                 json!({ "type": "end", "stop": outcome.stop(), "text": outcome.text(), "usage": outcome.usage().as_json() })
             }
-            Err(error) => json!({ "type": "error", "message": error.to_string() }),
+            Err(error) => json!({ "type": "error", "kind": error.kind_name(), "message": error.to_string() }),
         };
-        Self { json, end: Some(end) }
+        let kind = if end.is_ok() { EventKind::End } else { EventKind::Error };
+        Self { kind, json, end: Some(end) }
     }
 
     /// Takes in a later event of the same kind and call, where one can stand for both.
@@ -81,7 +122,7 @@ impl OwnedEvent {
 
 impl From<Event<'_>> for OwnedEvent {
     fn from(event: Event<'_>) -> Self {
-        let json = match event {
+        let mut json = match event {
             Event::Text(text) => json!({ "type": "text", "text": text }),
             Event::Thinking(text) => json!({ "type": "thinking", "text": text }),
             Event::Input { id, name, json } => json!({ "type": "input", "id": id, "name": name, "json": json }),
@@ -113,9 +154,19 @@ impl From<Event<'_>> for OwnedEvent {
             Event::Fallback { from, model, error } => {
                 json!({ "type": "fallback", "from": from, "model": model, "error": error.to_string() })
             }
+            Event::SubAgent { id, event } => json!({ "type": "sub_agent", "id": id, "event": event }),
+            Event::StepStart => json!({ "type": "step_start" }),
+            Event::StepEnd => json!({ "type": "step_end" }),
+            Event::BlockStart { kind } => json!({ "type": "block_start", "kind": kind }),
+            Event::BlockEnd { kind } => json!({ "type": "block_end", "kind": kind }),
             Event::Trimmed(trim) => json!({ "type": "trimmed", "message": trim.to_string() }),
         };
-        Self { json, end: None }
+        if let Event::Result { result, .. } = event
+            && let Some(failure) = result.failure()
+        {
+            json["failure"] = json!(failure);
+        }
+        Self { kind: EventKind::of(&event), json, end: None }
     }
 }
 

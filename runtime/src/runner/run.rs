@@ -3,26 +3,32 @@
 use std::fmt;
 use std::future::poll_fn;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::task::Poll;
+use std::sync::Arc;
 
-use super::background::deliver;
+use serde_json::Value;
+
 use super::calls::Calls;
 use super::event::Event;
 use super::exchange::{Exchange, Exchanged};
+use super::listener::Listener;
 use super::outcome::{Outcome, RunError, Stop};
 use super::saver::Saver;
+use super::scope::{Origin, RunScope, without_result};
 use super::sender::{Halt, Received, Sender};
 use super::settings::Settings;
 use super::target::Target;
-use crate::conversation::{Change, Conversation};
+use crate::content::{Failure, ToolCall};
+use crate::conversation::{Change, Conversation, End, LastRun};
 use crate::store::Journal;
 use crate::transport::{ErrorCause, Transport, TransportError, TransportErrorKind};
 use crate::turn::{Driver, Jobs, Turn};
+use crate::util::cancel::CancelGuard;
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::mend::{Mended, mend};
-use crate::wire::anthropic::reply::{Reply, StopReason};
-use crate::wire::anthropic::results::unanswered;
+use crate::wire::anthropic::message::MessageRef;
+use crate::wire::anthropic::piece::Piece;
+use crate::wire::anthropic::reply::{Reply, StopReason, text_reply};
+use crate::wire::anthropic::results::{read_result, unanswered};
 use crate::wire::anthropic::usage::Usage;
 
 /// How many summaries a run may buy before its first reply. Each reply allows one more.
@@ -31,29 +37,40 @@ const FIRST_SUMMARIES: usize = 8;
 /// A run in progress, from [`Runner::start`](crate::Runner::start).
 #[must_use]
 pub struct Run<'a, T> {
+    /// First, so that tools on threads hear of it before anything else is dropped.
+    _cancels: CancelGuard,
     transport: &'a T,
-    settings: &'a Settings,
-    saver: Saver<'a>,
-    conversation: &'a mut Conversation,
+    pub(super) settings: &'a Settings,
+    journal: Option<&'a Journal>,
+    pub(super) scope: Arc<RunScope>,
+    pub(super) conversation: &'a mut Conversation,
+    has_begun: bool,
     requests: usize,
     summaries_left: usize,
     /// The place among the targets of the model that is asked first.
     model: usize,
-    usage: Usage,
     text: String,
     final_text: String,
     /// Why the last reply was discarded, while it is being asked for again.
     retry: Option<Retry>,
-    /// The settings' turn, with what this run adds to its context.
+    /// The settings' turn, with this run's scope.
     turn: Turn,
-    child_usage: Arc<Mutex<Usage>>,
-    jobs: Arc<Jobs>,
+    pub(super) jobs: Arc<Jobs>,
     #[cfg(feature = "tracing")]
     span: tracing::Span,
 }
 
-/// Where sub-agents put their usage. It travels in the context.
-pub(super) struct ChildUsage(pub(super) Arc<Mutex<Usage>>);
+/// `Ok(None)` if the run goes on.
+pub(super) type Ended = Result<Option<Stop>, RunError>;
+
+/// Gives the conversation its usage however a step ends, also if it is dropped.
+struct Step<'r, 'a, T>(&'r mut Run<'a, T>);
+
+impl<T> Drop for Step<'_, '_, T> {
+    fn drop(&mut self) {
+        self.0.scope.settle_usage(self.0.conversation);
+    }
+}
 
 /// Each is tried once in a row.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,30 +98,25 @@ impl<'a, T: Transport> Run<'a, T> {
         transport: &'a T,
         settings: &'a Settings,
         conversation: &'a mut Conversation,
-        journal: Option<&'a Journal>,
+        origin: Origin<'a>,
     ) -> Self {
         conversation.start_run();
-        let child_usage: Arc<Mutex<Usage>> = Arc::default();
-        let mut turn = settings.turn.clone().context(ChildUsage(child_usage.clone()));
-        if let Some(hook) = settings.on_event.clone() {
-            turn = turn.on_progress(move |call, done, total, message| {
-                hook(Event::Progress { id: call.id(), name: call.name(), done, total, message });
-            });
-        }
+        let (journal, scope) = (origin.journal, Arc::new(RunScope::new(settings, origin)));
         Self {
-            turn,
-            child_usage,
+            _cancels: CancelGuard(scope.cancel.clone()),
+            turn: scope.turn(settings),
+            scope,
             jobs: Arc::new(Jobs::new()),
             #[cfg(feature = "tracing")]
             span: super::trace::run_span(settings.body().model()),
             transport,
             settings,
-            saver: Saver { settings, journal },
+            journal,
             conversation,
+            has_begun: false,
             requests: 0,
             model: 0,
             summaries_left: FIRST_SUMMARIES,
-            usage: Usage::default(),
             text: String::new(),
             final_text: String::new(),
             retry: None,
@@ -120,15 +132,12 @@ impl<'a, T: Transport> Run<'a, T> {
     pub async fn step(&mut self) -> Result<Option<Outcome>, RunError> {
         #[cfg(feature = "tracing")]
         let span = self.span.clone();
-        let stepping = self.step_beside_jobs();
+        let step = Step(self);
+        let stepping = step.0.step_beside_jobs();
         #[cfg(feature = "tracing")]
         let stepping = tracing::Instrument::instrument(stepping, span);
-        let mut stop = stepping.await;
-        self.count_children();
-        if !matches!(stop, Ok(None) | Err(RunError::Store(_) | RunError::Checkpoint(_))) {
-            let saved = self.save_late_usage().await;
-            stop = stop.and_then(|stop| saved.map(|()| stop));
-        }
+        let stop = stepping.await;
+        drop(step);
         #[cfg(feature = "tracing")]
         self.record_step(&stop);
         let stop = stop?;
@@ -136,7 +145,7 @@ impl<'a, T: Transport> Run<'a, T> {
             stop,
             text: self.text.clone(),
             final_text: self.final_text.clone(),
-            usage: self.usage.clone(),
+            usage: self.usage().clone(),
         }))
     }
 
@@ -152,7 +161,7 @@ impl<'a, T: Transport> Run<'a, T> {
 
     /// The usage so far. It is here after an error too.
     pub fn usage(&self) -> &Usage {
-        &self.usage
+        self.conversation.last_run_usage()
     }
 
     /// Background calls go on while a step does.
@@ -169,60 +178,38 @@ impl<'a, T: Transport> Run<'a, T> {
         .await
     }
 
-    /// A run stops only when its background calls have ended. After a final answer, the model sees each result too.
-    async fn advance_and_settle(&mut self) -> Result<Option<Stop>, RunError> {
-        let stop = self.advance().await;
-        let mut fatal = None;
-        while self.jobs.has_any() && !matches!(stop, Ok(None)) {
-            // A transport's error may be tried again by the next step, while they go on.
-            let is_over = matches!(stop, Ok(Some(_)) | Err(RunError::Fatal { .. }));
-            if is_over {
-                self.jobs.next_result().await;
-            }
-            match self.deliver_results().await {
-                Err(error @ RunError::Fatal { .. }) => fatal = fatal.or(Some(error)),
-                Err(error) => return Err(stop.err().unwrap_or(error)),
-                Ok(()) if fatal.is_none() && matches!(stop, Ok(Some(Stop::Finished))) => return Ok(None),
-                Ok(()) => {}
-            }
-            if !is_over {
-                break;
-            }
-        }
-        fatal.map_or(stop, Err)
+    async fn advance_and_settle(&mut self) -> Ended {
+        self.mark(Event::StepStart);
+        let ended = self.advance().await;
+        self.mark(Event::StepEnd);
+        self.settle(ended).await
     }
 
-    async fn deliver_results(&mut self) -> Result<(), RunError> {
-        // One that needs no wait ends here, before the model hears of it as running.
-        poll_fn(|context| {
-            self.jobs.poll(context);
-            Poll::Ready(())
-        })
-        .await;
-        let (has_any, fatal) = deliver(self.settings, &self.jobs, self.conversation);
-        if has_any {
-            self.saver.save(self.conversation).await?;
-        }
-        fatal.map_or(Ok(()), Err)
-    }
-
-    fn count_children(&mut self) {
-        let usage = std::mem::take(&mut *self.child_usage.lock().unwrap_or_else(PoisonError::into_inner));
-        if !usage.replies().is_empty() {
-            self.conversation.add_usage(&usage);
-            self.usage += usage;
+    fn mark(&self, boundary: Event<'_>) {
+        if self.settings.marks_boundaries {
+            self.scope.emit(boundary);
         }
     }
 
-    /// A sub-agent, a broken stream or a summary may have cost something since the last save.
-    async fn save_late_usage(&mut self) -> Result<(), RunError> {
-        if self.conversation.has_unsaved_usage() { self.saver.save(self.conversation).await } else { Ok(()) }
+    /// The saver, and what it saves.
+    pub(super) fn saver(&mut self) -> (Saver<'_>, &mut Conversation) {
+        (Saver { settings: self.settings, scope: &self.scope, journal: self.journal }, self.conversation)
+    }
+
+    pub(super) async fn save(&mut self) -> Result<(), RunError> {
+        let (saver, conversation) = self.saver();
+        saver.save(conversation).await
+    }
+
+    pub(super) async fn save_to_store(&mut self) -> Result<(), RunError> {
+        let (saver, conversation) = self.saver();
+        saver.save_to_store(conversation).await
     }
 
     #[cfg(feature = "tracing")]
     fn record_step(&self, stop: &Result<Option<Stop>, RunError>) {
         if !matches!(stop, Ok(None)) {
-            super::trace::record_usage(&self.span, &self.usage);
+            super::trace::record_usage(&self.span, self.usage());
         }
         if let Err(error) = stop {
             let kind = format!("{error:?}");
@@ -230,25 +217,67 @@ impl<'a, T: Transport> Run<'a, T> {
         }
     }
 
-    async fn advance(&mut self) -> Result<Option<Stop>, RunError> {
+    /// Saves what the program has changed, and closes the calls that earlier runs have left open.
+    async fn begin(&mut self) -> Result<(), RunError> {
+        if let Some(journal) = self.journal {
+            journal.save(self.conversation).await.map_err(RunError::Store)?;
+        }
+        if let Some(control) = &self.scope.control {
+            control.stop_taking_decisions();
+            control.forget_verdicts();
+        }
+        for (id, name) in self.conversation.interrupted_calls() {
+            self.report_result(&id, &name);
+        }
+        self.has_begun = true;
+        Ok(())
+    }
+
+    fn report_result(&self, id: &str, name: &str) {
+        let mut blocks = self.conversation.messages().iter().rev().flat_map(|message| MessageRef(message).blocks());
+        let result = blocks.find(|block| block.answers() == Some(id)).map_or_else(
+            || without_result(id),
+            |block| {
+                let failure = if block.is_error() { Some(Failure::Unavailable) } else { None };
+                read_result(&ToolCall::from_program(id, name, &Value::Null), block.0, failure)
+            },
+        );
+        self.scope.emit_result(name, &result);
+    }
+
+    async fn advance(&mut self) -> Ended {
         let settings = self.settings;
+        if !self.has_begun {
+            self.begin().await?;
+        }
         settings.check()?;
+        if self.scope.cancel.is_cancelled() {
+            return Ok(Some(Stop::Cancelled));
+        }
+        self.take_from_control();
         if let Some(paused) = self.conversation.paused() {
             settings.turn.check_allowed_calls(paused).map_err(RunError::Turn)?;
-            let driver = self.turn.clone().drive_paused(paused.clone()).asking_again(settings.asks_again);
-            let has_wait_tool = self.may_offer_wait_tool();
-            return self.answer_calls(driver, has_wait_tool).await;
+        }
+        self.report_abandoned_calls().await?;
+        let end = if self.conversation.is_cut_off() { End::Continuing } else { End::None };
+        if self.conversation.paused().is_some() || self.conversation.needs_reply() {
+            self.conversation.apply(Change::SetLastRun(LastRun { end, ..self.conversation.last_run() }));
+        }
+        if self.conversation.paused().is_some() {
+            return self.resume_calls().await;
         }
         // A turn that the server has paused is sent again as it is.
         let is_paused_by_server = self.conversation.needs_reply() && self.conversation.index().history().is_paused();
         if !is_paused_by_server {
             self.deliver_results().await?;
         }
+        self.take_from_control();
         self.conversation.deliver_queued();
-        self.saver.save_to_store(self.conversation).await?;
         if !self.conversation.needs_reply() {
-            return Err(RunError::NothingToAnswer);
+            return self.take_up_answer();
         }
+        self.conversation.apply(Change::SetAwaitsAnswer(settings.checks_answer));
+        self.save_to_store().await?;
         if self.requests >= settings.max_iterations {
             return Ok(Some(Stop::IterationLimit));
         }
@@ -259,6 +288,10 @@ impl<'a, T: Transport> Run<'a, T> {
         self.requests += 1;
         match self.ask_models(raised_max_tokens).await {
             Ok(received) => self.act_on(received).await,
+            Err(Halt::Cancelled(text)) => {
+                self.keep_shown_text(text);
+                Ok(Some(Stop::Cancelled))
+            }
             Err(Halt::BudgetReached) => Ok(Some(Stop::BudgetReached)),
             // The model cannot write that much.
             Err(Halt::Transport(error)) if raised_max_tokens.is_some() && error.refusal().is_bad_request() => {
@@ -268,6 +301,57 @@ impl<'a, T: Transport> Run<'a, T> {
             Err(Halt::Transport(error)) => Err(RunError::Transport(error)),
             Err(Halt::Other(error)) => Err(error),
         }
+    }
+
+    pub(super) async fn report_abandoned_calls(&mut self) -> Result<(), RunError> {
+        let calls = self.conversation.unreported().to_vec();
+        if calls.is_empty() {
+            return Ok(());
+        }
+        self.save_to_store().await?;
+        self.conversation.apply(Change::SetUnreported(Vec::new()));
+        for (id, name) in calls {
+            self.report_result(&id, &name);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn resume_calls(&mut self) -> Ended {
+        let Some(paused) = self.conversation.paused().cloned() else { return Ok(None) };
+        if let Some(control) = &self.scope.control {
+            paused.pending().for_each(|call| control.set_waiting(call.id(), true));
+        }
+        let driver = self.turn.clone().drive_paused(paused).asking_again(self.settings.asks_again);
+        let has_wait_tool = self.may_offer_wait_tool();
+        self.answer_calls(driver, has_wait_tool).await
+    }
+
+    /// The conversation ends in the model's answer. A run that died before it could give that to the program, a
+    /// sub-agent's or a typed one, ends with it now.
+    fn take_up_answer(&mut self) -> Ended {
+        let was_typed = self.settings.checks_answer && self.conversation.awaits_answer();
+        let last = self.conversation.messages().last().cloned().unwrap_or_default();
+        match Reply::read(&last) {
+            Ok(reply) if was_typed || self.scope.link.is_some() => {
+                self.note_text(&reply);
+                Ok(Some(Stop::Finished))
+            }
+            _ => {
+                self.conversation.apply(Change::SetAwaitsAnswer(false));
+                Err(RunError::NothingToAnswer)
+            }
+        }
+    }
+
+    /// Keeps what was shown of a reply that a cancel has cut short.
+    fn keep_shown_text(&mut self, text: String) {
+        let (wire, index) = (text_reply(&text), self.conversation.index());
+        let is_free = index.history().open_server_calls().is_empty();
+        let mended = Reply::read(&wire).and_then(|reply| mend(&reply, index.history().open_server_calls(), &|_| false));
+        if is_free && let Ok(Mended { message: Some(message), .. }) = mended {
+            self.conversation.apply(Change::Append { message, ends_turn: false });
+        }
+        (self.final_text, self.text) = (text.clone(), text);
     }
 
     fn target(&self) -> &'a Target {
@@ -287,9 +371,8 @@ impl<'a, T: Transport> Run<'a, T> {
             let sender = Sender {
                 transport: self.transport,
                 settings,
-                saver: self.saver,
+                saver: Saver { settings, scope: &self.scope, journal: self.journal },
                 conversation: self.conversation,
-                usage: &mut self.usage,
                 summaries_left: &mut self.summaries_left,
             };
             let error = match Exchange::new(sender, target, raised).receive().await {
@@ -321,15 +404,12 @@ impl<'a, T: Transport> Run<'a, T> {
         if let Some(id) = reply.container() {
             self.target().set_container(self.conversation, Some(id.to_owned()));
         }
-        if !has_streamed_thinking {
-            for thinking in reply.thinking().filter(|thinking| !thinking.is_empty()) {
-                settings.emit(Event::Thinking(thinking));
-            }
-        }
-        if !has_streamed {
-            for text in reply.texts().filter(|text| !text.is_empty()) {
-                settings.emit(Event::Text(text));
-            }
+        let thoughts = reply.thinking().filter(|_| !has_streamed_thinking).map(Piece::Thinking);
+        let texts = reply.texts().filter(|text| !has_streamed && !text.is_empty()).map(Piece::Text);
+        let listener = Listener::new(settings, &self.scope, "", true);
+        for piece in thoughts.chain(texts) {
+            listener.show(piece);
+            listener.finish();
         }
         settings.emit(Event::Reply(&wire));
 
@@ -372,8 +452,10 @@ impl<'a, T: Transport> Run<'a, T> {
                 Some(stop)
             }
         };
-        self.saver.save(self.conversation).await?;
-        Ok(stop)
+        let ended = Ok(stop);
+        self.record(&ended);
+        self.save().await?;
+        ended
     }
 
     /// Whether the next request will offer `wait`, so that the calls of a paused turn can go on in the background.
@@ -386,11 +468,11 @@ impl<'a, T: Transport> Run<'a, T> {
 
     async fn answer_calls(&mut self, driver: Driver<'static>, has_wait_tool: bool) -> Result<Option<Stop>, RunError> {
         let driver = driver.with_jobs(if has_wait_tool { Some(self.jobs.clone()) } else { None });
-        let calls = Calls { settings: self.settings, saver: self.saver, conversation: self.conversation, driver };
-        let stop = calls.answer(&mut self.text).await?;
+        let saver = Saver { settings: self.settings, scope: &self.scope, journal: self.journal };
+        let stop = Calls::new(saver, &self.jobs, self.conversation, driver).answer(&mut self.text).await?;
         if let Some(Stop::EndedByTool { .. }) = stop {
             // A message that had to wait for these calls is answered in the same run.
-            if self.conversation.deliver_queued() {
+            if self.take_from_control() | self.conversation.deliver_queued() {
                 return Ok(None);
             }
             self.final_text.clone_from(&self.text);
@@ -400,8 +482,14 @@ impl<'a, T: Transport> Run<'a, T> {
 
     pub(super) async fn finish(&mut self) -> Result<Outcome, RunError> {
         loop {
-            if let Some(outcome) = self.step().await? {
-                return Ok(outcome);
+            match self.step().await {
+                Ok(Some(outcome)) => return Ok(outcome),
+                Ok(None) => {}
+                Err(error) => {
+                    // The next run reports the background calls themselves, and knows nothing of what was inside them.
+                    self.conversation.index().background_calls().for_each(|id| self.scope.close_calls_inside(id));
+                    return Err(error);
+                }
             }
         }
     }
@@ -416,7 +504,7 @@ impl<'a, T: Transport> Run<'a, T> {
         }
     }
 
-    fn keep(&mut self, message: Option<serde_json::Value>, stop: Option<&Stop>) {
+    fn keep(&mut self, message: Option<Value>, stop: Option<&Stop>) {
         let Some(message) = message else { return };
         let is_cut_off = matches!(stop, Some(Stop::MaxTokens | Stop::ContextWindowExceeded));
         self.target().add_reply(&self.turn.toolbox, self.conversation, message, stop.is_some() && !is_cut_off);
@@ -479,7 +567,7 @@ impl<T> fmt::Debug for Run<'_, T> {
         formatter
             .debug_struct("Run")
             .field("requests", &self.requests)
-            .field("usage", &self.usage)
+            .field("usage", self.conversation.last_run_usage())
             .finish_non_exhaustive()
     }
 }

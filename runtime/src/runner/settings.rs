@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::control::Control;
 use super::event::Event;
 use super::memory::Memory;
 use super::outcome::RunError;
@@ -20,8 +21,8 @@ use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::body::Body;
 use crate::wire::anthropic::profile::Profile;
 
-type EventHook = Arc<dyn Fn(Event<'_>) + Send + Sync>;
-type RequestHook = Arc<dyn Fn(&mut Value) + Send + Sync>;
+pub(super) type EventHook = Arc<dyn Fn(Event<'_>) + Send + Sync>;
+pub(super) type RequestHook = Arc<dyn Fn(&mut Value) + Send + Sync>;
 type CheckpointHook = Arc<dyn Fn(Conversation) -> BoxFuture<'static, Result<(), BoxError>> + Send + Sync>;
 
 #[derive(Clone)]
@@ -50,6 +51,11 @@ pub(super) struct Settings {
     /// Whether the answer is checked here, so that the API need not enforce its format.
     pub(super) checks_answer: bool,
     pub(super) sends_tool_changes: bool,
+    pub(super) marks_boundaries: bool,
+    pub(super) control: Option<Control>,
+    pub(super) cancel_grace: Duration,
+    /// For a sub-agent: what the runs above it withhold, which its own sub-agents do without too.
+    pub(super) withheld_above: Vec<String>,
     pub(super) on_event: Option<EventHook>,
     pub(super) checkpoint: Option<CheckpointHook>,
     pub(super) before_request: Vec<RequestHook>,
@@ -85,6 +91,10 @@ impl Settings {
             asks_again: false,
             checks_answer: false,
             sends_tool_changes: false,
+            marks_boundaries: false,
+            control: None,
+            cancel_grace: Duration::from_secs(1),
+            withheld_above: Vec::new(),
             on_event: None,
             checkpoint: None,
             before_request: Vec::new(),

@@ -1,18 +1,21 @@
-//! A runner as the tool of another.
+//! A runner as the tool of another. Its run is a child of the parent's scope.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::outcome::Stop;
-use super::run::{ChildUsage, Run};
+use super::event::Event;
+use super::outcome::{RunError, Stop};
+use super::run::Run;
+use super::scope::{Extension, Origin, RunScope};
 use super::settings::Settings;
-use crate::content::{CallRecord, CallState, Nested};
+use super::sweep::ending_result;
+use crate::content::{CallState, Nested};
 use crate::conversation::Conversation;
-use crate::tool::{Call, Tool};
+use crate::tool::{Agent, Call, Link, Mark, Start, Tool};
 use crate::transport::Transport;
 use crate::util::error::BoxError;
-use crate::wire::anthropic::usage::Usage;
+use crate::wire::anthropic::definitions::EntryRef;
 
 #[track_caller]
 pub(super) fn into_tool<T: Transport + 'static>(
@@ -27,20 +30,36 @@ pub(super) fn into_tool<T: Transport + 'static>(
         "description": "What to do, with all that it needs to know. It sees nothing else of this conversation.",
     });
     let schema = json!({ "type": "object", "properties": { "task": task }, "required": ["task"] });
-    let turn = settings.turn.clone();
+    let (toolbox, agent) = (settings.turn.toolbox.clone(), describe(&settings));
     let mut tool =
         Tool::new(name, description, schema, move |input, call| run(transport.clone(), settings.clone(), input, call));
-    for entry in turn.toolbox.dispatcher().tools.iter().flat_map(|entry| entry.runnable()) {
-        // What its tools read can reach the parent, and the parent's task can reach what they send.
-        let flags = entry.tool.flags;
-        tool.flags.untrusted_output |= flags.untrusted_output;
-        tool.flags.private_data |= flags.private_data;
-        tool.flags.sends_out |= flags.sends_out && !flags.approval;
-        let own = entry.context.iter().map(|wanted| (entry.name().to_owned(), *wanted));
-        let all = own.chain(entry.tool.inner_context.iter().cloned());
-        tool.inner_context.extend(all.filter(|(_, wanted)| !(wanted.is_in)(&turn.scope.context)));
+    // What its tools read can reach the parent, and the parent's task can reach what they send.
+    for mark in [Mark::UntrustedOutput, Mark::PrivateData, Mark::SendsOut] {
+        *mark.flag(&mut tool.flags) = toolbox.has_mark(mark);
     }
+    tool.agent = Some(Arc::new(agent));
     tool
+}
+
+fn describe(settings: &Settings) -> Agent {
+    let toolbox = &settings.turn.toolbox;
+    let mut agent = Agent {
+        context: Vec::new(),
+        tool_names: toolbox.definitions().iter().map(|entry| EntryRef(entry).name_in_toolbox().to_owned()).collect(),
+        may_pause: false,
+        lock: toolbox.lock_of_agent(settings.body().system()),
+    };
+    for entry in toolbox.dispatcher().tools.iter().flat_map(|entry| entry.runnable()) {
+        agent.context.extend(entry.context.iter().map(|wanted| (entry.name().to_owned(), *wanted)));
+        agent.may_pause |= entry.needs_review();
+        if let Some(inner) = &entry.tool.agent {
+            agent.context.extend_from_slice(&inner.context);
+            agent.tool_names.extend_from_slice(&inner.tool_names);
+            agent.may_pause |= inner.may_pause;
+        }
+    }
+    agent.context.retain(|(_, wanted)| !(wanted.is_in)(&settings.turn.scope.context));
+    agent
 }
 
 async fn run<T: Transport>(
@@ -49,47 +68,118 @@ async fn run<T: Transport>(
     input: Value,
     call: Call,
 ) -> Result<String, BoxError> {
-    settings.turn.scope.context.inherit_except::<Nested>(&call.context);
-    let mut conversation = match call.context::<Nested>() {
-        Some(nested) => resumed(nested, call.id())?,
-        None => Conversation::new(),
-    };
-    if conversation.messages().is_empty() {
-        conversation.push_user(input["task"].as_str().unwrap_or_default())?;
+    let task = input["task"].as_str().unwrap_or_default();
+    let parent = call.context::<Arc<RunScope>>().cloned();
+    settings.turn.scope.context.inherit_except::<Arc<Link>>(&call.context);
+    if let Some(parent) = &parent {
+        if let Some(extension) = &parent.extension {
+            extend(&mut settings, extension)?;
+        }
+        forward_events(&mut settings, parent.clone(), call.id().to_owned());
     }
-    let mut counted = Counted { conversation, parent: call.context::<ChildUsage>().map(|usage| usage.0.clone()) };
-    let outcome = Run::new(&*transport, &settings, &mut counted.conversation, None).finish().await?;
+
+    let link = call.context::<Arc<Link>>().cloned().unwrap_or_default();
+    let (link, nested) = match link.begin_try(task) {
+        Start::Resume(nested) => (Some(link), Some(nested)),
+        Start::Anew => (Some(link), None),
+        Start::Beside => (None, None),
+    };
+    let mut this_try = Try { link: link.clone(), task, has_answered: false };
+    let mut conversation = nested.map_or_else(|| Ok(Conversation::new()), |nested| resumed(&nested, call.id()))?;
+    if conversation.messages().is_empty() {
+        conversation.push_user(task)?;
+    }
+    if conversation.paused().is_none()
+        && let Some(text) = ending_result(&settings.turn.toolbox, &conversation)
+    {
+        this_try.has_answered = true;
+        return Ok(text);
+    }
+
+    let origin = Origin { journal: None, parent, link: link.clone().map(|link| (link, call.id().to_owned())) };
+    let ended = Run::new(&*transport, &settings, &mut conversation, origin).finish().await;
+    // After a save that failed, the parent's run ends too, and its next goes on from here.
+    let waits = matches!(&ended, Ok(outcome) if outcome.stop() == &Stop::AwaitingApproval);
+    if let Some(link) = link {
+        link.post(conversation.to_nested(call.id(), waits));
+        if waits || link.is_saved() && matches!(ended, Err(RunError::Store(_))) {
+            link.pause();
+            std::future::pending::<()>().await;
+        }
+    }
+    let outcome = ended?;
     match outcome.stop() {
-        Stop::Finished | Stop::EndedByTool { .. } => Ok(outcome.final_text().to_owned()),
-        Stop::AwaitingApproval => Err(paused(&counted.conversation, call.id())?.into()),
+        Stop::Finished | Stop::EndedByTool { .. } => {
+            this_try.has_answered = true;
+            Ok(outcome.final_text().to_owned())
+        }
+        Stop::Cancelled => Err("a person stopped it, and it may have done part of the task".into()),
         other => Err(format!("it stopped without an answer ({other:?}), and may have done part of the task").into()),
     }
 }
 
-/// Gives the usage to the parent however the call ends, at a timeout too.
-struct Counted {
-    conversation: Conversation,
-    parent: Option<Arc<Mutex<Usage>>>,
+/// Ends however the function does, at a timeout too.
+struct Try<'a> {
+    link: Option<Arc<Link>>,
+    task: &'a str,
+    has_answered: bool,
 }
 
-impl Drop for Counted {
+impl Drop for Try<'_> {
     fn drop(&mut self) {
-        if let Some(parent) = &self.parent {
-            *parent.lock().unwrap_or_else(PoisonError::into_inner) += self.conversation.last_run_usage();
+        if let Some(link) = &self.link {
+            link.end_try(self.task, self.has_answered);
         }
     }
 }
 
-#[inline] // So that only a program with a sub-agent compiles its serde code.
-fn paused(conversation: &Conversation, id: &str) -> Result<Nested, BoxError> {
-    let mut waiting = Vec::new();
-    for record in conversation.paused().iter().flat_map(|paused| paused.decidable()) {
-        if record.state.is_waiting() {
-            let call = Arc::new(record.call.with_id(format!("{id}/{}", record.call.id)));
-            waiting.push(CallRecord { call, state: CallState::AwaitingDecision });
-        }
+fn extend(settings: &mut Settings, extension: &Extension) -> Result<(), BoxError> {
+    let (toolbox, is_withheld) =
+        (&settings.turn.toolbox, |name: &&str| extension.withheld.iter().any(|withheld| withheld == name));
+    let hidden = toolbox.definitions().iter().map(|entry| EntryRef(entry).name_in_toolbox()).filter(is_withheld);
+    settings.turn.toolbox = toolbox.without(hidden)?.with_hooks_of(&extension.toolbox);
+    settings.turn.scope.disabled.retain(|name| !extension.withheld.contains(name));
+    settings.turn.scope.reaches_sub_agents = true;
+    settings.withheld_above.clone_from(&extension.withheld);
+    settings.before_request.extend_from_slice(&extension.before_request);
+    // What follows from the tools is worked out again.
+    settings.body_mut();
+    Ok(())
+}
+
+/// Its own hook sees its events as they are. The parent gets each id after that of the sub-agent's call.
+fn forward_events(settings: &mut Settings, parent: Arc<RunScope>, call_id: String) {
+    if parent.on_event.is_none() {
+        return;
     }
-    Ok(Nested { conversation: serde_json::to_string(conversation)?, waiting })
+    let own = settings.on_event.take();
+    settings.on_event = Some(Arc::new(move |event: Event<'_>| {
+        if let Some(own) = &own {
+            own(event);
+        }
+        let full = |id: &str| format!("{call_id}/{id}");
+        match event {
+            Event::Call { id, name, input } => {
+                parent.open_inner_call(&full(id), name);
+                parent.emit(Event::Call { id: &full(id), name, input });
+            }
+            Event::Result { name, result } => parent.emit_result(name, &result.clone().with_id(&full(result.id()))),
+            Event::Progress { id, name, done, total, message } => {
+                parent.emit(Event::Progress { id: &full(id), name, done, total, message })
+            }
+            Event::Background { id, name } => parent.emit(Event::Background { id: &full(id), name }),
+            // The parent reports it once a decision can be given.
+            Event::AwaitingApproval { .. } => {}
+            Event::SubAgent { id, event: &Event::Input { id: inner, name, json } } => {
+                parent.emit(Event::SubAgent { id: &full(id), event: &Event::Input { id: &full(inner), name, json } });
+            }
+            Event::SubAgent { id, event } => parent.emit(Event::SubAgent { id: &full(id), event }),
+            Event::Input { id, name, json } => {
+                parent.emit(Event::SubAgent { id: &call_id, event: &Event::Input { id: &full(id), name, json } })
+            }
+            _ => parent.emit(Event::SubAgent { id: &call_id, event: &event }),
+        }
+    }));
 }
 
 /// The sub-agent's conversation, with the decisions that were made outside it.

@@ -117,7 +117,7 @@ impl Target {
 /// What a fallback starts from. A smaller model needs what the first has trimmed, but not what that has guessed.
 fn first_trims(fallback: &AsFallback, first: &Lane, transcript: &[Value]) -> Arc<Trims> {
     if !fallback.is_smaller {
-        return Arc::new(Trims { continued: first.trims.continued.clone(), ..Trims::default() });
+        return Arc::new(first.trims.notes_only());
     }
     first.guess.as_ref().map_or(first.trims.clone(), |kept| kept.undo(&first.trims, transcript))
 }

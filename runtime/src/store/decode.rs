@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::changes::Parts;
 use super::error::{StoreError, StoreErrorKind};
-use crate::conversation::Conversation;
+use crate::conversation::{Change, Conversation, End, LastRun};
 use crate::stored::parts::{self, State};
 use crate::stored::turn::PausedTurn;
 use crate::stored::{v1, v2};
@@ -28,8 +28,7 @@ pub(super) fn decode(id: &str, parts: &Parts) -> Result<Conversation, StoreError
         );
         return Err(StoreError::new(StoreErrorKind::NewerFormat, message));
     }
-    let whole = assemble(parts).and_then(|whole| serde_json::from_value(whole).map_err(|error| error.to_string()));
-    whole.map_err(|fault| {
+    load(parts).map_err(|fault| {
         let fault = fault.trim_start_matches("the saved conversation is damaged: ");
         let message =
             format!("conversation {} is damaged: {fault}; restore it from a backup, or delete it", quoted(id));
@@ -40,6 +39,16 @@ pub(super) fn decode(id: &str, parts: &Parts) -> Result<Conversation, StoreError
 /// The message that a part belongs to, if it is a message's.
 pub(super) fn message_number(name: &str) -> Option<usize> {
     name.strip_prefix(parts::MESSAGE)?.split('.').next()?.parse().ok()
+}
+
+#[inline]
+fn load(parts: &Parts) -> Result<Conversation, String> {
+    let mut conversation: Conversation = serde_json::from_value(assemble(parts)?).map_err(|error| error.to_string())?;
+    let run: parts::Run = read_optional(parts, parts::RUN)?.unwrap_or_default();
+    let end = run.end.as_deref().map(End::from_name).unwrap_or_default();
+    conversation.apply(Change::SetLastRun(LastRun { end, tries: run.tries }));
+    conversation.apply(Change::SetAwaitsAnswer(run.awaits_answer));
+    Ok(conversation)
 }
 
 /// Gives the JSON of format 2, so that one loader checks both.
@@ -65,6 +74,7 @@ fn assemble(parts: &Parts) -> Result<Value, String> {
         "guess": read_optional::<Value>(parts, parts::GUESS)?,
         "usage": read_optional::<Value>(parts, parts::USAGE)?,
         "fallbacks": read_optional::<Value>(parts, parts::FALLBACKS)?,
+        "unreported": read_optional::<Value>(parts, parts::UNREPORTED)?,
         "queued": read_optional(parts, parts::QUEUED)?.unwrap_or(json!([])),
         "metadata": read_optional(parts, parts::METADATA)?.unwrap_or(json!({})),
     });

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::changes::{Changes, Parts};
 use super::decode::message_number;
 use super::listing::Status;
-use crate::conversation::{Conversation, FallbackLane, Lane, Trims, save_context, save_fallbacks, save_guess};
+use crate::conversation::{Conversation, FallbackLane, Lane, LastRun, Trims, save_context, save_fallbacks, save_guess};
 use crate::stored::parts::{self, State};
 use crate::stored::{v1, v2};
 use crate::turn::PausedTurn;
@@ -63,6 +63,10 @@ impl Encoder {
             } else {
                 encoder.other_parts.insert(name, text);
             }
+        }
+        // The second release gave these another status, which the first save corrects.
+        if conversation.is_cut_off() || conversation.index().background_calls().next().is_some() {
+            encoder.other_parts.remove(parts::SIZE);
         }
         encoder
     }
@@ -205,6 +209,13 @@ fn other_parts(conversation: &Conversation) -> Parts {
     }
     if let Some(measure) = conversation.measure().filter(|measure| measure.matters) {
         all.insert(parts::MEASURE.into(), json(&v2::Measure { tokens: measure.tokens, estimate: measure.estimate }));
+    }
+    let (LastRun { end, tries }, awaits_answer) = (conversation.last_run(), conversation.awaits_answer());
+    if conversation.last_run() != LastRun::default() || awaits_answer {
+        all.insert(parts::RUN.into(), json(&parts::Run { end: Some(end.name().to_owned()), tries, awaits_answer }));
+    }
+    if !conversation.unreported().is_empty() {
+        all.insert(parts::UNREPORTED.into(), json(&conversation.unreported()));
     }
     if !conversation.usage_totals().is_empty() {
         all.insert(parts::USAGE.into(), json(conversation.usage_totals()));

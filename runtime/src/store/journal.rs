@@ -1,10 +1,10 @@
 //! Writes a conversation's changes through its lease, and keeps them until the store has them.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use super::changes::{Changes, Parts};
 use super::encode::Encoder;
-use super::error::StoreError;
+use super::error::{StoreError, StoreErrorKind};
 use super::lease::{AnyLease, Lease};
 use crate::conversation::Conversation;
 use crate::util::guard::BoxFuture;
@@ -14,6 +14,17 @@ use crate::util::guard::BoxFuture;
 pub(crate) struct Journal {
     lease: Arc<dyn AnyLease>,
     state: Arc<Mutex<State>>,
+}
+
+/// It does not keep the lease alive, since a tool may hold it for longer than the chat is open.
+#[derive(Clone)]
+pub(crate) struct LeaseCheck(Weak<dyn AnyLease>);
+
+impl LeaseCheck {
+    pub(crate) async fn confirm(&self) -> Result<(), StoreError> {
+        let closed = || StoreError::new(StoreErrorKind::LeaseLost, "the chat has been closed; open it again");
+        self.0.upgrade().ok_or_else(closed)?.confirm_boxed().await
+    }
 }
 
 struct State {
@@ -50,8 +61,8 @@ impl Journal {
         })
     }
 
-    pub(crate) async fn confirm_lease(&self) -> Result<(), StoreError> {
-        self.lease.confirm_boxed().await
+    pub(crate) fn lease_check(&self) -> LeaseCheck {
+        LeaseCheck(Arc::downgrade(&self.lease))
     }
 
     pub(super) async fn release(&self) -> Result<(), StoreError> {

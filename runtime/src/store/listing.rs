@@ -4,13 +4,13 @@ use std::time::SystemTime;
 
 use serde_json::{Map, Value};
 
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, End};
 
 /// What a stored conversation waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Status {
-    /// The user's next message.
+    /// The user's next message. Its last run has finished, or has stopped on purpose.
     Idle,
     /// A decision on at least one call.
     AwaitingApproval,
@@ -38,12 +38,21 @@ impl Status {
             .find(|status| status.as_str() == name)
     }
 
-    pub(super) fn of(conversation: &Conversation) -> Self {
-        match conversation.paused() {
-            Some(paused) if paused.pending().next().is_some() => Self::AwaitingApproval,
-            Some(_) => Self::Unfinished,
-            None if conversation.needs_reply() || !conversation.queued().is_empty() => Self::Unfinished,
-            None => Self::Idle,
+    pub(crate) fn of(conversation: &mut Conversation) -> Self {
+        let is_waiting = conversation.paused().is_some_and(|paused| paused.pending().next().is_some());
+        let has_work = conversation.paused().is_some()
+            || conversation.needs_reply()
+            || !conversation.queued().is_empty()
+            || conversation.awaits_answer()
+            || conversation.index().background_calls().next().is_some();
+        match conversation.last_run().end {
+            _ if is_waiting => Self::AwaitingApproval,
+            End::GivenUp => Self::Failed,
+            End::Stopped => Self::Idle,
+            // The second release recorded no end, but such a reply always ended its run.
+            End::None if conversation.is_cut_off() => Self::Idle,
+            _ if has_work => Self::Unfinished,
+            _ => Self::Idle,
         }
     }
 }

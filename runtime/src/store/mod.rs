@@ -35,7 +35,7 @@ pub use self::api::Store;
 pub use self::changes::{Changes, Parts};
 pub use self::chat::Chat;
 pub use self::error::{StoreError, StoreErrorKind};
-pub(crate) use self::journal::Journal;
+pub(crate) use self::journal::{Journal, LeaseCheck};
 pub use self::lease::Lease;
 pub use self::listing::{Listing, Query, Status};
 pub use self::memory::{MemoryLease, MemoryStore};

@@ -15,9 +15,24 @@ pub(crate) struct WithAdded<'a, T> {
     pub(crate) guess: Option<Guess>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) fallbacks: BTreeMap<String, Fallback>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) awaits_answer: bool,
+    /// Pairs of a call's id and its tool's name.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) unreported: &'a [(String, String)],
     /// The counts of the API's `usage`, by model.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) usage: &'a BTreeMap<String, Value>,
+}
+
+impl<T> WithAdded<'_, T> {
+    pub(crate) fn has_any(&self) -> bool {
+        self.guess.is_some()
+            || !self.fallbacks.is_empty()
+            || self.awaits_answer
+            || !self.unreported.is_empty()
+            || !self.usage.is_empty()
+    }
 }
 
 /// How the conversation is sent to a fallback.

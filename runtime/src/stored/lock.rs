@@ -11,3 +11,7 @@ pub(crate) const KEYS: [&str; 3] = ["version", "tools", "inputs"];
 pub(crate) fn write(tools: Value, inputs: Value) -> Value {
     KEYS.into_iter().zip([VERSION.into(), tools, inputs]).collect()
 }
+
+/// There only if the toolbox has sub-agents: for each, the lock of its own toolbox, with its [`SYSTEM`] prompt.
+pub(crate) const AGENTS: &str = "agents";
+pub(crate) const SYSTEM: &str = "system";

@@ -24,6 +24,9 @@ pub(crate) const SUMMARY: &str = "summary";
 pub(crate) const TOOLS: &str = "tools";
 pub(crate) const GUESS: &str = "guess";
 pub(crate) const FALLBACKS: &str = "fallbacks";
+/// A [`Run`].
+pub(crate) const RUN: &str = "run";
+pub(crate) const UNREPORTED: &str = "unreported";
 pub(crate) const USAGE: &str = "usage";
 pub(crate) const MEASURE: &str = "measure";
 pub(crate) const QUEUED: &str = "queued";
@@ -37,4 +40,11 @@ pub(crate) struct State {
     pub(crate) drop_stale_thinking: bool,
     /// Of the paused turn.
     pub(crate) server_call_pending: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Run {
+    pub(crate) end: Option<String>,
+    pub(crate) tries: u32,
+    pub(crate) awaits_answer: bool,
 }

@@ -29,6 +29,10 @@ pub(crate) struct Conversation {
     #[serde(default, deserialize_with = "present")]
     pub(crate) metadata: Option<Map<String, Value>>,
     #[serde(default)]
+    pub(crate) awaits_answer: bool,
+    #[serde(default)]
+    pub(crate) unreported: Option<Vec<(String, String)>>,
+    #[serde(default)]
     pub(crate) guess: Option<added::Guess>,
     #[serde(default)]
     pub(crate) fallbacks: Option<BTreeMap<String, added::Fallback>>,

@@ -35,6 +35,9 @@ pub(crate) struct Context {
     pub(crate) measure: Option<Measure>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) tools: Option<Tools>,
+    /// The messages after which a person stopped a run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) stopped: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::borrow::Cow;
 
 use super::type_map::TypeMap;
+use crate::util::cancel::Cancel;
 
 /// One call of a tool. Hooks receive it, and a tool can ask for it with `#[context] call: &Call`.
 #[derive(Clone, Debug)]
@@ -61,6 +62,20 @@ impl Call {
     pub fn progress(&self, done: u64, total: Option<u64>, message: impl AsRef<str>) {
         if let Some(ProgressHook(hook)) = self.context.get() {
             hook(self, done, total, message.as_ref());
+        }
+    }
+
+    /// Whether the call's result is no longer wanted: its run has been [cancelled](crate::Control::cancel), dropped or
+    /// has ended, or a `blocking` call has timed out. A long tool should ask now and then, and end early.
+    pub fn is_cancelled(&self) -> bool {
+        self.context.get::<Cancel>().is_some_and(Cancel::is_cancelled)
+    }
+
+    /// Waits until [`is_cancelled`](Self::is_cancelled). Outside a run that never happens.
+    pub async fn cancelled(&self) {
+        match self.context.get::<Cancel>() {
+            Some(cancel) => cancel.cancelled().await,
+            None => std::future::pending().await,
         }
     }
 

@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::agent::Agent;
 use super::builtin::{BashInput, MemoryInput, TextEditorInput};
 use super::call::Call;
 use super::receiver::Receiver;
-use super::support::{Flags, Returned, Spec, Stopped, Wanted};
+use super::support::{Flags, Returned, Spec, Stopped};
 use crate::content::Output;
 use crate::schema::{Action, Fault, InputSchema, read_foreign, schema_for_actions};
 use crate::util::error::BoxError;
@@ -38,8 +39,7 @@ pub struct Tool {
     pub(crate) timeout: Option<Duration>,
     pub(crate) callers: Vec<String>,
     pub(crate) examples: Vec<Value>,
-    /// For a sub-agent: the context that each of its tools needs from the parent.
-    pub(crate) inner_context: Vec<(String, Wanted)>,
+    pub(crate) agent: Option<Arc<Agent>>,
     file: &'static str,
     line: u32,
 }
@@ -379,7 +379,7 @@ impl Tool {
             timeout: None,
             callers: Vec::new(),
             examples: Vec::new(),
-            inner_context: Vec::new(),
+            agent: None,
             file,
             line,
         }
@@ -398,7 +398,7 @@ impl Tool {
             },
             callers: spec.extras().callers.iter().map(|caller| (*caller).to_owned()).collect(),
             examples: spec.extras().examples.iter().map(|example| example()).collect(),
-            inner_context: Vec::new(),
+            agent: None,
             file: spec.file,
             line: spec.line,
         }

@@ -19,6 +19,11 @@ pub enum Mark {
 }
 
 impl Mark {
+    /// A sender that needs approval does not count.
+    pub(crate) fn is_on(self, mut flags: Flags) -> bool {
+        *self.flag(&mut flags) && !(self == Self::SendsOut && flags.approval)
+    }
+
     pub(crate) fn flag(self, flags: &mut Flags) -> &mut bool {
         match self {
             Self::UntrustedOutput => &mut flags.untrusted_output,

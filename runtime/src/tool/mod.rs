@@ -1,5 +1,6 @@
 //! A tool as it is declared, before a toolbox checks it.
 
+mod agent;
 mod builtin;
 mod call;
 mod declaration;
@@ -11,6 +12,7 @@ pub mod support;
 mod tools;
 mod type_map;
 
+pub(crate) use self::agent::{Agent, Link, Start};
 pub use self::builtin::{BashInput, MemoryInput, TextEditorInput};
 pub use self::call::Call;
 pub(crate) use self::call::ProgressHook;

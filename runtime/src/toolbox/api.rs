@@ -11,10 +11,11 @@ use super::advice::{Advice, AdviceKind, advise};
 use super::build::{BuildError, Config, ToolboxInner, assemble, view};
 use super::dispatch::{Dispatcher, Next, Scope};
 use super::entry::{Entry, ToolInfo};
-use super::lock::{LockError, check_lock};
-use super::settings::Decision;
+use super::lock::{LockError, check_lock, lock_of};
+use super::settings::{Decision, both_approvals};
 use crate::content::{CacheTtl, CallState, Citations, ToolCall, ToolResult, ToolSearch};
 use crate::schema::{StrictCost, StrictLimits};
+use crate::stored::lock::SYSTEM;
 use crate::tool::{Call, Mark, Tools};
 use crate::wire::anthropic::definitions::tool_search_entry;
 use crate::wire::anthropic::mcp_server::McpServer;
@@ -172,6 +173,33 @@ impl Toolbox {
         self.0.strict_limits
     }
 
+    pub(crate) fn withheld(&self) -> &[String] {
+        &self.0.withheld
+    }
+
+    /// Whether any tool has this mark. A sender that needs approval does not count.
+    pub(crate) fn has_mark(&self, mark: Mark) -> bool {
+        let mut entries = self.0.dispatcher.tools.iter().flat_map(Entry::runnable);
+        entries.any(|entry| mark.is_on(entry.tool.flags)) || self.0.remote_marks.iter().any(|(_, own)| *own == mark)
+    }
+
+    /// What a lock file holds of a sub-agent with these tools.
+    pub(crate) fn lock_of_agent(&self, system: &Value) -> Value {
+        let mut lock = lock_of(&self.0.dispatcher.tools, self.definitions());
+        lock[SYSTEM] = system.clone();
+        lock
+    }
+
+    /// For a view that nothing else has yet. The parent's hooks go outside its own.
+    pub(crate) fn with_hooks_of(mut self, parent: &Self) -> Self {
+        if let Some(inner) = Arc::get_mut(&mut self.0) {
+            let (own, parent) = (&mut inner.dispatcher, parent.dispatcher());
+            own.around.splice(..0, parent.around.iter().cloned());
+            own.settings.add_hooks_of(&parent.settings);
+        }
+        self
+    }
+
     pub(crate) fn has_background_tools(&self) -> bool {
         self.0.dispatcher.tools.iter().any(|entry| entry.tool.flags.background)
     }
@@ -290,21 +318,10 @@ impl ToolboxBuilder {
     where
         F: Future<Output = Decision> + Send + 'static,
     {
-        let Some(earlier) = self.0.settings.approval.take() else { return self.approval(hook) };
-        let hook = Arc::new(hook);
-        self.approval(move |call, input| {
-            let (first, hook) = (earlier(call.clone(), input.clone()), hook.clone());
-            async move {
-                match first.await {
-                    Decision::Allow => hook(call, input).await,
-                    Decision::Later => match hook(call, input).await {
-                        Decision::Allow => Decision::Later,
-                        other => other,
-                    },
-                    denial => denial,
-                }
-            }
-        })
+        let earlier = self.0.settings.approval.take();
+        self = self.approval(hook);
+        self.0.settings.approval = both_approvals(earlier, self.0.settings.approval.take());
+        self
     }
 
     /// Adds a hook around each call, which can refuse it, change its input, retry it or answer from a cache. It runs

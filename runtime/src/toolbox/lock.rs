@@ -42,7 +42,7 @@ struct Locked<'a> {
 }
 
 pub(super) fn check_lock(tools: &ToolIndex, definitions: &[Value], path: &Path) -> Result<(), LockError> {
-    let current = lock::write(definitions.into(), inputs(tools, definitions).into());
+    let current = lock_of(tools, definitions);
     let fail = |problem: String| LockError(format!("the lock file {}: {problem}", path.display()));
     if std::env::var_os(UPDATE_VARIABLE).is_some_and(|value| value == "1") {
         let written = fs::write(path, format!("{current:#}\n"));
@@ -62,7 +62,7 @@ pub(super) fn check_lock(tools: &ToolIndex, definitions: &[Value], path: &Path) 
         }
         _ => return Err(fail(format!("toolwright did not write it; give another path, or {write_it}"))),
     }
-    let changes = changes(&read(&locked), &read(&current));
+    let changes = all_changes(&locked, &current, "");
     if changes.is_empty() {
         return Ok(());
     }
@@ -70,6 +70,29 @@ pub(super) fn check_lock(tools: &ToolIndex, definitions: &[Value], path: &Path) 
         "the tools have changed\n{changes}A change to a definition loses the prompt cache, and the thinking of saved \
          conversations. If you mean it, {write_it}."
     )))
+}
+
+pub(super) fn lock_of(tools: &ToolIndex, definitions: &[Value]) -> Value {
+    let mut lock = lock::write(definitions.into(), inputs(tools, definitions).into());
+    for entry in tools.iter() {
+        if let Some(agent) = &entry.tool.agent {
+            lock[lock::AGENTS][entry.name()] = agent.lock.clone();
+        }
+    }
+    lock
+}
+
+/// `path` names the sub-agents that these locks are inside. A file of the second release has none, and so locks none.
+fn all_changes(old: &Value, new: &Value, path: &str) -> String {
+    let mut text = changes(&read(old), &read(new), path);
+    for (name, old) in members(&old[lock::AGENTS]) {
+        let new = &new[lock::AGENTS][name];
+        if old[lock::SYSTEM] != new[lock::SYSTEM] {
+            text += &format!("- `{path}{name}`: the sub-agent's system prompt has changed\n");
+        }
+        text += &all_changes(old, new, &format!("{path}{name}/"));
+    }
+    text
 }
 
 fn inputs(tools: &ToolIndex, definitions: &[Value]) -> Object {
@@ -106,7 +129,7 @@ fn read(file: &Value) -> HashMap<&str, Locked<'_>> {
     locked
 }
 
-fn changes(old: &HashMap<&str, Locked<'_>>, new: &HashMap<&str, Locked<'_>>) -> String {
+fn changes(old: &HashMap<&str, Locked<'_>>, new: &HashMap<&str, Locked<'_>>, path: &str) -> String {
     let mut text = String::new();
     for name in sorted_set(old.keys().chain(new.keys()).collect()) {
         let (lines, may_refuse) = match (old.get(name), new.get(name)) {
@@ -116,7 +139,7 @@ fn changes(old: &HashMap<&str, Locked<'_>>, new: &HashMap<&str, Locked<'_>>) -> 
         };
         if !lines.is_empty() {
             let verdict = if may_refuse { "earlier calls may now be refused" } else { "earlier calls are still valid" };
-            text += &format!("- `{name}`: {verdict}\n  - {}\n", lines.join("\n  - "));
+            text += &format!("- `{path}{name}`: {verdict}\n  - {}\n", lines.join("\n  - "));
         }
     }
     text

@@ -16,8 +16,9 @@ pub use self::api::{Toolbox, ToolboxBuilder};
 pub(crate) use self::build::Reporter;
 pub use self::build::{BuildError, Problem, ProblemKind};
 pub use self::dispatch::Next;
-pub(crate) use self::dispatch::Scope;
-pub(crate) use self::dispatch::stopped_for_approval;
+pub(crate) use self::dispatch::{
+    INTERRUPTED, RunLimits, Scope, cancelled, cancelled_before_start, report, stopped_for_approval,
+};
 pub use self::entry::ToolInfo;
 pub use self::lock::LockError;
 pub use self::settings::Decision;

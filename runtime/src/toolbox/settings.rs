@@ -45,6 +45,33 @@ pub(crate) struct Settings {
     pub(crate) traces_payloads: bool,
 }
 
+impl Settings {
+    pub(super) fn add_hooks_of(&mut self, parent: &Self) {
+        self.approval = both_approvals(self.approval.take(), parent.approval.clone());
+        self.before.splice(..0, parent.before.iter().cloned());
+        self.after.extend_from_slice(&parent.after);
+        self.hides_errors |= parent.hides_errors;
+    }
+}
+
+/// The stricter decision wins. After a denial the second is not asked.
+pub(super) fn both_approvals(first: Option<ApprovalHook>, second: Option<ApprovalHook>) -> Option<ApprovalHook> {
+    let (Some(first), Some(second)) = (first.clone(), second.clone()) else { return first.or(second) };
+    Some(Arc::new(move |call, input| {
+        let (asking, second) = (first(call.clone(), input.clone()), second.clone());
+        Box::pin(async move {
+            match asking.await {
+                Decision::Allow => second(call, input).await,
+                Decision::Later => match second(call, input).await {
+                    Decision::Allow => Decision::Later,
+                    other => other,
+                },
+                denial => denial,
+            }
+        })
+    }))
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -9,10 +9,12 @@ use serde_json::Value;
 use super::jobs::Jobs;
 use super::message::UserMessage;
 use super::outcome::TurnOutcome;
-use super::paused::PausedTurn;
-use crate::content::{CallRecord, CallState, Caller, Failure, Nested, ToolCall, ToolResult};
-use crate::toolbox::{Scope, Toolbox};
+use super::paused::{PausedTurn, find_record};
+use crate::content::{CallRecord, CallState, Caller, Failure, ToolCall, ToolResult};
+use crate::tool::Link;
+use crate::toolbox::{Scope, Toolbox, cancelled, cancelled_before_start};
 use crate::util::future_set::FutureSet;
+use crate::util::guard::unless;
 use crate::wire::anthropic::async_tools::{RUNNING, WAIT_TOOL};
 use crate::wire::anthropic::toolsets::halted_text;
 
@@ -36,12 +38,19 @@ pub(crate) struct Driver<'a> {
     running: FutureSet<'a, (usize, CallState, Option<Value>)>,
     /// Whether the call lined up last is `sequential`.
     last_runs_alone: bool,
-    is_paused: bool,
+    /// The calls that have been left to wait.
+    waiting: Vec<usize>,
+    /// Those of them that have had a decision since, and are to be lined up again.
+    decided: Vec<usize>,
     failed_toolsets: Vec<String>,
     /// Whether a call has ended in a fatal error, so that no other may start.
     is_halted: bool,
     /// `Some` where calls may go on in the background.
     jobs: Option<Arc<Jobs>>,
+    /// Of the sub-agents that are running.
+    links: Vec<(usize, Arc<Link>)>,
+    /// Whether someone saves what they post.
+    is_saved: bool,
 }
 
 /// What each call's future needs.
@@ -67,10 +76,13 @@ impl<'a> Driver<'a> {
             active: 0,
             running: FutureSet::new(),
             last_runs_alone: false,
-            is_paused: false,
+            waiting: Vec::new(),
+            decided: Vec::new(),
             failed_toolsets: Vec::new(),
             is_halted: false,
             jobs: None,
+            links: Vec::new(),
+            is_saved: false,
         }
     }
 
@@ -80,6 +92,30 @@ impl<'a> Driver<'a> {
 
     pub(crate) fn with_jobs(self, jobs: Option<Arc<Jobs>>) -> Self {
         Self { jobs, ..self }
+    }
+
+    pub(crate) fn saved(self, is_saved: bool) -> Self {
+        Self { is_saved, ..self }
+    }
+
+    pub(crate) fn links(&self) -> &[(usize, Arc<Link>)] {
+        &self.links
+    }
+
+    pub(crate) fn link(&self, index: usize) -> Option<&Link> {
+        self.links.iter().find(|(own, _)| *own == index).map(|(_, link)| &**link)
+    }
+
+    /// Gives a call that waits its next state, as [`PausedTurn::settle`] does. Gives its index, if there is one.
+    pub(crate) fn settle(&mut self, id: &str, state: impl FnOnce(&ToolCall<'_>) -> CallState) -> Option<usize> {
+        let mut idle = self.waiting.iter().chain(&self.decided).copied().chain(self.next..self.records.len());
+        let index = idle.find(|index| find_record(std::slice::from_mut(&mut self.records[*index]), id).is_some())?;
+        let (call, current) = find_record(std::slice::from_mut(&mut self.records[index]), id)?;
+        *current = state(call);
+        if let Some(place) = self.waiting.iter().position(|waiting| *waiting == index) {
+            self.decided.push(self.waiting.remove(place));
+        }
+        Some(index)
     }
 
     pub(crate) fn records(&self) -> &[CallRecord<'a>] {
@@ -130,7 +166,17 @@ impl<'a> Driver<'a> {
         if let Some(index) = self.reviewed.pop() {
             return Some(index);
         }
-        while let Some(record) = self.records.get(self.next).filter(|_| !self.is_halted) {
+        if self.shared.scope.is_cancelled() {
+            return self.line_up_for_refusal();
+        }
+        if self.is_halted || self.is_full() {
+            return None;
+        }
+        if !self.decided.is_empty() {
+            self.active += 1;
+            return Some(self.decided.remove(0));
+        }
+        while let Some(record) = self.records.get(self.next) {
             let index = self.next;
             if record.result().is_some() {
                 self.note_failure(index);
@@ -141,14 +187,14 @@ impl<'a> Driver<'a> {
             let runs_alone =
                 dispatcher.entry_for(&record.call, &record.state).is_some_and(|entry| entry.tool.flags.sequential);
             // A call that waits for approval is not over, so nothing that needs an order may pass it.
-            let must_wait = (runs_alone || self.last_runs_alone) && (self.active > 0 || self.is_paused);
-            if must_wait || self.active >= dispatcher.settings.max_concurrency {
+            let must_wait = (runs_alone || self.last_runs_alone) && (self.active > 0 || !self.waiting.is_empty());
+            if must_wait {
                 return None;
             }
             self.next += 1;
             self.last_runs_alone = runs_alone;
             if record.state.is_waiting() && !self.asks_again {
-                self.is_paused = true;
+                self.waiting.push(index);
                 continue;
             }
             self.active += 1;
@@ -157,27 +203,44 @@ impl<'a> Driver<'a> {
         None
     }
 
+    /// After a cancel no function starts, so there is no order to keep.
+    fn line_up_for_refusal(&mut self) -> Option<usize> {
+        let index = match self.waiting.pop().or(self.decided.pop()) {
+            Some(index) => index,
+            None => {
+                let index = (self.next..self.records.len()).find(|index| self.records[*index].result().is_none())?;
+                self.next = index + 1;
+                index
+            }
+        };
+        self.active += 1;
+        Some(index)
+    }
+
+    /// Calls in the background count too. They always leave room for one.
+    fn is_full(&self) -> bool {
+        let in_background = self.jobs.as_ref().map_or(0, |jobs| jobs.running());
+        self.active > 0 && self.active + in_background >= self.shared.toolbox.dispatcher().settings.max_concurrency
+    }
+
     /// Whether starting this call would start its function.
     pub(crate) fn would_run(&self, index: usize) -> bool {
-        let has_answer =
-            matches!(self.records[index].state, CallState::Denied(_) | CallState::Refused(_) | CallState::Answered(_));
-        !has_answer && !self.is_halted && !self.needs_review(index) && self.halted_toolset(index).is_none()
+        let is_stopped = self.is_halted || self.shared.scope.is_cancelled();
+        !has_answer(&self.records[index].state)
+            && !is_stopped
+            && !self.needs_review(index)
+            && self.halted_toolset(index).is_none()
     }
 
     pub(crate) fn start(&mut self, index: usize) {
         let (shared, call) = (self.shared.clone(), self.records[index].call.clone());
-        if let Some(toolset) = self.halted_toolset(index) {
-            let halted = ToolResult::failed(&call, Failure::Unavailable, halted_text(toolset).into());
-            self.records[index].state = CallState::Refused(halted);
-        }
-        if self.is_halted {
-            match &self.records[index].state {
-                CallState::Queued => self.records[index].state = CallState::Refused(after_fatal_error(&call)),
-                CallState::Denied(_) | CallState::Refused(_) | CallState::Answered(_) => {}
-                // It keeps its decision for a later run.
-                _ if shared.scope.can_pause => return self.active -= 1,
-                _ => self.records[index].state = CallState::Refused(after_fatal_error(&call)),
-            }
+        let nested = match &self.records[index].state {
+            CallState::Nested(nested) => Some((**nested).clone()),
+            _ => None,
+        };
+        if !self.refuse_if_stopped(index) {
+            self.active -= 1;
+            return self.waiting.push(index);
         }
         if self.needs_review(index) {
             self.running.push(Box::pin(async move {
@@ -186,17 +249,26 @@ impl<'a> Driver<'a> {
             }));
             return;
         }
-        let state = if self.would_run(index) {
+        let entry = shared.toolbox.dispatcher().entry_for(&call, &self.records[index].state);
+        let is_agent = entry.is_some_and(|entry| entry.tool.agent.is_some());
+        // A cancel that comes only now is seen by the dispatcher.
+        let has_started = !has_answer(&self.records[index].state);
+        let jobs = if has_started && call.caller == Caller::Direct && call.toolset.is_none() {
+            self.jobs.clone()
+        } else {
+            None
+        };
+        let is_background = jobs.as_ref().is_some_and(|jobs| self.runs_in_background(index, jobs));
+        let state = if has_started {
             std::mem::replace(&mut self.records[index].state, CallState::Running)
         } else {
             self.records[index].state.clone()
         };
-        let has_started = matches!(self.records[index].state, CallState::Running);
-        match self.jobs.clone().filter(|_| has_started && call.caller == Caller::Direct && call.toolset.is_none()) {
+        match jobs {
             Some(jobs) if call.name == WAIT_TOOL && shared.toolbox.dispatcher().tools.get(WAIT_TOOL).is_none() => {
                 self.running.push(Box::pin(async move { (index, CallState::Done(jobs.wait(&call).await), None) }));
             }
-            Some(jobs) if self.runs_in_background(&call, &state) => {
+            Some(jobs) if is_background => {
                 let running = ToolResult::new(&call, RUNNING.into()).with_running(true);
                 self.running.push(Box::pin(std::future::ready((index, CallState::Done(running), None))));
                 let own = Arc::new(call.to_static());
@@ -208,20 +280,48 @@ impl<'a> Driver<'a> {
                 };
                 jobs.start(&call.id, Box::pin(job));
             }
+            _ if is_agent => {
+                let link = Arc::new(Link::new(nested, self.is_saved));
+                self.links.push((index, link.clone()));
+                self.running
+                    .push(Box::pin(async move { (index, run_agent(&shared, &call, &state, link).await, None) }));
+            }
             _ => self.running.push(Box::pin(async move {
                 let result = shared.toolbox.dispatcher().dispatch(&shared.scope, &call, &state).await;
-                match Nested::in_result(&result) {
-                    Some(nested) => (index, CallState::Nested(Box::new(nested.clone())), None),
-                    None => (index, CallState::Done(result), None),
-                }
+                (index, CallState::Done(result), None)
             })),
         }
     }
 
-    fn runs_in_background(&self, call: &ToolCall<'_>, state: &CallState) -> bool {
-        let entry = self.shared.toolbox.dispatcher().entry_for(call, state);
-        let is_background = entry.is_some_and(|entry| entry.tool.flags.background && !entry.tool.flags.ends_run);
-        is_background && !matches!(state, CallState::Nested(_))
+    /// Gives a call that may no longer run its refusal. `false` if it keeps its decision for a later run instead.
+    fn refuse_if_stopped(&mut self, index: usize) -> bool {
+        let (CallRecord { call, state }, scope) = (&self.records[index], &self.shared.scope);
+        let refusal = match (state, self.halted_toolset(index)) {
+            (_, Some(toolset)) => ToolResult::failed(call, Failure::Unavailable, halted_text(toolset).into()),
+            _ if has_answer(state) => return true,
+            (CallState::Nested(_), _) if scope.is_cancelled() => cancelled(call),
+            _ if scope.is_cancelled() => cancelled_before_start(call),
+            _ if !self.is_halted => return true,
+            _ if scope.can_pause && !matches!(state, CallState::Queued) => return false,
+            _ => after_fatal_error(call),
+        };
+        self.records[index].state = CallState::Refused(refusal);
+        true
+    }
+
+    /// A call that others must wait for, or that may have to pause, runs as an ordinary one.
+    fn runs_in_background(&self, index: usize, jobs: &Jobs) -> bool {
+        let dispatcher = self.shared.toolbox.dispatcher();
+        let tool_of =
+            |record: &CallRecord<'_>| dispatcher.entry_for(&record.call, &record.state).map(|entry| &entry.tool);
+        let record = &self.records[index];
+        let Some(tool) = tool_of(record).filter(|tool| tool.flags.background && !tool.flags.ends_run) else {
+            return false;
+        };
+        let may_pause =
+            matches!(record.state, CallState::Nested(_)) || tool.agent.as_ref().is_some_and(|agent| agent.may_pause);
+        let is_awaited = self.records[index..].iter().filter_map(tool_of).any(|tool| tool.flags.sequential);
+        !may_pause && !is_awaited && jobs.running() + 1 < dispatcher.settings.max_concurrency
     }
 
     /// The name and the result of a call that has succeeded, and whose tool then ends the run.
@@ -242,6 +342,7 @@ impl<'a> Driver<'a> {
     /// The next call whose state has changed, or `None` while nothing is running.
     pub(crate) fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<usize>> {
         let Some((index, state, input)) = ready!(self.running.poll_next(context)) else { return Poll::Ready(None) };
+        self.links.retain(|(own, _)| *own != index);
         let record = &mut self.records[index];
         if let Some(input) = input {
             record.call = Arc::new(record.call.with_input(input));
@@ -254,7 +355,7 @@ impl<'a> Driver<'a> {
             }
             CallState::AwaitingDecision | CallState::Nested(_) => {
                 self.active -= 1;
-                self.is_paused = true;
+                self.waiting.push(index);
             }
             _ => self.reviewed.push(index),
         }
@@ -301,6 +402,22 @@ impl<'a> Driver<'a> {
             self.failed_toolsets.push(toolset.to_owned());
         }
     }
+}
+
+/// A sub-agent that pauses never returns, so no hook around it takes that for a result.
+async fn run_agent(shared: &Shared, call: &ToolCall<'_>, state: &CallState, link: Arc<Link>) -> CallState {
+    let scope = Scope { link: Some(link.clone()), ..shared.scope.clone() };
+    let running = shared.toolbox.dispatcher().dispatch(&scope, call, state);
+    let result = if scope.can_pause { unless(link.paused(), running).await } else { Some(running.await) };
+    match (result, link.latest()) {
+        (Some(result), _) => CallState::Done(result),
+        (None, Some(nested)) => CallState::Nested(Box::new(nested)),
+        (None, None) => CallState::Queued,
+    }
+}
+
+fn has_answer(state: &CallState) -> bool {
+    matches!(state, CallState::Denied(_) | CallState::Refused(_) | CallState::Answered(_))
 }
 
 fn after_fatal_error(call: &ToolCall<'_>) -> ToolResult {

@@ -21,6 +21,8 @@ struct State {
     /// Of both.
     ids: HashSet<String>,
     waiters: Vec<Waker>,
+    /// Whether the user has written, so that the model is not to wait.
+    is_interrupted: bool,
 }
 
 impl Jobs {
@@ -30,6 +32,7 @@ impl Jobs {
             finished: Vec::new(),
             ids: HashSet::new(),
             waiters: Vec::new(),
+            is_interrupted: false,
         }))
     }
 
@@ -52,6 +55,16 @@ impl Jobs {
         !self.state().ids.is_empty()
     }
 
+    pub(crate) fn running(&self) -> usize {
+        self.state().running.len()
+    }
+
+    pub(crate) fn set_interrupted(&self, is_interrupted: bool) {
+        let mut state = self.state();
+        state.is_interrupted = is_interrupted;
+        state.waiters.drain(..).for_each(Waker::wake);
+    }
+
     pub(crate) fn has(&self, id: &str) -> bool {
         self.state().ids.contains(id)
     }
@@ -65,11 +78,11 @@ impl Jobs {
         finished
     }
 
-    /// Waits until one has finished, or none is running.
+    /// Waits until one has finished, none is running, or the wait is interrupted.
     pub(crate) async fn next_result(&self) {
         poll_fn(|context| {
             let mut state = self.state();
-            if !state.finished.is_empty() || state.running.is_empty() {
+            if !state.finished.is_empty() || state.running.is_empty() || state.is_interrupted {
                 return Poll::Ready(());
             }
             if !state.waiters.iter().any(|waiter| waiter.will_wake(context.waker())) {
@@ -84,6 +97,7 @@ impl Jobs {
     pub(super) async fn wait(&self, call: &ToolCall<'_>) -> ToolResult {
         let text = match within(wait_time(&call.input), self.next_result()).await {
             None => "No result is ready yet.",
+            Some(()) if self.state().is_interrupted => "The user has written.",
             Some(()) if self.has_any() => "A result is ready.",
             Some(()) => "No call is running.",
         };

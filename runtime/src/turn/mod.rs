@@ -12,6 +12,6 @@ pub(crate) use self::driver::Driver;
 pub(crate) use self::jobs::Jobs;
 pub use self::message::UserMessage;
 pub use self::outcome::{RespondError, TurnOutcome};
-pub(crate) use self::paused::not_run;
 pub use self::paused::{NotPending, PausedTurn, PendingCall};
+pub(crate) use self::paused::{not_run, state_after};
 pub use self::respond::Turn;

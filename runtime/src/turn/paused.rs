@@ -2,14 +2,15 @@
 
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::format::{load_turn, save_turn};
-use crate::content::{CallRecord, CallState, Failure, Output, ToolCall, ToolResult};
+use crate::content::{CallRecord, CallState, Failure, Nested, Output, ToolCall, ToolResult};
 use crate::stored::turn as stored;
-use crate::toolbox::{Decision, stopped_for_approval};
+use crate::toolbox::{Decision, report, stopped_for_approval};
 use crate::util::json::{clone_to_depth, quoted};
 use crate::wire::anthropic::message::BlockRef;
 use crate::wire::anthropic::results::read_result;
@@ -64,11 +65,7 @@ impl PausedTurn {
     ///
     /// If no call with this id was left for approval.
     pub fn decide(&mut self, id: &str, decision: Decision) -> Result<(), NotPending> {
-        self.settle(id, |_| match decision {
-            Decision::Allow => CallState::Approved,
-            Decision::Deny(reason) => CallState::Denied(reason),
-            Decision::Later => CallState::AwaitingDecision,
-        })
+        self.settle(id, |_| state_after(decision))
     }
 
     /// Allows a call with `input` in place of its own. The result tells the model of the edit.
@@ -99,8 +96,8 @@ impl PausedTurn {
         id: &str,
         state: impl FnOnce(&ToolCall<'_>) -> CallState,
     ) -> Result<(), NotPending> {
-        let record = find_record(&mut self.records, id).ok_or_else(|| NotPending(id.to_owned()))?;
-        record.state = state(&record.call);
+        let (call, current) = find_record(&mut self.records, id).ok_or_else(|| NotPending(id.to_owned()))?;
+        *current = state(call);
         Ok(())
     }
 
@@ -116,12 +113,22 @@ impl PausedTurn {
         self.records.iter().all(|record| record.result().is_some())
     }
 
+    /// Whether a call waits for a decision, or has had one and has not yet run.
+    pub(crate) fn involves_a_decision(&self) -> bool {
+        self.decidable()
+            .any(|record| !matches!(record.state, CallState::Queued | CallState::Refused(_) | CallState::Done(_)))
+    }
+
+    pub(crate) fn has_decided_call(&self) -> bool {
+        self.decidable().any(|record| record.state.is_allowed() || matches!(record.state, CallState::Denied(_)))
+    }
+
     pub(crate) fn has_allowed_call(&self) -> bool {
         self.records.iter().any(|record| record.state.is_allowed())
     }
 
-    /// Answers every call that nobody has decided on as not run.
-    pub(crate) fn abandon_undecided(&mut self) {
+    /// Answers every call that nobody has decided on with what stands for it in `results`.
+    pub(crate) fn abandon_undecided(&mut self, results: &[BlockRef<'_>]) {
         for record in &mut self.records {
             let is_allowed = record.state.is_allowed();
             match &mut record.state {
@@ -131,7 +138,7 @@ impl PausedTurn {
                     }
                 }
                 CallState::Queued | CallState::AwaitingDecision | CallState::Nested(_) => {
-                    record.state = CallState::Done(not_run(record));
+                    record.state = abandoned(record, results);
                 }
                 _ => {}
             }
@@ -153,7 +160,15 @@ impl PausedTurn {
     }
 
     /// Takes over what the program has changed in the calls and their results, so that no old copy stays here.
-    pub(crate) fn follow_edit(&mut self, old_calls: &[BlockRef<'_>], calls: &[BlockRef<'_>], results: &[BlockRef<'_>]) {
+    ///
+    /// A sub-agent never starts anew. `follow` gives it as it goes on, or `None` if it must end.
+    pub(crate) fn follow_edit(
+        &mut self,
+        old_calls: &[BlockRef<'_>],
+        calls: &[BlockRef<'_>],
+        results: &[BlockRef<'_>],
+        follow: &dyn Fn(&str, &Nested) -> Option<Nested>,
+    ) {
         self.records.retain(|record| calls.iter().any(|call| call.id() == Some(&record.call.id)));
         for record in &mut self.records {
             let id = Some(&*record.call.id);
@@ -161,6 +176,14 @@ impl PausedTurn {
                 if let Some(result) = results.iter().find(|result| result.answers() == id) {
                     let failure = if result.is_error() { done.failure().or(Some(Failure::Error)) } else { None };
                     *done = read_result(&record.call, result.0, failure);
+                }
+            } else if let CallState::Nested(nested) = &record.state {
+                record.state = match follow(&record.call.id, nested) {
+                    Some(nested) => CallState::Nested(Box::new(nested)),
+                    None => abandoned(record, results),
+                };
+                if let Some(call) = calls.iter().find(|call| call.id() == id).and_then(|block| block.as_call()) {
+                    record.call = Arc::new(call.to_static());
                 }
             } else if let Some(block) = calls.iter().find(|call| call.id() == id)
                 && !old_calls.iter().any(|old| old.0 == block.0)
@@ -172,19 +195,52 @@ impl PausedTurn {
     }
 }
 
-fn find_record<'a>(records: &'a mut [CallRecord<'static>], id: &str) -> Option<&'a mut CallRecord<'static>> {
-    records.iter_mut().find_map(|record| match record.state {
-        CallState::Nested(ref mut nested) => find_record(&mut nested.waiting, id),
-        CallState::Queued | CallState::Refused(_) | CallState::Running | CallState::Done(_) => None,
-        _ if record.call.id == id => Some(record),
-        _ => None,
-    })
+pub(crate) fn state_after(decision: Decision) -> CallState {
+    match decision {
+        Decision::Allow => CallState::Approved,
+        Decision::Deny(reason) => CallState::Denied(reason),
+        Decision::Later => CallState::AwaitingDecision,
+    }
 }
 
-/// What stands for a call until it starts, and for good if its turn is abandoned.
-pub(crate) fn not_run(CallRecord { call, state }: &CallRecord<'_>) -> ToolResult {
-    if let CallState::Nested(_) = state {
-        return stopped_for_approval(call);
+pub(super) fn find_record<'a, 'c>(
+    records: &'a mut [CallRecord<'c>],
+    id: &str,
+) -> Option<(&'a ToolCall<'c>, &'a mut CallState)> {
+    for CallRecord { call, state } in records {
+        match state {
+            CallState::Nested(nested) => {
+                if let Some(found) = find_record(&mut nested.waiting, id) {
+                    return Some(found);
+                }
+            }
+            CallState::Queued | CallState::Refused(_) | CallState::Running | CallState::Done(_) => {}
+            _ if call.id == id => return Some((call, state)),
+            _ => {}
+        }
+    }
+    None
+}
+
+fn abandoned(record: &CallRecord<'_>, results: &[BlockRef<'_>]) -> CallState {
+    let standing = not_run(record, false);
+    match results.iter().find(|result| result.answers() == Some(&record.call.id)) {
+        Some(result) if result.is_error() => CallState::Done(read_result(&record.call, result.0, standing.failure())),
+        Some(result) => CallState::Done(read_result(&record.call, result.0, None)),
+        None => CallState::Done(standing),
+    }
+}
+
+/// What stands for a call until it starts, and for good if its turn is abandoned. For a sub-agent, see [`report`].
+pub(crate) fn not_run(CallRecord { call, state }: &CallRecord<'_>, details: bool) -> ToolResult {
+    if let CallState::Nested(nested) = state {
+        let mut result = if nested.waiting.is_empty() {
+            ToolResult::failed(call, Failure::Unavailable, "This call was interrupted before it gave a result.".into())
+        } else {
+            stopped_for_approval(call)
+        };
+        result.set_content(format!("{}\n{}", result.text(), report(nested, details)));
+        return result;
     }
     let text = "This call did not run: the turn was paused before it, and not resumed.";
     ToolResult::failed(call, Failure::Unavailable, text.into())
@@ -212,7 +268,7 @@ impl<'de> Deserialize<'de> for PausedTurn {
 
 /// The id given to [`PausedTurn::decide`] is not that of a call left for approval.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct NotPending(String);
+pub struct NotPending(pub(crate) String);
 
 impl fmt::Display for NotPending {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -165,7 +165,10 @@ impl Turn {
 
     pub(crate) fn check_disabled(&self) -> Result<(), RespondError> {
         let tools = &self.toolbox.dispatcher().tools;
-        if let Some(name) = self.scope.disabled.iter().find(|name| tools.get(name).is_none()) {
+        let agents = || tools.iter().filter_map(|entry| entry.tool.agent.as_ref());
+        let is_inside =
+            |name: &String| self.scope.reaches_sub_agents && agents().any(|agent| agent.tool_names.contains(name));
+        if let Some(name) = self.scope.disabled.iter().find(|name| tools.get(name).is_none() && !is_inside(name)) {
             let nearest = nearest(name, tools.iter().map(|entry| entry.name())).first().map(|name| (*name).to_owned());
             return Err(RespondError::UnknownDisabledTool { name: name.clone(), nearest });
         }
@@ -188,7 +191,8 @@ impl Turn {
             for CallRecord { call, .. } in nested.waiting.iter().filter(will_run) {
                 let is_missing =
                     |(name, wanted): &&(String, Wanted)| *name == call.name && !(wanted.is_in)(&self.scope.context);
-                if let Some((tool, wanted)) = entry.tool.inner_context.iter().find(is_missing) {
+                if let Some((tool, wanted)) = entry.tool.agent.iter().flat_map(|agent| &agent.context).find(is_missing)
+                {
                     return Err(RespondError::MissingContext {
                         id: call.id.to_string(),
                         tool: tool.clone(),

@@ -1,6 +1,7 @@
 //! Helpers that know nothing of tools or of the API.
 
 pub(crate) mod alias;
+pub(crate) mod cancel;
 pub(crate) mod digits;
 pub(crate) mod error;
 pub(crate) mod file;
@@ -10,5 +11,6 @@ pub(crate) mod hash;
 pub(crate) mod json;
 pub(crate) mod marked_error;
 pub(crate) mod queue;
+pub(crate) mod signal;
 pub(crate) mod sort;
 pub(crate) mod thread;

@@ -16,7 +16,7 @@ use super::prepare::{Context, Prepared, prepare};
 use crate::content::{CacheTtl, Definition};
 use crate::rules::names::is_tool_name;
 use crate::schema::{StrictCost, StrictLimits};
-use crate::tool::Tool;
+use crate::tool::{Mark, Tool};
 use crate::toolbox::advice::{AdviceKind, Advise};
 use crate::toolbox::dispatch::Dispatcher;
 use crate::toolbox::index::ToolIndex;
@@ -39,6 +39,10 @@ pub(crate) struct ToolboxInner {
     /// What the strict tools leave of the limits that they share with an output format.
     pub(crate) strict_room: StrictCost,
     pub(crate) strict_limits: StrictLimits,
+    /// The marks of the tools that the API runs.
+    pub(crate) remote_marks: Vec<(String, Mark)>,
+    /// In a view: the names that it hides.
+    pub(crate) withheld: Vec<String>,
 }
 
 pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
@@ -98,6 +102,8 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
         mcp_servers: config.mcp_servers.into_iter().map(|server| server.server).collect(),
         strict_room,
         strict_limits,
+        remote_marks,
+        withheld: Vec::new(),
     };
     if let Some(advise) = config.advise {
         refuse_advice(&toolbox, advise, &config.denied_advice)?;

@@ -39,8 +39,7 @@ pub(super) fn check_data_theft<'a>(
     let marked = |mark: Mark| {
         let mut names: Vec<String> = Vec::new();
         for entry in entries.clone().flat_map(Entry::runnable) {
-            let mut flags = entry.tool.flags;
-            if *mark.flag(&mut flags) && !(mark == Mark::SendsOut && flags.approval) {
+            if mark.is_on(entry.tool.flags) {
                 names.push(entry.label());
             }
         }

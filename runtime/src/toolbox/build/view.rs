@@ -60,5 +60,13 @@ pub(crate) fn view(whole: &ToolboxInner, names: &[String], keeps_named: bool) ->
         mcp_servers,
         strict_room,
         strict_limits: whole.strict_limits,
+        remote_marks: whole.remote_marks.iter().filter(|(name, _)| keep(name)).cloned().collect(),
+        withheld: whole
+            .withheld
+            .iter()
+            .map(String::as_str)
+            .chain(known.iter().copied().filter(|name| !keep(name)))
+            .map(str::to_owned)
+            .collect(),
     })
 }

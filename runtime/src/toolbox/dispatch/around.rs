@@ -1,4 +1,5 @@
-//! The uncommon ways to run a function: inside hooks, on a thread, or after its turn with `&mut self`.
+//! The uncommon ways to run a function: inside hooks, on a thread, after its turn with `&mut self`, as a sub-agent
+//! or in a run that can be cancelled.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,13 +8,18 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::failures::{invalid_input, panicked, still_running, subject, unavailable};
+use super::failures::{
+    cancelled, cancelled_before_start, invalid_input, panicked, still_running, stopped_for_approval, subject,
+    unavailable,
+};
 use super::invoke::{CallEnd, input_of, run_before_hooks, start};
+use super::scope::RunLimits;
 use crate::content::{Failure, Output, ToolCall, ToolResult};
-use crate::tool::Call;
+use crate::tool::{Call, Link};
 use crate::toolbox::entry::Entry;
 use crate::toolbox::settings::Settings;
-use crate::util::guard::{BoxFuture, Caught, within, within_running_time};
+use crate::util::cancel::{Cancel, CancelGuard};
+use crate::util::guard::{BoxFuture, Caught, unless, within, within_running_time};
 use crate::util::queue::Ticket;
 use crate::util::thread::on_thread;
 
@@ -34,6 +40,8 @@ pub(super) struct Task {
     pub(super) hooks: Vec<AroundHook>,
     pub(super) tool_call: ToolCall<'static>,
     pub(super) call: Call,
+    pub(super) limits: Option<Arc<RunLimits>>,
+    pub(super) can_pause: bool,
 }
 
 impl Next {
@@ -78,7 +86,25 @@ impl fmt::Debug for Next {
 
 impl Task {
     pub(super) async fn start(self, input: Value) -> ToolResult {
-        Next { task: Arc::new(self), depth: 0 }.run_checked(input).await
+        let next = Next { task: Arc::new(self), depth: 0 };
+        let Self { tool_call, limits, .. } = &*next.task;
+        let link = next.task.link();
+        let running = async {
+            match link {
+                Some(link) if !next.task.can_pause => unless(link.paused(), next.run_checked(input))
+                    .await
+                    .unwrap_or_else(|| stopped_for_approval(tool_call)),
+                _ => next.run_checked(input).await,
+            }
+        };
+        let Some(limits) = limits else { return running.await };
+        // A sub-agent gives its own calls the grace first.
+        let grace = limits.grace.saturating_mul(if link.is_some() { 2 } else { 1 });
+        unless(limits.cancelled_for(grace), running).await.unwrap_or_else(|| cancelled(tool_call))
+    }
+
+    fn link(&self) -> Option<&Arc<Link>> {
+        self.call.context.get()
     }
 
     async fn run(self: &Arc<Self>, value: Value) -> ToolResult {
@@ -95,6 +121,14 @@ impl Task {
                 return unavailable(tool_call, "it is still busy with another call. Try again later");
             }
         }
+        // As late as it can be, since a hook or the wait for its turn may have taken long.
+        match &self.limits {
+            Some(limits) if limits.cancel.is_cancelled() => return cancelled_before_start(tool_call),
+            Some(limits) if (limits.is_over_budget)() => {
+                return unavailable(tool_call, "the run has spent its budget of tokens");
+            }
+            _ => {}
+        }
         if let Err(refusal) = run_before_hooks(settings, tool_call, call, &value) {
             return *refusal;
         }
@@ -103,7 +137,7 @@ impl Task {
             return self.run_on_thread(value, turn, limit).await;
         }
         let input = input_of(entry, &value, &settings.state, call);
-        let end = match with_limit(limit, start(entry, &input, &value, call)).await {
+        let end = match with_limit(limit, call, start(entry, &input, &value, call)).await {
             Ok(caught) => caught.into(),
             Err(limit) => CallEnd::TimedOut(limit),
         };
@@ -117,14 +151,20 @@ impl Task {
         turn: Option<Ticket>,
         limit: Option<Duration>,
     ) -> ToolResult {
-        let task = self.clone();
+        let (task, mut call) = (self.clone(), self.call.clone());
+        // The thread hears of it when nobody waits for its result any more.
+        let waiting = CancelGuard(Cancel::default());
+        if let Some(run) = call.context.get() {
+            waiting.0.follow(run);
+        }
+        call.context.insert(waiting.0.clone());
         #[cfg(feature = "tracing")]
         let span = tracing::Span::current();
         let work = move || {
             #[cfg(feature = "tracing")]
             let _inside = span.enter();
             let _turn = turn;
-            let Self { entry, settings, tool_call, call, .. } = &*task;
+            let (Self { entry, settings, tool_call, .. }, call) = (&*task, &call);
             let input = input_of(entry, &value, &settings.state, call);
             let mut running = std::pin::pin!(start(entry, &input, &value, call));
             let end = match running.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
@@ -133,7 +173,7 @@ impl Task {
             };
             end.into_result(entry, tool_call, &input)
         };
-        match with_limit(limit, on_thread(work)).await {
+        match with_limit(limit, &self.call, on_thread(work)).await {
             Ok(Ok(result)) => result,
             Ok(Err(error)) => {
                 unavailable(&self.tool_call, &format!("no thread could be started ({error}). Try again later"))
@@ -144,9 +184,9 @@ impl Task {
 }
 
 /// `Err` is the limit, once it has passed.
-async fn with_limit<T>(limit: Option<Duration>, future: impl Future<Output = T>) -> Result<T, Duration> {
+async fn with_limit<T>(limit: Option<Duration>, call: &Call, future: impl Future<Output = T>) -> Result<T, Duration> {
     match limit {
-        Some(limit) => within_running_time(limit, future).await.ok_or(limit),
+        Some(limit) => within_running_time(limit, call.context.get(), future).await.ok_or(limit),
         None => Ok(future.await),
     }
 }

@@ -9,6 +9,9 @@ use crate::schema::Problems;
 use crate::toolbox::entry::Entry;
 use crate::util::json::{excerpt, is_deeper_than};
 
+/// A later run knows an interrupted call by this text, so it must not change.
+pub(crate) const INTERRUPTED: &str =
+    "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
 pub(super) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
 pub(super) const NOBODY_TO_ANSWER: &str = "its result must come from elsewhere, which cannot be awaited here";
 
@@ -85,4 +88,18 @@ pub(crate) fn stopped_for_approval(tool_call: &ToolCall<'_>) -> ToolResult {
         subject(tool_call)
     );
     ToolResult::failed(tool_call, Failure::Denied, text)
+}
+
+#[cold]
+pub(crate) fn cancelled_before_start(tool_call: &ToolCall<'_>) -> ToolResult {
+    unavailable(tool_call, "a person stopped the run before it")
+}
+
+#[cold]
+pub(crate) fn cancelled(tool_call: &ToolCall<'_>) -> ToolResult {
+    let text = format!(
+        "{} was cut short, because a person stopped the run. Its effect is unknown: check before you call it again.",
+        subject(tool_call)
+    );
+    ToolResult::failed(tool_call, Failure::Unavailable, text)
 }

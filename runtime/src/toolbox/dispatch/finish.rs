@@ -1,10 +1,12 @@
 //! The last steps for every result: the hooks, the API's rules and the cap.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::failures::{edit_note, subject};
+use super::report::report;
 use crate::content::{CallState, Failure, ToolCall, ToolResult};
-use crate::tool::Call;
+use crate::tool::{Call, Link};
 use crate::toolbox::index::ToolIndex;
 use crate::toolbox::settings::Settings;
 use crate::util::guard::catch;
@@ -29,6 +31,11 @@ pub(super) fn finish(
     {
         let shown = catch(|| text_for_model(error)).ok().flatten().filter(|text| !is_blank(text));
         result.set_content(shown.unwrap_or_else(|| format!("{} failed.", subject(tool_call))));
+    }
+    if result.is_error()
+        && let Some(nested) = call.context.get::<Arc<Link>>().and_then(|link| link.latest())
+    {
+        result.set_content(format!("{}\n{}", result.text(), report(&nested, true)));
     }
     if let CallState::Edited(input) = state {
         result.prepend(&edit_note(input));

@@ -6,6 +6,7 @@ mod around;
 mod failures;
 mod finish;
 mod invoke;
+mod report;
 mod scope;
 #[cfg(feature = "tracing")]
 mod trace;
@@ -21,17 +22,18 @@ use self::approval::ask;
 pub(crate) use self::around::AroundHook;
 pub use self::around::Next;
 use self::around::Task;
-pub(crate) use self::failures::stopped_for_approval;
+pub(crate) use self::failures::{INTERRUPTED, cancelled, cancelled_before_start, stopped_for_approval};
 use self::failures::{NOBODY_TO_ANSWER, NOBODY_TO_ASK, denied, unavailable};
 use self::finish::finish;
 use self::invoke::{CallEnd, input_of, run_before_hooks, start};
-pub(crate) use self::scope::Scope;
+pub(crate) use self::report::report;
+pub(crate) use self::scope::{RunLimits, Scope};
 use super::entry::Entry;
 use super::index::ToolIndex;
 use super::settings::{Decision, Settings};
-use crate::content::{CallState, Nested, ToolCall, ToolResult};
+use crate::content::{CallState, ToolCall, ToolResult};
 use crate::tool::Call;
-use crate::util::guard::{now_if, within_running_time};
+use crate::util::guard::{now_if, unless, within_running_time};
 
 /// The tools that run here, and how to run them.
 pub(crate) struct Dispatcher {
@@ -59,6 +61,9 @@ impl Dispatcher {
         let settings = &self.settings;
         let entry = self.entry_for(tool_call, state);
         let mut call = call_of(entry.map(|entry| &**entry), scope, tool_call);
+        if entry.is_some_and(|entry| entry.tool.agent.is_some()) {
+            call.context.insert(scope.link.clone().unwrap_or_default());
+        }
         let mut duration = Duration::ZERO;
         let mut result = 'result: {
             let Some(entry) = entry else { break 'result admit::unknown_tool(&self.tools, scope, tool_call) };
@@ -66,11 +71,12 @@ impl Dispatcher {
                 Ok(value) => value,
                 Err(refusal) => break 'result *refusal,
             };
-            if let CallState::Nested(nested) = state {
-                call.context.insert(Nested::clone(nested));
+            let has_begun = matches!(state, CallState::Nested(_));
+            if has_begun && entry.tool.agent.is_none() {
+                break 'result stopped_for_approval(tool_call);
             } else if entry.tool.flags.external {
                 break 'result unavailable(tool_call, NOBODY_TO_ANSWER);
-            } else if entry.tool.flags.approval && !state.is_allowed() {
+            } else if entry.tool.flags.approval && !state.is_allowed() && !has_begun {
                 match Box::pin(ask(entry, settings, tool_call, &call, &value)).await {
                     Ok((Decision::Allow, input)) => value = Cow::Owned(input),
                     Ok((Decision::Later, _)) => break 'result denied(tool_call, NOBODY_TO_ASK),
@@ -79,9 +85,10 @@ impl Dispatcher {
                 }
             }
             let takes_turns = entry.tool.receiver().is_some_and(|receiver| receiver.queue.is_some());
-            if takes_turns || entry.tool.flags.blocking || !self.around.is_empty() {
+            let can_be_stopped = scope.limits.is_some() || entry.tool.agent.is_some();
+            if takes_turns || can_be_stopped || entry.tool.flags.blocking || !self.around.is_empty() {
                 let started = now_if(true);
-                let result = Box::pin(self.task(entry, tool_call, &call).start(value.into_owned())).await;
+                let result = Box::pin(self.task(entry, scope, tool_call, &call).start(value.into_owned())).await;
                 duration = started.map_or(Duration::ZERO, |started| started.elapsed());
                 break 'result result;
             }
@@ -92,20 +99,14 @@ impl Dispatcher {
             let started = now_if(!settings.after.is_empty());
             let running = start(entry, &input, &value, &call);
             let end = match entry.tool.timeout.or(settings.timeout) {
-                Some(limit) => {
-                    Box::pin(within_running_time(limit, running)).await.map_or(CallEnd::TimedOut(limit), CallEnd::from)
-                }
+                Some(limit) => Box::pin(within_running_time(limit, call.context.get(), running))
+                    .await
+                    .map_or(CallEnd::TimedOut(limit), CallEnd::from),
                 None => running.await.into(),
             };
             duration = started.map_or(Duration::ZERO, |started| started.elapsed());
             end.into_result(entry, tool_call, &input)
         };
-        if Nested::in_result(&result).is_some() {
-            if scope.can_pause {
-                return result;
-            }
-            result = stopped_for_approval(tool_call);
-        }
         finish(&self.tools, settings, tool_call, &call, &mut result, duration, state);
         result
     }
@@ -122,9 +123,17 @@ impl Dispatcher {
     }
 
     #[cold]
-    fn task(&self, entry: &Arc<Entry>, tool_call: &ToolCall<'_>, call: &Call) -> Task {
+    fn task(&self, entry: &Arc<Entry>, scope: &Scope, tool_call: &ToolCall<'_>, call: &Call) -> Task {
         let (entry, settings, hooks) = (entry.clone(), self.settings.clone(), self.around.clone());
-        Task { entry, settings, hooks, tool_call: tool_call.with_input(Value::Null), call: call.clone() }
+        Task {
+            entry,
+            settings,
+            hooks,
+            tool_call: tool_call.with_input(Value::Null),
+            call: call.clone(),
+            limits: scope.limits.clone(),
+            can_pause: scope.can_pause,
+        }
     }
 
     /// Puts a call to the approval hook, and runs nothing. Gives its next state, and the input that was judged.
@@ -132,7 +141,12 @@ impl Dispatcher {
         let Some(entry) = self.tools.for_call(tool_call) else { return (CallState::Queued, None) };
         let call = call_of(Some(entry), scope, tool_call);
         let asked = match admit(entry, &self.settings, scope, tool_call, &CallState::Queued) {
-            Ok(value) => ask(entry, &self.settings, tool_call, &call, &value).await,
+            Ok(value) => {
+                let asking = ask(entry, &self.settings, tool_call, &call, &value);
+                unless(call.cancelled(), asking)
+                    .await
+                    .unwrap_or_else(|| Err(Box::new(cancelled_before_start(tool_call))))
+            }
             Err(refusal) => Err(refusal),
         };
         match asked {

@@ -1,18 +1,65 @@
 //! What holds for every call of one turn.
 
-use crate::tool::TypeMap;
-use crate::toolbox::entry::Entry;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
 
-#[derive(Clone, Debug)]
+use crate::tool::{Link, TypeMap};
+use crate::toolbox::entry::Entry;
+use crate::util::cancel::Cancel;
+use crate::util::guard::{now_if, sleep};
+
+#[derive(Clone)]
 pub(crate) struct Scope {
     pub(crate) context: TypeMap,
     pub(crate) disabled: Vec<String>,
     /// Whether a call can be left to wait for a decision.
     pub(crate) can_pause: bool,
+    /// Whether a disabled name may be that of a sub-agent's tool.
+    pub(crate) reaches_sub_agents: bool,
+    /// `Some` in a run that can be stopped from outside.
+    pub(crate) limits: Option<Arc<RunLimits>>,
+    /// In the scope of one call of a sub-agent.
+    pub(crate) link: Option<Arc<Link>>,
+}
+
+pub(crate) struct RunLimits {
+    pub(crate) cancel: Cancel,
+    /// How long a call may go on after that.
+    pub(crate) grace: Duration,
+    /// Whether a run above this one has spent its budget.
+    pub(crate) is_over_budget: Box<dyn Fn() -> bool + Send + Sync>,
+}
+
+impl RunLimits {
+    pub(super) async fn cancelled_for(&self, time: Duration) {
+        self.cancel.cancelled().await;
+        if now_if(!time.is_zero()).is_some() {
+            sleep(time).await;
+        }
+    }
+}
+
+impl fmt::Debug for Scope {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut scope = formatter.debug_struct("Scope");
+        scope.field("context", &self.context).field("disabled", &self.disabled).finish_non_exhaustive()
+    }
 }
 
 impl Scope {
-    pub(crate) const EMPTY: Self = Self { context: TypeMap::EMPTY, disabled: Vec::new(), can_pause: false };
+    pub(crate) const EMPTY: Self = Self {
+        context: TypeMap::EMPTY,
+        disabled: Vec::new(),
+        can_pause: false,
+        reaches_sub_agents: false,
+        limits: None,
+        link: None,
+    };
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.limits.as_ref().is_some_and(|limits| limits.cancel.is_cancelled())
+    }
 
     /// The name of a type that the tool takes as `#[context]`, and that is not here.
     #[inline]

@@ -10,4 +10,6 @@ pub(crate) enum Piece<'a> {
         name: &'a str,
         json: &'a str,
     },
+    #[cfg_attr(not(feature = "client"), expect(dead_code, reason = "only the client sees where a block ends"))]
+    BlockEnd,
 }

@@ -104,3 +104,11 @@ fn check_blocks(result: &ToolResult, call: &ToolCall<'_>, is_defined: &dyn Fn(&s
     }
     Ok(())
 }
+
+/// The text of a `tool_result` block, without its files.
+pub(crate) fn result_text(result: BlockRef<'_>) -> String {
+    match result.0["content"].as_str() {
+        Some(text) => text.to_owned(),
+        None => result.inner().filter_map(BlockRef::text).collect::<Vec<_>>().join("\n"),
+    }
+}

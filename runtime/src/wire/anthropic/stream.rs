@@ -86,11 +86,14 @@ impl Assembler {
                     _ => return Err(out_of_place()),
                 }
             }
-            "content_block_stop" => match self.block_at(index) {
-                Some(block) if event["incomplete"] == true => *block = None,
-                Some(Some(block)) => block.state = State::Closed,
-                _ => {}
-            },
+            "content_block_stop" => {
+                match self.block_at(index) {
+                    Some(block) if event["incomplete"] == true => *block = None,
+                    Some(Some(block)) => block.state = State::Closed,
+                    _ => {}
+                }
+                on_piece(Piece::BlockEnd);
+            }
             "message_delta" => {
                 let message = self.message.as_mut().ok_or_else(out_of_place)?;
                 overwrite(message, &event["delta"], &[]);

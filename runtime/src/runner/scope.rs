@@ -1,0 +1,187 @@
+//! What holds for a run and for all that it starts: the lease, the budget, the cancellation, the saves and the events.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use super::control::Control;
+use super::event::Event;
+use super::settings::{EventHook, RequestHook, Settings};
+use crate::content::{Failure, ToolCall, ToolResult};
+use crate::conversation::Conversation;
+use crate::store::{Journal, LeaseCheck};
+use crate::tool::Link;
+use crate::toolbox::{RunLimits, Toolbox};
+use crate::turn::Turn;
+use crate::util::cancel::Cancel;
+use crate::wire::anthropic::usage::Usage;
+
+/// It travels in the context, where a sub-agent finds its parent's.
+pub(super) struct RunScope {
+    pub(super) cancel: Cancel,
+    pub(super) control: Option<Control>,
+    pub(super) lease: Option<LeaseCheck>,
+    /// For a sub-agent: where it saves, and the id of its call.
+    pub(super) link: Option<(Arc<Link>, String)>,
+    pub(super) on_event: Option<EventHook>,
+    pub(super) extension: Option<Extension>,
+    /// `Some` if this run or one above it has a control.
+    grace: Option<Duration>,
+    /// Its own, and then those of the runs above it.
+    ledgers: Vec<Arc<Ledger>>,
+    /// The name of each call inside a sub-agent that an event has opened and none has closed.
+    inner_calls: Mutex<BTreeMap<String, String>>,
+}
+
+/// What a runner passes on to its sub-agents, if it is told to.
+pub(super) struct Extension {
+    pub(super) toolbox: Toolbox,
+    pub(super) withheld: Vec<String>,
+    pub(super) before_request: Vec<RequestHook>,
+}
+
+struct Ledger {
+    budget: Option<u64>,
+    spent: AtomicU64,
+    /// What the conversation has not been given yet.
+    unsettled: Mutex<Usage>,
+}
+
+/// Where a run stands.
+#[derive(Default)]
+pub(super) struct Origin<'a> {
+    pub(super) journal: Option<&'a Journal>,
+    pub(super) parent: Option<Arc<RunScope>>,
+    pub(super) link: Option<(Arc<Link>, String)>,
+}
+
+impl RunScope {
+    pub(super) fn new(settings: &Settings, origin: Origin<'_>) -> Self {
+        let (parent, cancel) = (origin.parent.as_deref(), Cancel::default());
+        for leader in
+            [parent.map(|parent| &parent.cancel), settings.control.as_ref().map(Control::token)].into_iter().flatten()
+        {
+            cancel.follow(leader);
+        }
+        let own = Ledger { budget: settings.token_budget, spent: AtomicU64::new(0), unsettled: Mutex::default() };
+        let mut ledgers = vec![Arc::new(own)];
+        ledgers.extend(parent.iter().flat_map(|parent| parent.ledgers.iter().cloned()));
+        let Turn { toolbox, scope } = &settings.turn;
+        let extension = scope.reaches_sub_agents.then(|| Extension {
+            toolbox: toolbox.clone(),
+            withheld: [toolbox.withheld(), &scope.disabled, &settings.withheld_above].concat(),
+            before_request: settings.before_request.clone(),
+        });
+        Self {
+            cancel,
+            control: settings.control.clone(),
+            lease: origin.journal.map(Journal::lease_check).or(parent.and_then(|parent| parent.lease.clone())),
+            link: origin.link,
+            on_event: settings.on_event.clone(),
+            extension,
+            grace: parent.and_then(|parent| parent.grace).or(settings.control.as_ref().map(|_| settings.cancel_grace)),
+            ledgers,
+            inner_calls: Mutex::default(),
+        }
+    }
+
+    /// The settings' turn, with this scope in it.
+    pub(super) fn turn(self: &Arc<Self>, settings: &Settings) -> Turn {
+        let mut turn = settings.turn.clone().context(self.clone()).context(self.cancel.clone());
+        if let Some(hook) = self.on_event.clone() {
+            turn = turn.on_progress(move |call, done, total, message| {
+                hook(Event::Progress { id: call.id(), name: call.name(), done, total, message });
+            });
+        }
+        if self.grace.is_some() || self.ledgers.len() > 1 {
+            let above = self.ledgers[1..].to_vec();
+            let is_over_budget = Box::new(move || above.iter().any(|ledger| ledger.is_spent()));
+            let grace = self.grace.unwrap_or(settings.cancel_grace);
+            turn.scope.limits = Some(Arc::new(RunLimits { cancel: self.cancel.clone(), grace, is_over_budget }));
+        }
+        turn
+    }
+
+    pub(super) fn is_over_budget(&self) -> bool {
+        self.ledgers.iter().any(|ledger| ledger.is_spent())
+    }
+
+    /// It counts for the runs above at once, so that sub-agents share what is left.
+    pub(super) fn add_usage(&self, usage: &Usage) {
+        for ledger in &self.ledgers {
+            let add = |spent: u64| Some(spent.saturating_add(usage.total_tokens()));
+            let _ = ledger.spent.fetch_update(Ordering::SeqCst, Ordering::SeqCst, add);
+            *lock(&ledger.unsettled) += usage;
+        }
+    }
+
+    pub(super) fn settle_usage(&self, conversation: &mut Conversation) {
+        let mut unsettled = lock(&self.ledgers[0].unsettled);
+        if !unsettled.replies().is_empty() {
+            conversation.add_usage(&std::mem::take(&mut *unsettled));
+        }
+    }
+
+    pub(super) fn emit(&self, event: Event<'_>) {
+        if let Some(hook) = &self.on_event {
+            hook(event);
+        }
+    }
+
+    pub(super) fn emit_waiting(&self, call: &ToolCall<'_>) {
+        if let Some(control) = &self.control {
+            control.set_waiting(&call.id, true);
+        }
+        self.emit(Event::AwaitingApproval { id: &call.id, name: &call.name, input: &call.input });
+    }
+
+    /// The calls that a sub-agent has left open end with it.
+    pub(super) fn emit_result(&self, name: &str, result: &ToolResult) {
+        self.close_calls_inside(result.id());
+        self.close(name, result);
+    }
+
+    pub(super) fn close_calls_inside(&self, id: &str) {
+        let inside = format!("{id}/");
+        let left: Vec<(String, String)> = {
+            let calls = lock(&self.inner_calls);
+            calls
+                .range(inside.clone()..)
+                .take_while(|(id, _)| id.starts_with(&inside))
+                .map(|(id, name)| (id.clone(), name.clone()))
+                .collect()
+        };
+        for (id, name) in left.iter().rev() {
+            self.close(name, &without_result(id));
+        }
+    }
+
+    pub(super) fn open_inner_call(&self, id: &str, name: &str) {
+        lock(&self.inner_calls).insert(id.to_owned(), name.to_owned());
+    }
+
+    fn close(&self, name: &str, result: &ToolResult) {
+        lock(&self.inner_calls).remove(result.id());
+        if let Some(control) = &self.control {
+            control.set_waiting(result.id(), false);
+        }
+        self.emit(Event::Result { name, result });
+    }
+}
+
+impl Ledger {
+    fn is_spent(&self) -> bool {
+        self.budget.is_some_and(|budget| self.spent.load(Ordering::SeqCst) >= budget)
+    }
+}
+
+/// For the event that closes a call which the transcript has no result for.
+pub(super) fn without_result(id: &str) -> ToolResult {
+    let call = ToolCall::from_program(id, "", &serde_json::Value::Null);
+    ToolResult::failed(&call, Failure::Unavailable, "This call was abandoned before it gave a result.".into())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,64 @@
+//! What a sub-agent had found and done when it ended without an answer. Without that its parent would start it again.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::Value;
+
+use super::failures::INTERRUPTED;
+use crate::content::Nested;
+use crate::util::json::{elements, excerpt};
+use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
+use crate::wire::anthropic::results::result_text;
+
+const START: &str = "[Incomplete.";
+/// The latest texts and calls that are shown.
+const TEXTS: usize = 3;
+const CALLS: usize = 20;
+
+/// Without `details` it has only the names of the tools, and nothing that a hook might have to redact.
+pub(crate) fn report(nested: &Nested, details: bool) -> String {
+    let saved: Value = serde_json::from_str(&nested.conversation).unwrap_or_default();
+    let messages = || elements(&saved["messages"]).iter().map(MessageRef);
+    let results: HashMap<&str, BlockRef<'_>> =
+        messages().flat_map(MessageRef::blocks).filter_map(|block| Some((block.answers()?, block))).collect();
+    let (mut counts, mut calls, mut texts) = (BTreeMap::<String, usize>::new(), Vec::new(), Vec::new());
+    for block in messages().filter(|message| message.role() == Some(Role::Assistant)).flat_map(MessageRef::blocks) {
+        texts.extend(block.text());
+        if matches!(block.kind(), Kind::Call | Kind::ServerCall)
+            && let Some(outcome) = block.id().and_then(|id| outcome(*results.get(id)?))
+        {
+            let name = excerpt(block.name().unwrap_or_default(), 128);
+            calls.push(format!("\n- `{name}` with {} {outcome}", excerpt(&block.0["input"].to_string(), 300)));
+            *counts.entry(name).or_default() += 1;
+        }
+    }
+
+    let names: Vec<String> = counts.iter().map(|(name, count)| format!("`{name}` ({count})")).collect();
+    let mut report = if names.is_empty() {
+        format!("{START} None of its calls ran.]")
+    } else {
+        format!("{START} These calls of its own ran, so do not have them made again: {}.]", names.join(", "))
+    };
+    if details {
+        for text in &texts[texts.len().saturating_sub(TEXTS)..] {
+            report.push_str(&format!("\nIt wrote: {}", excerpt(text, 2000)));
+        }
+        report.push_str(&calls[calls.len().saturating_sub(CALLS)..].concat());
+    }
+    report
+}
+
+/// `None` if the call did not run. An error's own words are left out, since the parent may hide those.
+fn outcome(result: BlockRef<'_>) -> Option<String> {
+    let text = result_text(result);
+    if let Some(start) = text.find(START).filter(|_| result.is_error()) {
+        return Some(format!("did not finish: {}", excerpt(&text[start..], 1000)));
+    }
+    if result.is_running() || result.is_error() && text == INTERRUPTED {
+        return Some("had started, and its effect is unknown".into());
+    }
+    if !result.is_error() {
+        return Some(format!("gave: {}", excerpt(&text, 300)));
+    }
+    if text.contains("did not run") || text.starts_with("There is no tool") { None } else { Some("failed".into()) }
+}

@@ -1,0 +1,55 @@
+//! A request to stop, which reaches all the work below it.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use super::signal::Signal;
+
+#[derive(Clone, Default)]
+pub(crate) struct Cancel(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    is_cancelled: AtomicBool,
+    signal: Signal,
+    followers: Mutex<Vec<Weak<Shared>>>,
+}
+
+/// Cancels when it is dropped.
+pub(crate) struct CancelGuard(pub(crate) Cancel);
+
+impl Cancel {
+    /// From now on, cancelling `leader` cancels this too.
+    pub(crate) fn follow(&self, leader: &Self) {
+        let mut followers = leader.0.followers.lock().unwrap_or_else(PoisonError::into_inner);
+        followers.retain(|follower| follower.strong_count() > 0);
+        followers.push(Arc::downgrade(&self.0));
+        drop(followers);
+        if leader.is_cancelled() {
+            self.cancel();
+        }
+    }
+
+    pub(crate) fn cancel(&self) {
+        self.0.is_cancelled.store(true, Ordering::SeqCst);
+        let followers = std::mem::take(&mut *self.0.followers.lock().unwrap_or_else(PoisonError::into_inner));
+        for follower in followers.iter().filter_map(Weak::upgrade) {
+            Self(follower).cancel();
+        }
+        self.0.signal.notify();
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.0.is_cancelled.load(Ordering::SeqCst)
+    }
+
+    pub(crate) async fn cancelled(&self) {
+        self.0.signal.until(|| self.is_cancelled()).await;
+    }
+}
+
+impl Drop for CancelGuard {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
