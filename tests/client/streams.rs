@@ -131,3 +131,14 @@ async fn half_a_character_is_joined_with_its_other_half_or_replaced() {
         assert_eq!(client.send(Request::new(&json!({}), &[])).await.unwrap()["content"][0]["text"], expected);
     }
 }
+
+#[tokio::test]
+async fn a_stream_that_is_dropped_still_counts() {
+    let events = Response::events(&[begin(), start(0, text("")), delta(0, "text_delta", "text", "It")]);
+    let server = Server::start([Response { ending: crate::server::Ending::Stall, ..events }]).await;
+    let runner = Runner::new(server.client().build().unwrap(), toolbox(toolwright::tools![]), "m").stream(true);
+    let mut conversation = Conversation::new();
+    conversation.push_user("Go.").unwrap();
+    assert_eq!(runner.events(&mut conversation).next().await.unwrap().text(), Some("It"));
+    assert_eq!(conversation.last_run_usage().input_tokens(), 5);
+}

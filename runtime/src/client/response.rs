@@ -89,14 +89,13 @@ impl<'a> Body<'a> {
     }
 
     async fn stream(&mut self, start: Vec<u8>, request: Request<'_>) -> Result<Value, Failed> {
-        let mut assembler = Assembler::default();
-        let Err(error) = self.events(start, &mut assembler, request).await else {
+        let mut stream = Unfinished { assembler: Assembler::default(), request };
+        let Err(error) = self.events(start, &mut stream.assembler, request).await else {
+            let assembler = std::mem::take(&mut stream.assembler);
             return assembler.finish().map_err(|reason| Failed::permanent(invalid_reply(reason)));
         };
-        // The tokens of a broken reply are paid for too.
-        request.report_usage(assembler.usage());
         // Once the answer has begun, some of it may have been shown, so a second try is the caller's decision.
-        Err(if assembler.has_begun() { Failed::permanent(error) } else { Failed::from_body(error) })
+        Err(if stream.assembler.has_begun() { Failed::permanent(error) } else { Failed::from_body(error) })
     }
 
     /// A reply or an event, unless it is the API's error.
@@ -210,6 +209,20 @@ impl<'a> Body<'a> {
         }
         bytes.extend_from_slice(&chunk);
         Ok(true)
+    }
+}
+
+/// The tokens of a reply that breaks or is dropped are paid for too.
+struct Unfinished<'a> {
+    assembler: Assembler,
+    request: Request<'a>,
+}
+
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        if self.assembler.usage().is_object() {
+            self.request.report_usage(self.assembler.usage());
+        }
     }
 }
 
