@@ -1,0 +1,97 @@
+//! A model that calls tools at random, behind the stand-in for the API.
+
+use serde_json::{Value, json};
+use toolwright::{Request, Transport, TransportError};
+
+use crate::api::{ALL_EDITS, Api};
+use crate::common::*;
+use crate::world::{CHATS, World};
+
+const WINDOW: u64 = 3000;
+pub const TOKENS_PER_REPLY: u64 = 100;
+
+pub struct Model {
+    world: World,
+    worker: usize,
+    api: Api,
+}
+
+impl Model {
+    pub fn new(world: &World, worker: usize, tools: &'static [&'static str]) -> Self {
+        let for_replies = world.clone();
+        let edits = ALL_EDITS[world.random(..3) as usize];
+        let mut api = Api::new(2 * WINDOW, edits).answering(move |_, _| random_reply(&for_replies, worker, tools));
+        api.thinks = true;
+        Self { world: world.clone(), worker, api }
+    }
+
+    fn check_start(&self, body: &Value) {
+        let mut state = self.world.lock();
+        if state.workers[self.worker].is_cancelled {
+            state.fail("a request starts after a cancel", "");
+        }
+        if state.has_spent_budget(self.worker) {
+            state.fail("a request starts after the budget is spent", "");
+        }
+        let other = CHATS.into_iter().find(|chat| *chat != state.workers[self.worker].chat).unwrap();
+        if body["messages"].to_string().contains(&format!("From {other}")) {
+            state.fail("one chat changes another", other);
+        }
+    }
+}
+
+impl Transport for Model {
+    async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {
+        self.check_start(request.body());
+        self.world.sleep_up_to(2).await;
+        if self.world.strikes(12) {
+            return Err(TransportError::api(529, "Overloaded"));
+        }
+        let mut reply = self.api.send(request).await.inspect_err(|error| {
+            if !error.is_too_long() && !error.message().starts_with("context_management") {
+                self.world.lock().fail("a request is invalid", error.message());
+            }
+        })?;
+        request.emit_text("One ");
+        self.world.sleep_up_to(2).await;
+        if self.world.strikes(30) {
+            return Err(TransportError::api(
+                200,
+                r#"{"error": {"type": "overloaded_error", "message": "Overloaded"}}"#,
+            ));
+        }
+        if request.body()["output_config"].is_object() && reply["stop_reason"] == "end_turn" && !self.world.strikes(3) {
+            reply["content"].as_array_mut().unwrap().push(text(r#"{"value": 7}"#));
+        }
+        reply["usage"] = json!({ "output_tokens": TOKENS_PER_REPLY });
+        let mut state = self.world.lock();
+        state.workers[self.worker].spent += TOKENS_PER_REPLY;
+        // A limit on tokens or on requests may now end the run.
+        if state.workers[self.worker].spent >= 3 * TOKENS_PER_REPLY {
+            state.chat_of(self.worker).may_have_stopped = true;
+        }
+        Ok(reply)
+    }
+}
+
+fn random_reply(world: &World, worker: usize, tools: &[&str]) -> Value {
+    let mut state = world.lock();
+    if state.is_calm || state.rng.u8(..10) < 3 {
+        return reply("end_turn", [text("Done.")]);
+    }
+    if state.rng.u8(..25) == 0 {
+        state.chat_of(worker).may_have_stopped = true;
+        return reply("refusal", [text("No.")]);
+    }
+    let mut content = vec![text("Working.")];
+    for _ in 0..state.rng.usize(1..4) {
+        state.calls += 1;
+        let (number, name) = (state.calls, *state.rng.choice(tools).unwrap());
+        let input = match name {
+            "clerk" | "runner" | "helper" => json!({ "task": format!("Pay with card 4111, number {number}.") }),
+            _ => json!({ "n": number }),
+        };
+        content.push(tool_use(&format!("{name}_{number}"), name, input));
+    }
+    reply("tool_use", content)
+}
