@@ -15,7 +15,7 @@ use super::measure::Measure;
 use super::trims::Trims;
 use super::validate::last_exchange;
 use super::view::{Options, View};
-use super::working::Working;
+use super::working::{Unsaved, Working};
 use crate::turn::PausedTurn;
 use crate::util::file::{about_file, write_atomically};
 use crate::util::json::{MAX_DEPTH, is_deeper_than};
@@ -303,6 +303,7 @@ impl Conversation {
     /// The turn that waits for approval, to [`decide`](PausedTurn::decide) on before the next run.
     pub fn paused_mut(&mut self) -> Option<&mut PausedTurn> {
         if self.paused.is_some() {
+            self.working.note_call(None);
             self.apply(Change::SetLastRun(LastRun::default()));
         }
         self.paused.as_mut()
@@ -345,10 +346,14 @@ impl Conversation {
                 self.answered = ends_turn;
                 self.working.forget_derived();
             }
-            Change::SetPaused(paused) => self.paused = paused,
+            Change::SetPaused(paused) => {
+                self.working.note_call(None);
+                self.paused = paused;
+            }
             Change::SetCall { index, record } => {
                 if let Some(slot) = self.paused.as_mut().and_then(|paused| paused.records.get_mut(index)) {
                     *slot = record;
+                    self.working.note_call(Some(index));
                 }
             }
             Change::SetQueued(queued) => self.queued = queued,
@@ -456,8 +461,8 @@ impl Conversation {
         has_delivered
     }
 
-    /// How many messages are as they were at the save with the number `last`. This save has the number `now`.
-    pub(crate) fn mark_saved(&mut self, last: u64, now: u64) -> usize {
+    /// What has changed since the save with the number `last`. This save has the number `now`.
+    pub(crate) fn mark_saved(&mut self, last: u64, now: u64) -> Unsaved {
         self.working.mark_saved(last, now, self.messages.len())
     }
 
@@ -530,9 +535,9 @@ impl Conversation {
         set_citations(&mut block, self.index().history().citations());
         self.working.index.note_result(BlockRef(&block));
         let start = last_turn_start(&self.messages);
-        self.working.note_change_at(start);
         self.working.view.take_if(|view| view.has_taken_in(start));
-        for blocks in Arc::make_mut(&mut self.messages)[start..].iter_mut().filter_map(blocks_mut) {
+        for (number, message) in Arc::make_mut(&mut self.messages).iter_mut().enumerate().skip(start) {
+            let Some(blocks) = blocks_mut(message) else { continue };
             let is_its_place = |slot: &Value| BlockRef(slot).answers() == BlockRef(&block).answers();
             let place = if blocks.get(hint).is_some_and(is_its_place) {
                 Some(hint)
@@ -541,7 +546,7 @@ impl Conversation {
             };
             if let Some(place) = place {
                 blocks[place] = block;
-                return;
+                return self.working.note_result_at(number, place);
             }
         }
     }

@@ -27,3 +27,4 @@ pub(crate) use self::measure::Measure;
 pub(crate) use self::nested::open_calls_in;
 pub(crate) use self::trims::{Edit, Place, Summary, ToolHistory, Trims, Window};
 pub(crate) use self::view::{Options, Part, SUMMARY_REQUEST, View};
+pub(crate) use self::working::Unsaved;

@@ -28,12 +28,22 @@ pub(super) struct Working {
     last_save: Option<SaveMark>,
 }
 
-/// Lets a store find the messages that have changed, without reading the others.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct SaveMark {
     /// No two saves have the same, so a conversation that is swapped for another is noticed.
     number: u64,
-    unchanged: usize,
+    since: Unsaved,
+}
+
+/// Lets a store find what has changed, without reading the rest. By default that is everything.
+#[derive(Clone, Default)]
+pub(crate) struct Unsaved {
+    /// The messages before this one are as they were, but for `results`.
+    pub(crate) unchanged: usize,
+    /// Each is a message and a block.
+    pub(crate) results: Vec<(usize, usize)>,
+    /// The records of the paused turn that have changed. `None` if any may have.
+    pub(crate) calls: Option<Vec<usize>>,
 }
 
 impl Working {
@@ -48,13 +58,29 @@ impl Working {
 
     pub(super) fn note_change_at(&mut self, message: usize) {
         if let Some(mark) = &mut self.last_save {
-            mark.unchanged = mark.unchanged.min(message);
+            mark.since.unchanged = mark.since.unchanged.min(message);
         }
     }
 
-    pub(super) fn mark_saved(&mut self, last: u64, now: u64, length: usize) -> usize {
-        let mark = self.last_save.replace(SaveMark { number: now, unchanged: length });
-        mark.filter(|mark| mark.number == last).map_or(0, |mark| mark.unchanged)
+    pub(super) fn note_result_at(&mut self, message: usize, block: usize) {
+        if let Some(mark) = self.last_save.as_mut().filter(|mark| message < mark.since.unchanged) {
+            mark.since.results.push((message, block));
+        }
+    }
+
+    /// `None` is for the whole turn.
+    pub(super) fn note_call(&mut self, index: Option<usize>) {
+        let Some(mark) = &mut self.last_save else { return };
+        match (&mut mark.since.calls, index) {
+            (Some(calls), Some(index)) => calls.push(index),
+            (calls, _) => *calls = None,
+        }
+    }
+
+    pub(super) fn mark_saved(&mut self, last: u64, now: u64, length: usize) -> Unsaved {
+        let since = Unsaved { unchanged: length, results: Vec::new(), calls: Some(Vec::new()) };
+        let mark = self.last_save.replace(SaveMark { number: now, since });
+        mark.filter(|mark| mark.number == last).map(|mark| mark.since).unwrap_or_default()
     }
 }
 
@@ -66,7 +92,7 @@ impl Clone for Working {
             usage: self.usage.clone(),
             totals: self.totals.clone(),
             last_run: self.last_run,
-            last_save: self.last_save,
+            last_save: self.last_save.clone(),
             ..Self::default()
         }
     }

@@ -10,7 +10,9 @@ use serde_json::Value;
 use super::changes::{Changes, Parts};
 use super::decode::message_number;
 use super::listing::Status;
-use crate::conversation::{Conversation, FallbackLane, Lane, LastRun, Trims, save_context, save_fallbacks, save_guess};
+use crate::conversation::{
+    Conversation, FallbackLane, Lane, LastRun, Trims, Unsaved, save_context, save_fallbacks, save_guess,
+};
 use crate::stored::parts::{self, State};
 use crate::stored::{v1, v2};
 use crate::turn::PausedTurn;
@@ -30,6 +32,7 @@ pub(super) struct Encoder {
     lane: Lane,
     fallbacks: Arc<BTreeMap<String, FallbackLane>>,
     trim_parts: Parts,
+    call_parts: Parts,
     other_parts: Parts,
 }
 
@@ -44,6 +47,7 @@ impl Encoder {
             lane: conversation.lane().clone(),
             fallbacks: conversation.fallbacks().clone(),
             trim_parts: Parts::new(),
+            call_parts: Parts::new(),
             other_parts: Parts::new(),
         };
         conversation.mark_saved(0, encoder.last_save);
@@ -60,6 +64,8 @@ impl Encoder {
                     .contains(&name.as_str())
             {
                 encoder.trim_parts.insert(name, text);
+            } else if name.starts_with(parts::CALL) {
+                encoder.call_parts.insert(name, text);
             } else {
                 encoder.other_parts.insert(name, text);
             }
@@ -79,8 +85,14 @@ impl Encoder {
         }
         let (last, now) = (self.last_save, next_save_number());
         self.last_save = now;
-        let unchanged = conversation.mark_saved(last, now);
-        self.diff_messages(conversation.messages(), unchanged, &mut difference);
+        let Unsaved { unchanged, results, calls } = conversation.mark_saved(last, now);
+        for (number, block) in results.into_iter().filter(|(number, _)| *number < unchanged) {
+            self.diff_result(&conversation.messages()[number], number, block, &mut difference);
+        }
+        if unchanged < self.message_parts.len().max(conversation.messages().len()) {
+            self.diff_messages(conversation.messages(), unchanged, &mut difference);
+        }
+        self.diff_calls(conversation.paused(), calls, &mut difference);
         if !self.lane.shares_trims_with(conversation.lane()) || !Arc::ptr_eq(&self.fallbacks, conversation.fallbacks())
         {
             (self.lane, self.fallbacks) = (conversation.lane().clone(), conversation.fallbacks().clone());
@@ -91,12 +103,32 @@ impl Encoder {
             diff(&mut self.trim_parts, parts, &mut difference);
         }
         let mut others = other_parts(conversation);
-        let count = self.all_message_parts + self.trim_parts.len() + others.len() + 1;
+        let count = self.all_message_parts + self.trim_parts.len() + self.call_parts.len() + others.len() + 1;
         others.insert(parts::SIZE.into(), json(&(count, conversation.messages().len(), conversation.is_answered())));
         diff(&mut self.other_parts, others, &mut difference);
 
         let metadata = difference.contains_key(parts::METADATA).then(|| conversation.metadata().clone());
         Changes { parts: difference, status: Status::of(conversation), metadata }
+    }
+
+    fn diff_result(&mut self, message: &Value, number: usize, block: usize, difference: &mut Difference) {
+        let is_split = self.message_parts.get(number).is_some_and(|count| *count > 1);
+        let (name, text) = if is_split {
+            (message_name(number, Some(block)), json(&message["content"][block]))
+        } else {
+            (message_name(number, None), json(message))
+        };
+        diff_one(&mut self.last_turn, name, text, difference);
+    }
+
+    fn diff_calls(&mut self, paused: Option<&PausedTurn>, changed: Option<Vec<usize>>, difference: &mut Difference) {
+        let part = |index: usize| Some((format!("{}{index}", parts::CALL), call_part(paused?.stored_call(index)?)));
+        let Some(changed) = changed else {
+            return diff(&mut self.call_parts, (0..).map_while(part).collect(), difference);
+        };
+        for (name, text) in changed.into_iter().filter_map(part) {
+            diff_one(&mut self.call_parts, name, text, difference);
+        }
     }
 
     fn diff_messages(&mut self, messages: &[Value], unchanged: usize, difference: &mut Difference) {
@@ -142,6 +174,21 @@ fn diff(known: &mut Parts, new: Parts, difference: &mut Difference) {
         difference.insert(name.clone(), Some(text.clone()));
     }
     *known = new;
+}
+
+fn diff_one(known: &mut Parts, name: String, text: String, difference: &mut Difference) {
+    if known.get(&name) != Some(&text) {
+        known.insert(name.clone(), text.clone());
+        difference.insert(name, Some(text));
+    }
+}
+
+/// Its result is in the messages.
+fn call_part(mut call: v1::SavedCall) -> String {
+    if let v1::State::Done { result, .. } = &mut call.state {
+        *result = Value::Null;
+    }
+    json(&call)
 }
 
 fn message_name(number: usize, block: Option<usize>) -> String {
@@ -197,15 +244,9 @@ fn other_parts(conversation: &Conversation) -> Parts {
         server_call_pending: paused.is_some_and(|paused| paused.has_pending_server_call),
     };
     let mut all = Parts::from([(parts::STATE.into(), json(&state))]);
-    let (calls, extras) = paused.map(PausedTurn::to_stored).map(|turn| (turn.calls, turn.extras)).unwrap_or_default();
+    let extras = paused.map(PausedTurn::stored_extras).unwrap_or_default();
     if !extras.is_empty() {
         all.insert(parts::EXTRAS.into(), json(&extras));
-    }
-    for (index, mut call) in calls.into_iter().enumerate() {
-        if let v1::State::Done { result, .. } = &mut call.state {
-            *result = Value::Null;
-        }
-        all.insert(format!("{}{index}", parts::CALL), json(&call));
     }
     if let Some(measure) = conversation.measure().filter(|measure| measure.matters) {
         all.insert(parts::MEASURE.into(), json(&v2::Measure { tokens: measure.tokens, estimate: measure.estimate }));

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::format::{load_turn, save_turn};
+use super::format::{load_turn, save_call, save_extra, save_turn};
 use crate::content::{CallRecord, CallState, Failure, Nested, Output, ToolCall, ToolResult};
 use crate::stored::turn as stored;
+use crate::stored::v1::SavedCall;
 use crate::toolbox::{Decision, report, stopped_for_approval};
 use crate::util::json::{clone_to_depth, quoted};
 use crate::wire::anthropic::message::BlockRef;
@@ -151,6 +152,14 @@ impl PausedTurn {
 
     pub(crate) fn to_stored(&self) -> stored::PausedTurn {
         save_turn(&self.records, self.has_pending_server_call)
+    }
+
+    pub(crate) fn stored_call(&self, index: usize) -> Option<SavedCall> {
+        self.records.get(index).map(save_call)
+    }
+
+    pub(crate) fn stored_extras(&self) -> Vec<stored::Extra> {
+        self.records.iter().filter_map(save_extra).collect()
     }
 
     /// `Err` gives the place and the cause of the damage.
