@@ -119,6 +119,19 @@ fn stored_parts_open_whole_and_are_written_the_same() {
 }
 
 #[test]
+fn the_record_of_a_run_opens_whole() {
+    let parts = serde_json::from_str(include_str!("../fixtures/parts-format-1-run.json")).unwrap();
+    let whole = include_str!("../fixtures/conversation-format-2-stopped.json");
+    let mut conversation: Conversation = serde_json::from_str(whole).unwrap();
+    assert_eq!(json!(conversation), serde_json::from_str::<serde_json::Value>(whole).unwrap());
+    assert_eq!(json!(block_on(Fixed(parts).read("a")).unwrap()), json!(conversation));
+    let script = toolwright::ScriptedTransport::new().text("Done.");
+    block_on(toolwright::Runner::new(script.clone(), toolbox(toolwright::tools![]), "m").run(&mut conversation))
+        .unwrap();
+    assert_has(&script.requests()[0], &["The user stopped you here"]);
+}
+
+#[test]
 fn any_part_that_is_missing_or_cut_short_is_refused() {
     for (_, parts) in SAVED {
         let parts: Parts = serde_json::from_str(parts).unwrap();
