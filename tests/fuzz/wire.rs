@@ -64,6 +64,7 @@ proptest! {
             let server = Server::start([Response::stream(stream)]).await;
             let runner = Runner::new(server.client().max_retries(0).build().unwrap(), tools(), "claude-test");
             drop(runner.max_iterations(1).run(&mut conversation).await);
+            assert_eq!(server.requests().len(), 1);
         });
         prop_assert_eq!(check_messages(conversation.messages()), Ok(()));
     }

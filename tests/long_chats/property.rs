@@ -1,3 +1,5 @@
+//! Malformed replies and content that a server refuses. Workers, stores and time are in `tests/simulation/`.
+
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -72,7 +74,7 @@ fn refuse_content(body: &Value, seed: u64) -> Option<TransportError> {
     Some(bad_request(&if seed.is_multiple_of(2) { format!("messages.{index}: no") } else { "Blocked.".into() }))
 }
 
-fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api, toolwright::Toolbox) {
+fn chat(seed: u64, is_wild: &Arc<AtomicBool>, repeats: &Log) -> (Chat, Api, toolwright::Toolbox) {
     let rng = Arc::new(Mutex::new(Rng::with_seed(seed)));
     let (for_rule, for_model, wild_rule, wild_model) = (rng.clone(), rng.clone(), is_wild.clone(), is_wild.clone());
     let mut api = Api::new(8000, ALL_EDITS[seed as usize / 6 % 3])
@@ -92,10 +94,12 @@ fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api, toolwright::Toolbox
 
     let ran = Arc::new(Mutex::new(HashSet::new()));
     let tool = |name: &str| -> Tool {
-        let (rng, ran) = (rng.clone(), ran.clone());
+        let (rng, ran, repeats) = (rng.clone(), ran.clone(), repeats.clone());
         tool_of(name, move |input| {
-            let is_first = ran.lock().unwrap().insert(input["n"].as_u64());
-            let output = if is_first { random_output(&mut rng.lock().unwrap()) } else { "RAN TWICE".into() };
+            if !ran.lock().unwrap().insert(input["n"].as_u64()) {
+                repeats.push(input.to_string());
+            }
+            let output = random_output(&mut rng.lock().unwrap());
             async { Ok(output) }
         })
     };
@@ -103,9 +107,7 @@ fn chat(seed: u64, is_wild: &Arc<AtomicBool>) -> (Chat, Api, toolwright::Toolbox
     let for_clerk = rng.clone();
     let clerks_api = Api::new(8000, ALL_EDITS[0]).answering(move |messages, _| match messages.len() {
         1 => reply("tool_use", [tool_use("1", "ask", json!({ "n": for_clerk.lock().unwrap().u64(..) }))]),
-        _ => {
-            reply("end_turn", [text(if messages[2].to_string().contains("RAN TWICE") { "RAN TWICE" } else { "Done." })])
-        }
+        _ => reply("end_turn", [text("Done.")]),
     });
     let clerk = Runner::new(clerks_api, waiting(vec![tool("ask").approval()]), MODEL).into_tool("clerk", "");
     let (for_job, job_api) = (rng.clone(), api.clone());
@@ -182,8 +184,8 @@ fn nothing_leaves_a_conversation_that_cannot_go_on() {
     let seeds = std::env::var("TOOLWRIGHT_SEEDS").map_or(36, |count| count.parse().unwrap());
     let mut formats = HashSet::new();
     for seed in (0..seeds).chain([78, 92, 247, 694]) {
-        let is_wild = Arc::new(AtomicBool::new(true));
-        let ((mut chat, api, tools), mut rng) = (chat(seed, &is_wild), Rng::with_seed(seed));
+        let (is_wild, repeats) = (Arc::new(AtomicBool::new(true)), Log::default());
+        let ((mut chat, api, tools), mut rng) = (chat(seed, &is_wild, &repeats), Rng::with_seed(seed));
         for step in 0..40 {
             is_wild.store(true, Ordering::Relaxed);
             act(&mut chat, &mut rng);
@@ -204,7 +206,7 @@ fn nothing_leaves_a_conversation_that_cannot_go_on() {
                 assert_has(api.seen(), &["Are you there?"]);
             }
         }
-        assert!(!json!(chat.conversation).to_string().contains("RAN TWICE"), "seed {seed}");
+        assert_eq!(repeats.events(), [""; 0], "seed {seed}");
         formats.insert(json!(chat.conversation)["version"].as_u64());
     }
     assert!(formats.contains(&Some(2)));

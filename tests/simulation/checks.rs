@@ -60,14 +60,21 @@ pub fn event(world: &World, worker: usize, event: &Value) {
                 state.fail("a result is shown before it is saved", id);
             }
         }
-        "progress" if !id.contains('/') => {
-            if state.chat_of(worker).open_calls.iter().any(|open| open.ends_with(&format!("/{id}"))) {
-                state.fail("a call has two ids", id);
-            }
+        "progress" if state.chat_of(worker).open_calls.iter().any(|open| open.ends_with(&format!("/{id}"))) => {
+            state.fail("a call has two ids", id);
         }
         "trimmed" => state.count("trimmed"),
         "fallback" => state.count("fallback"),
         _ => {}
+    }
+}
+
+pub fn sweep_starts(world: &World, worker: usize) {
+    let mut state = world.lock();
+    state.count("swept");
+    state.log(worker, "sweeps");
+    if state.chat_of(worker).is_at_rest {
+        state.fail("the sweep runs a chat that ended properly", "");
     }
 }
 

@@ -248,13 +248,7 @@ pub fn sweep(world: &World, executor: &mut Executor) {
     executor.spawn(worker, async move {
         let store = Remote { world: world.clone(), worker };
         let resume = async |mut chat: Chat| {
-            let mut state = world.lock();
-            state.count("swept");
-            state.log(worker, "sweeps");
-            if state.chat_of(worker).is_at_rest {
-                state.fail("the sweep runs a chat that ended properly", chat.id());
-            }
-            drop(state);
+            checks::sweep_starts(&world, worker);
             let ended = match chat.conversation().awaits_answer() {
                 true => answer(&world, &runner, &mut chat).await.map(drop),
                 false => runner.run_stored(&mut chat).await.map(drop),
