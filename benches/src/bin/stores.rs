@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use tokio::task::JoinSet;
 use toolwright::store::{Changes, Lease, Listing, MemoryLease, Parts, Query};
 use toolwright::{
-    BoxError, Chat, MemoryStore, Request, Runner, Store, StoreError, Tool, Toolbox, Transport, TransportError,
+    BoxError, Chat, MemoryStore, Request, Runner, ScriptedTransport, Store, StoreError, Tool, Toolbox, Transport,
+    TransportError,
 };
 use toolwright_bench::Samples;
 use toolwright_sql::SqlStore;
@@ -115,6 +116,29 @@ async fn bytes() -> Result<(), BoxError> {
     Ok(())
 }
 
+/// One reply makes all the calls, and each is saved before the next starts.
+async fn many_calls() -> Result<(), BoxError> {
+    println!("\n| Calls in a reply | µs for each |\n|---|---|");
+    let lookup = Tool::new("lookup", "", json!({}), |_, _| async { Ok("x".repeat(RESULT_BYTES)) });
+    let toolbox = Toolbox::new(lookup.allow_short_description().sequential().ends_run())?;
+    for count in [50, 200, 800] {
+        let call =
+            |id: usize| json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": "lookup", "input": {} });
+        let reply = json!({ "content": (0..count).map(call).collect::<Vec<Value>>(), "stop_reason": "tool_use" });
+        let mut samples = Samples::default();
+        for _ in 0..9 {
+            let runner = Runner::new(ScriptedTransport::new().reply(reply.clone()), toolbox.clone(), "local");
+            let mut chat = MemoryStore::new().open("chat").await?;
+            chat.conversation_mut().push_user("Go.")?;
+            let started = Instant::now();
+            runner.run_stored(&mut chat).await?;
+            samples.push(started.elapsed().as_secs_f64() * 1e6 / count as f64);
+        }
+        println!("| {count} | {samples} |");
+    }
+    Ok(())
+}
+
 /// The two take turns, so that a drift in the machine's speed touches them alike.
 async fn save_time(name: &str, store: &impl Store) -> Result<(), BoxError> {
     let runner = runner(RESULT_BYTES)?;
@@ -164,6 +188,7 @@ async fn main() -> Result<(), BoxError> {
     if let Ok(url) = std::env::var("TOOLWRIGHT_POSTGRES") {
         stores.push(("Postgres", SqlStore::connect(&url).await?));
     }
+    many_calls().await?;
     bytes().await?;
     println!(
         "\n| Store | Save at turn 10, µs | At turn 1,000, µs | Ratio | Open at turn 1,100, ms |\n|---|---|---|---|---|"
