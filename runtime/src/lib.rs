@@ -26,11 +26,12 @@
 //! | Return images, documents or search results | [`Output`] |
 //! | Run the whole loop, and save and resume it | [`Runner`], [`Conversation`] |
 //! | Show a run in an interface | [`Runner::events`], [`Event`], [`Call::progress`] |
+//! | Stop or steer a run | [`Control`] |
 //! | Approve, edit or answer a call later | [`PausedTurn`] |
 //! | Get a typed answer, or use one agent as another's tool | [`Runner::answer`], [`Runner::into_tool`] |
 //! | Bound a long chat, and see what is trimmed | [`Runner::context_window`], [`Runner::token_budget`], [`Trim`] |
 //! | Ask a second model, describe your own, or work out the cost | [`Runner::fallback`], [`Profile`], [`Usage::cost`] |
-//! | Keep conversations across crashes and workers | [`Store`], and the crate `toolwright-sql` |
+//! | Keep conversations across crashes and workers | [`Store`], [`Runner::sweep`], and the crate `toolwright-sql` |
 //! | Test an agent offline | [`ScriptedTransport`] |
 //! | Use tools that others wrote | [`Tool::foreign`] |
 //! | Use an MCP server's tools, or serve yours | The crate `toolwright-mcp` |

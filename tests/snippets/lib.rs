@@ -24,6 +24,12 @@ mod models {}
 #[doc = include_str!("../../docs/live.md")]
 mod live {}
 
+#[doc = include_str!("../../docs/control.md")]
+mod control {}
+
+#[doc = include_str!("../../docs/sub-agents.md")]
+mod sub_agents {}
+
 #[doc = include_str!("../../docs/production.md")]
 mod production {}
 
