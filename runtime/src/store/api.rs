@@ -77,6 +77,35 @@ pub trait Store: Send + Sync {
     /// If the store fails.
     fn list(&self, query: &Query) -> impl Future<Output = Result<Vec<Listing>, StoreError>> + Send;
 
+    /// The conversations that match, the one written last first. For the next page, give the last listing of this one.
+    ///
+    /// A store that does not implement this reads all that match, and sorts them.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    fn list_recent(
+        &self,
+        query: &Query,
+        after: Option<&Listing>,
+    ) -> impl Future<Output = Result<Vec<Listing>, StoreError>> + Send {
+        async move {
+            let (mut all, mut next) = (Vec::new(), query.clone().with_limit(1000));
+            loop {
+                let page = self.list(&next).await?;
+                let Some(last) = page.last() else { break };
+                next = next.with_after(last.id());
+                all.extend(page);
+            }
+            if let Some(after) = after {
+                all.retain(|listing| listing.recency() < after.recency());
+            }
+            all.sort_by(|a, b| b.recency().cmp(&a.recency()));
+            all.truncate(query.limit());
+            Ok(all)
+        }
+    }
+
     /// Deletes a conversation, a damaged one too, and says whether there was one.
     ///
     /// # Errors

@@ -173,4 +173,9 @@ impl Listing {
     pub fn updated_at(&self) -> SystemTime {
         self.updated_at
     }
+
+    /// The id breaks a tie, so that pages neither overlap nor leave a gap.
+    pub(super) fn recency(&self) -> (SystemTime, &str) {
+        (self.updated_at, &self.id)
+    }
 }

@@ -186,6 +186,12 @@ async fn lists(store: &impl Store) -> Checked {
     finds(Query::new().with_metadata("owner", "ada"), &[], "old metadata no longer matches").await?;
     finds(Query::new().with_metadata("owner", "bob"), &["b", "c"], "metadata outlasts other writes").await?;
 
+    let mut by_time = store.list(&Query::new()).await?;
+    by_time.sort_by(|a, b| b.recency().cmp(&a.recency()));
+    require(store.list_recent(&Query::new(), None).await? == by_time, "a recent list starts with the last write")?;
+    let second = store.list_recent(&Query::new().with_limit(1), by_time.first()).await?;
+    require(second == by_time[1..2], "a recent list has pages")?;
+
     for listing in store.list(&Query::new()).await? {
         require(
             listing.metadata().get("team") == Some(&json!(7)) && !listing.is_held(),
