@@ -3,14 +3,16 @@
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgSslMode};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions};
 use sqlx::{ConnectOptions, Connection};
 use toolwright::StoreError;
 use toolwright::store::StoreErrorKind;
+use url::Url;
 
 use crate::database::Database;
 use crate::error::{Task, in_time, is_locked};
+use crate::postgres::Postgres;
 
 /// For a free connection, or for another process's write to SQLite.
 const WAIT: Duration = Duration::from_secs(10);
@@ -59,11 +61,41 @@ async fn postgres(url: &str) -> Result<Database, StoreError> {
     if after_host.split(['?', '=']).next().is_some_and(|path| path.contains('@')) {
         return Err(invalid_url(unescaped));
     }
-    let options = PgConnectOptions::from_str(url).map_err(|_| invalid_url(unescaped))?;
+    let url = Url::parse(url).map_err(|_| invalid_url(unescaped))?;
+    let options = PgConnectOptions::from_url(&url).map_err(|_| invalid_url(unescaped))?;
+    // PgBouncer refuses this startup parameter, and the store reads no floats.
+    let options = verify_given_root(options, &url).extra_float_digits(None);
+    if matches!(options.get_ssl_mode(), PgSslMode::VerifyCa) {
+        // In this mode sqlx takes the process's provider, and rustls panics if it has two to choose from.
+        // It fails only if the program has chosen already.
+        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+    }
     // A pool would try until its time is up, and then report only that.
     let place = format!("Postgres at {}:{}", options.get_host(), options.get_port());
     in_time(Task::Connect(&place), async { options.connect().await?.close().await }).await?;
-    Ok(Database::Postgres(PgPoolOptions::new().acquire_timeout(WAIT).connect_lazy_with(options)))
+    Ok(Database::Postgres(Postgres::new(PgPoolOptions::new().acquire_timeout(WAIT).connect_lazy_with(options))))
+}
+
+/// Whoever names a root certificate expects it to be checked, as libpq does. sqlx ignores it in the weaker modes.
+fn verify_given_root(options: PgConnectOptions, url: &Url) -> PgConnectOptions {
+    let mode = options.get_ssl_mode();
+    let mut root = None;
+    // The variable may be meant for another server, so it counts only where this one must have TLS.
+    if matches!(mode, PgSslMode::Require | PgSslMode::VerifyCa | PgSslMode::VerifyFull) {
+        root = std::env::var("PGSSLROOTCERT").ok();
+    }
+    for (key, value) in url.query_pairs() {
+        if matches!(&*key, "sslrootcert" | "ssl-root-cert" | "ssl-ca") {
+            root = Some(value.into_owned());
+        }
+    }
+    match (root.as_deref(), mode) {
+        (None | Some(""), _) | (_, PgSslMode::Disable) => options,
+        // The public roots are always trusted.
+        (Some("system"), _) => options.ssl_root_cert_from_pem(Vec::new()).ssl_mode(PgSslMode::VerifyFull),
+        (Some(_), PgSslMode::VerifyFull) => options,
+        (Some(_), _) => options.ssl_mode(PgSslMode::VerifyCa),
+    }
 }
 
 /// It quotes nothing, since any part of a URL that cannot be read may be the password.

@@ -2,32 +2,40 @@
 
 use std::sync::Arc;
 
-use sqlx::postgres::PgConnectOptions;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{AssertSqlSafe, PgPool, SqlitePool};
+use sqlx::postgres::{PgConnectOptions, PgRow};
+use sqlx::query::QueryAs;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteRow};
+use sqlx::{AssertSqlSafe, Encode, FromRow, SqlitePool, Type};
 use tokio::sync::{Mutex, MutexGuard};
+
+use crate::postgres::Postgres;
 
 #[derive(Clone)]
 pub(crate) enum Database {
     Sqlite { pool: SqlitePool, writer: Arc<Mutex<()>> },
-    Postgres(PgPool),
+    Postgres(Postgres),
 }
 
-/// Runs the same code on either pool. A generic function would need a bound for each type that it binds or reads.
-macro_rules! on_pool {
-    ($database:expr, |$pool:ident| $body:expr) => {
-        match &$database {
-            $crate::database::Database::Sqlite { pool: $pool, .. } => $body,
-            $crate::database::Database::Postgres($pool) => $body,
-        }
-    };
+#[derive(Clone, Copy)]
+pub(crate) enum Param<'a> {
+    Integer(i64),
+    Text(&'a str),
 }
-
-pub(crate) use on_pool;
 
 impl Database {
     pub(crate) fn sqlite(pool: SqlitePool) -> Self {
         Self::Sqlite { pool, writer: Arc::default() }
+    }
+
+    /// Runs one statement, and commits it.
+    pub(crate) async fn fetch<Row>(&self, sql: &str, params: &[Param<'_>]) -> sqlx::Result<Vec<Row>>
+    where
+        Row: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin,
+    {
+        match self {
+            Self::Sqlite { pool, .. } => bind(sqlx::query_as(self.sql(sql)), params).fetch_all(pool).await,
+            Self::Postgres(postgres) => postgres.fetch(bind(sqlx::query_as(self.sql(sql)), params)).await,
+        }
     }
 
     /// Puts the database's own clock, in milliseconds, in place of `{now}`. `sql` must hold nothing from outside.
@@ -46,10 +54,17 @@ impl Database {
                 let options = SqliteConnectOptions::clone(&pool.connect_options());
                 Self::sqlite(pool.options().clone().min_connections(0).connect_lazy_with(options))
             }
-            Self::Postgres(pool) => {
+            Self::Postgres(Postgres { pool, .. }) => {
                 let options = PgConnectOptions::clone(&pool.connect_options());
-                Self::Postgres(pool.options().clone().min_connections(0).connect_lazy_with(options))
+                Self::Postgres(Postgres::new(pool.options().clone().min_connections(0).connect_lazy_with(options)))
             }
+        }
+    }
+
+    pub(crate) async fn close(&self) {
+        match self {
+            Self::Sqlite { pool, .. } => pool.close().await,
+            Self::Postgres(postgres) => postgres.pool.close().await,
         }
     }
 
@@ -60,4 +75,21 @@ impl Database {
             Self::Postgres(_) => None,
         }
     }
+}
+
+fn bind<'q, Db: sqlx::Database, Row>(
+    mut query: QueryAs<'q, Db, Row, Db::Arguments>,
+    params: &[Param<'q>],
+) -> QueryAs<'q, Db, Row, Db::Arguments>
+where
+    i64: Encode<'q, Db> + Type<Db>,
+    &'q str: Encode<'q, Db> + Type<Db>,
+{
+    for param in params {
+        query = match *param {
+            Param::Integer(integer) => query.bind(integer),
+            Param::Text(text) => query.bind(text),
+        };
+    }
+    query
 }

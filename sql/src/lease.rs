@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 use toolwright::StoreError;
 use toolwright::store::{Changes, Lease, StoreErrorKind};
 
-use crate::database::{Database, on_pool};
+use crate::database::{Database, Param};
 use crate::error::{Task, in_time, joined};
 use crate::in_flight::InFlight;
 use crate::write::Write;
@@ -146,7 +146,7 @@ impl Drop for Release {
                 let database = hold.database.reconnected();
                 let closing = async {
                     let _ = hold.release(&database).await;
-                    on_pool!(database, |pool| pool.close().await);
+                    database.close().await;
                 };
                 tokio::time::timeout(SHUTDOWN_WAIT, closing).await.ok()
             })
@@ -209,10 +209,9 @@ impl Hold {
     /// Whether the statement has found the row of this lease.
     async fn update(&self, database: &Database, sql: &str, value: i64) -> sqlx::Result<bool> {
         let _turn = database.turn_to_write().await;
-        on_pool!(database, |pool| {
-            let statement = sqlx::query(database.sql(sql)).bind(self.number).bind(self.fence).bind(value);
-            Ok(statement.execute(pool).await?.rows_affected() == 1)
-        })
+        let params = [self.number, self.fence, value].map(Param::Integer);
+        let rows: Vec<(i64,)> = database.fetch(&format!("{sql} RETURNING number"), &params).await?;
+        Ok(!rows.is_empty())
     }
 
     fn note(&self, is_held: bool, sent_at: Instant) -> Result<(), StoreError> {

@@ -5,6 +5,8 @@ mod database;
 mod error;
 mod in_flight;
 mod lease;
+mod list;
+mod postgres;
 mod schema;
 mod store;
 mod text;

@@ -1,10 +1,11 @@
 //! One fenced write, whole or not at all.
 
-use sqlx::{PgPool, SqlitePool};
+use sqlx::SqlitePool;
 use toolwright::serde_json::Value;
 use toolwright::store::Changes;
 
 use crate::database::Database;
+use crate::postgres::Postgres;
 use crate::text::labels;
 
 /// A lower revision is an earlier write that was given up, and has come late.
@@ -42,12 +43,12 @@ impl Write {
         let _turn = database.turn_to_write().await;
         match database {
             Database::Sqlite { pool, .. } => self.in_sqlite(database, pool).await,
-            Database::Postgres(pool) => self.in_postgres(database, pool).await,
+            Database::Postgres(postgres) => self.in_postgres(database, postgres).await,
         }
     }
 
-    /// One statement and no open transaction, so a worker that freezes holds no lock.
-    async fn in_postgres(&self, database: &Database, pool: &PgPool) -> sqlx::Result<bool> {
+    /// One statement, since each more would cost two round trips.
+    async fn in_postgres(&self, database: &Database, postgres: &Postgres) -> sqlx::Result<bool> {
         let (names, contents): (Vec<&str>, Vec<&str>) = self.changes.written().unzip();
         let removed: Vec<&str> = self.changes.removed().collect();
         // Most steps need neither, and planning them costs as much as the write.
@@ -55,7 +56,7 @@ impl Write {
         let relabel = if self.changes.metadata().is_none() { "" } else { REPLACE_LABELS };
         let sql =
             format!("WITH held AS ({FENCE} RETURNING number){WRITE_PARTS}{remove}{relabel} SELECT count(*) FROM held");
-        let rows: Vec<i64> = sqlx::query_scalar(database.sql(&sql))
+        let query = sqlx::query_as(database.sql(&sql))
             .bind(self.number)
             .bind(self.fence)
             .bind(self.revision)
@@ -65,11 +66,8 @@ impl Write {
             .bind(removed)
             .bind(names)
             .bind(contents)
-            .bind(self.changes.metadata().map(labels).unwrap_or_default())
-            // The row comes before the commit. Only the end of the answer says that it is durable.
-            .fetch_all(pool)
-            .await?;
-        Ok(rows == [1])
+            .bind(self.changes.metadata().map(labels).unwrap_or_default());
+        Ok(postgres.fetch::<(i64,)>(query).await? == [(1,)])
     }
 
     async fn in_sqlite(&self, database: &Database, pool: &SqlitePool) -> sqlx::Result<bool> {

@@ -1,5 +1,6 @@
 //! A new, empty database for each test.
 
+use sqlx::postgres::PgConnectOptions;
 use sqlx::{AssertSqlSafe, PgPool, SqlitePool};
 use tempfile::TempDir;
 use toolwright_sql::SqlStore;
@@ -26,6 +27,18 @@ impl Database {
         Self { url, folder }
     }
 
+    /// Postgres, through a pooler that gives each transaction any of its connections.
+    pub async fn pgbouncer() -> Self {
+        let direct = Self::postgres().await;
+        let pooler = std::env::var("TOOLWRIGHT_PGBOUNCER").unwrap();
+        let url = format!("{}/{}", pooler.rsplit_once('/').unwrap().0, direct.name());
+        Self { url, ..direct }
+    }
+
+    pub fn name(&self) -> &str {
+        self.url.rsplit_once('/').unwrap().1
+    }
+
     pub fn is_sqlite(&self) -> bool {
         self.url.starts_with("sqlite")
     }
@@ -43,7 +56,8 @@ impl Database {
                 .unwrap()
                 .rows_affected()
         } else {
-            sql.execute(&PgPool::connect(&self.url).await.unwrap()).await.unwrap().rows_affected()
+            let options = self.url.parse::<PgConnectOptions>().unwrap().extra_float_digits(None);
+            sql.execute(&PgPool::connect_with(options).await.unwrap()).await.unwrap().rows_affected()
         }
     }
 }
@@ -62,6 +76,12 @@ macro_rules! on_both {
             #[ignore = "needs Postgres"]
             async fn postgres() {
                 super::$name($crate::databases::Database::postgres().await).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs Postgres"]
+            async fn pgbouncer() {
+                super::$name($crate::databases::Database::pgbouncer().await).await;
             }
         }
     )*};

@@ -9,6 +9,7 @@ mod changes;
 mod crashes;
 mod databases;
 mod files;
+mod hosted;
 mod leases;
 mod sql;
 mod sweep;

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
 use tokio::task::JoinSet;
-use toolwright::store::{Query, StoreErrorKind, test_store};
+use toolwright::store::{Listing, Query, StoreErrorKind, test_store};
 use toolwright::{Conversation, RunError, Runner, ScriptedTransport, Stop, Store};
 use toolwright_sql::SqlStore;
 
@@ -20,11 +20,13 @@ on_both!(
     damage_and_newer_formats_are_refused_by_name,
     a_write_that_fails_halfway_leaves_nothing,
     the_tables_of_version_1_open_whole,
+    recent_chats_come_first_in_pages,
+    many_chats_at_once_keep_their_own_messages,
 );
 
 const EXPIRE: &str = "UPDATE toolwright_conversations SET held_until = 0";
 
-async fn put(store: &SqlStore, id: &str, text: &str) -> Conversation {
+pub async fn put(store: &SqlStore, id: &str, text: &str) -> Conversation {
     let mut chat = store.open(id).await.unwrap();
     chat.conversation_mut().push_user(text).unwrap();
     let saved = chat.conversation().clone();
@@ -162,6 +164,57 @@ async fn the_tables_of_version_1_open_whole(database: Database) {
         ("chat-1", std::time::UNIX_EPOCH + Duration::from_secs(1_798_000_000))
     );
     assert_eq!(put(&store, "chat-1", "Again.").await.messages()[0]["content"], "Hello.");
+    // It fails unless the tables have been migrated.
+    database.execute("DROP INDEX toolwright_conversations_updated").await;
+}
+
+async fn recent_chats_come_first_in_pages(database: Database) {
+    let store = database.store().await;
+    for (id, time) in [("a", 3), ("b", 1), ("c", 2), ("d", 2)] {
+        put(&store, id, "Hello.").await;
+        database.execute(&format!("UPDATE toolwright_conversations SET updated_at = {time} WHERE id = '{id}'")).await;
+    }
+    let ids = |listings: &[Listing]| listings.iter().map(Listing::id).collect::<String>();
+    let query = Query::new().with_limit(2);
+    let first = store.list_recent(&query, None).await.unwrap();
+    let second = store.list_recent(&query, first.last()).await.unwrap();
+    assert_eq!([ids(&first), ids(&second)], ["ad", "cb"]);
+
+    store.open("c").await.unwrap().close().await.unwrap();
+    put(&store, "b", "Again.").await;
+    assert_eq!(ids(&store.list_recent(&Query::new(), None).await.unwrap()), "badc");
+}
+
+async fn many_chats_at_once_keep_their_own_messages(database: Database) {
+    let (store, mut chats) = (database.store().await, JoinSet::new());
+    for number in 0..50 {
+        let (store, id) = (store.clone(), format!("chat-{number}"));
+        chats.spawn(async move {
+            for _ in 0..3 {
+                let saved = put(&store, &id, &id).await;
+                assert!(!store.delete(&format!("no-{id}")).await.unwrap());
+                assert_eq!(store.read(&id).await.unwrap(), Some(saved));
+            }
+        });
+    }
+    chats.join_all().await;
+    assert_eq!(store.list(&Query::new()).await.unwrap().len(), 50);
+}
+
+#[test]
+fn the_locked_sqlite_has_the_fix_for_the_wal_race() {
+    assert!(rusqlite::version_number() >= 3_051_003, "{}", rusqlite::version());
+}
+
+#[tokio::test]
+async fn a_read_only_file_of_version_1_is_read_and_a_write_names_the_repair() {
+    let database = Database::sqlite().await;
+    let saved = put(&database.store().await, "a", "Hello.").await;
+    database.execute("DROP INDEX toolwright_conversations_updated").await;
+    let pool = sqlx::SqlitePool::connect(&format!("{}?mode=ro", database.url)).await.unwrap();
+    let store = SqlStore::from_sqlite_pool(pool).await.unwrap();
+    assert_eq!(store.read("a").await.unwrap(), Some(saved));
+    assert_has(store.open("a").await.unwrap_err(), &["the file is read-only"]);
 }
 
 #[tokio::test]
