@@ -115,7 +115,6 @@ fn responses_as_they_really_come_are_answered() {
         dumped[0]["parts"],
         json!([{ "functionResponse": { "name": "a", "response": { "output": "A" }, "id": "7" } }])
     );
-    assert!(respond(Api::Gemini, json!({ "promptFeedback": { "blockReason": "SAFETY" } })).is_empty());
 
     let mut stored = Api::Interactions.response(&[("a", json!({})), ("a", json!({}))]);
     stored["steps"].as_array_mut().unwrap().insert(1, json!({ "type": "function_result", "call_id": "id_0" }));

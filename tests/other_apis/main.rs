@@ -4,6 +4,8 @@
 mod common;
 
 mod answers;
+mod endings;
+mod limits;
 mod outside;
 mod schemas;
 

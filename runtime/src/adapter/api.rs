@@ -11,7 +11,8 @@ use super::catalog::Catalog;
 use crate::content::{Caller, ToolCall, ToolResult};
 use crate::toolbox::{BuildError, Toolbox};
 use crate::turn::{RespondError, Turn, TurnOutcome, UserMessage};
-use crate::wire::other::{Answer, Api, FunctionCall};
+use crate::util::json::excerpt;
+use crate::wire::other::{Answer, Api, Ending, FunctionCall};
 
 /// A toolbox for OpenAI or Gemini: its definitions in that API's form, and the answers to that API's calls.
 ///
@@ -55,12 +56,24 @@ impl Toolbox {
 
     /// These tools for OpenAI's Chat Completions API. Needs the feature `openai`.
     ///
+    /// OpenAI's newest models refuse tools there, so prefer [`openai_responses`](Self::openai_responses).
+    ///
+    /// # Errors
+    ///
+    /// As [`openai_responses`](Self::openai_responses), or if there are more than 128 tools.
+    #[cfg(feature = "openai")]
+    pub fn openai_chat(&self) -> Result<Adapter, BuildError> {
+        Adapter::new(self, &crate::wire::openai::CHAT)
+    }
+
+    /// As [`openai_chat`](Self::openai_chat), for a server such as vLLM or Ollama, which takes any number of tools.
+    ///
     /// # Errors
     ///
     /// As [`openai_responses`](Self::openai_responses).
     #[cfg(feature = "openai")]
-    pub fn openai_chat(&self) -> Result<Adapter, BuildError> {
-        Adapter::new(self, &crate::wire::openai::CHAT)
+    pub fn openai_compatible(&self) -> Result<Adapter, BuildError> {
+        Adapter::new(self, &crate::wire::openai::COMPATIBLE)
     }
 
     /// These tools for Gemini's `generateContent`. Needs the feature `gemini`.
@@ -68,7 +81,7 @@ impl Toolbox {
     /// # Errors
     ///
     /// If a tool cannot work there: it is one of Anthropic's own, or the API refuses its name or its schema. The name
-    /// of a [foreign](crate::Tool::foreign) tool is adapted instead.
+    /// of a [foreign](crate::Tool::foreign) tool is adapted instead. Also if there are more than 512 tools.
     #[cfg(feature = "gemini")]
     pub fn gemini(&self) -> Result<Adapter, BuildError> {
         Adapter::new(self, &crate::wire::gemini::GENERATE_CONTENT)
@@ -101,12 +114,18 @@ impl Adapter {
         Self { turn: self.turn.disable(name), ..self }
     }
 
-    /// Runs the calls in a whole response, and gives what to append after the model's own output. That is empty if
-    /// there is no call. A call that the approval hook leaves for later is answered as denied.
+    /// The model's own output in `response`, to append to the history. Signed reasoning is unchanged. Arguments that are
+    /// not a JSON object become `{}`, since some servers refuse every later request otherwise.
+    pub fn history(&self, response: &Value) -> Vec<Value> {
+        (self.api.write_history)(response)
+    }
+
+    /// Runs the calls in a whole response, and gives what to append after its [`history`](Self::history). That is empty
+    /// if the model has answered. A call that the approval hook leaves for later is answered as denied.
     ///
     /// # Errors
     ///
-    /// If `response` is not this API's, or was cut off and holds calls. Nothing has run then.
+    /// If `response` is not this API's, reports a failure, or was cut off in its calls or before any text. Nothing has run then.
     pub async fn respond(&self, response: &Value) -> Result<Vec<Value>, RespondError> {
         match self.run(self.turn.clone().without_pauses(), response).await? {
             TurnOutcome::Answered(message) => self.outputs(response, &message),
@@ -137,7 +156,7 @@ impl Adapter {
         let results: Vec<ToolResult> =
             message.results().iter().map(|result| self.catalog.with_aliases(result.clone())).collect();
         let answers: Vec<Answer<'_>> = calls.iter().zip(&results).collect();
-        Ok((self.api.write_results)(&answers))
+        Ok((self.api.write_results)(response, &answers))
     }
 
     fn new(toolbox: &Toolbox, api: &'static Api) -> Result<Self, BuildError> {
@@ -166,12 +185,15 @@ impl Adapter {
 
     fn calls_in<'a>(&self, response: &'a Value) -> Result<Vec<FunctionCall<'a>>, RespondError> {
         let response = (self.api.read_response)(response).map_err(|reason| self.not_a_response(reason))?;
-        match response.cut_off {
-            Some(reason) if !response.calls.is_empty() => {
-                Err(RespondError::DiscardReply { stop_reason: Some(reason.to_owned()) })
-            }
-            _ => Ok(response.calls),
-        }
+        let (reason, detail) = match response.ending {
+            Ending::Whole => return Ok(response.calls),
+            Ending::Cut(reason) if !response.calls.is_empty() => (reason, None),
+            Ending::Cut(_) if response.has_text => return Ok(response.calls),
+            Ending::Cut(reason) => (reason, Some("it ended before any text, so allow more output tokens")),
+            Ending::Failed(reason, words) => (reason, Some(words.unwrap_or("the server says no more"))),
+        };
+        let detail = detail.map(|detail| excerpt(detail, 500));
+        Err(RespondError::DiscardReply { stop_reason: Some(reason.to_owned()), detail })
     }
 
     fn not_a_response(&self, reason: String) -> RespondError {

@@ -55,10 +55,20 @@ impl Catalog {
             tools.insert(name.clone(), Listed { own_name: info.name().to_owned(), restore: sent.restore });
             functions.push(Function { name, description: description(info), schema: sent.schema, is_strict });
         }
+        if functions.len() > api.max_tools {
+            let message = format!(
+                "the toolbox has {} tools, deferred ones included, and {} takes {}; choose some with `only`, or join \
+                 related ones into a tool with actions",
+                functions.len(),
+                api.name,
+                api.max_tools
+            );
+            problems.push(Problem::new(ProblemKind::Options, message));
+        }
         if !problems.is_empty() {
             return Err(BuildError::new(problems));
         }
-        Ok(Self { definitions: (api.write_tools)(&functions), aliases, tools })
+        Ok(Self { definitions: (api.write_tools)(&mut functions), aliases, tools })
     }
 
     /// The name and the input of a call, as the toolbox knows them.

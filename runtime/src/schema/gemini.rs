@@ -30,6 +30,10 @@ const KEYWORDS: [&str; 17] = [
     "required",
 ];
 
+/// A request is refused if the bounds on its lists add up to about 960.
+const MAX_ITEMS_IN_ALL: u64 = 900;
+const ITEM_COUNTS: [&str; 2] = ["minItems", "maxItems"];
+
 /// For each `$ref`, the references in its target.
 type Graph = BTreeMap<String, BTreeSet<String>>;
 
@@ -48,6 +52,39 @@ pub(crate) fn rewrite(full: &Value, faults: &mut Vec<Fault>) -> Value {
         faults.push(Fault::new("", message));
     }
     schema
+}
+
+/// Moves the largest bounds on lists into descriptions, until the rest fit in one request.
+pub(crate) fn fit_item_counts(schemas: Vec<&mut Value>) {
+    let mut counts: Vec<u64> = Vec::new();
+    for schema in &schemas {
+        for_each_schema(schema, "", &mut |schema, _| {
+            counts.extend(ITEM_COUNTS.iter().filter_map(|keyword| schema[keyword].as_u64()));
+        });
+    }
+    counts.sort_unstable();
+    let mut sum: u64 = 0;
+    for count in counts {
+        sum = sum.saturating_add(count);
+        if sum > MAX_ITEMS_IN_ALL {
+            return schemas.into_iter().for_each(|schema| move_item_counts(schema, count));
+        }
+    }
+}
+
+fn move_item_counts(schema: &mut Value, from: u64) {
+    let Value::Object(keywords) = schema else { return };
+    let mut moved = Vec::new();
+    for keyword in ITEM_COUNTS {
+        if let Some(count) = keywords.get(keyword).and_then(Value::as_u64).filter(|count| *count >= from) {
+            keywords.remove(keyword);
+            moved.push(format!("{keyword}: {count}"));
+        }
+    }
+    describe(keywords, &moved);
+    for (keyword, value) in keywords {
+        for_each_child(keyword, value, &mut |child, _| move_item_counts(child, from));
+    }
 }
 
 fn rewrite_at(schema: &Value) -> Value {

@@ -14,6 +14,8 @@ mod metaschema;
 #[cfg(feature = "openai")]
 pub(crate) mod openai;
 mod origin;
+#[cfg(feature = "openai")]
+mod portable;
 mod present;
 mod shape;
 mod strict;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::fault::Fault;
 use super::input_schema::plain;
 use super::keywords::{literals, required_set, types};
+use super::portable::is_portable;
 use super::strict;
 use super::walk::for_each_child;
 use crate::util::json::{elements, field, members};
@@ -16,10 +17,12 @@ const MAX_CHARACTERS: usize = 120_000;
 /// An enum of more values than this may have only so many characters.
 const LARGE_ENUM: (usize, usize) = (250, 15_000);
 
-/// Without `strict` it takes any schema, but wants `properties` at the root and `items` in each array.
+/// Without `strict` it takes any schema, but wants `properties` at the root, `items` in each array, and patterns that
+/// it can compile.
 pub(crate) fn loose(full: &Value) -> Value {
     let mut schema = full.clone();
     add_items(&mut schema);
+    move_patterns(&mut schema);
     if schema.get("properties").is_none() {
         schema["properties"] = json!({});
     }
@@ -32,6 +35,28 @@ fn add_items(schema: &mut Value) {
     }
     for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
         for_each_child(keyword, value, &mut |child, _| add_items(child));
+    }
+}
+
+fn move_patterns(schema: &mut Value) {
+    let Value::Object(keywords) = schema else { return };
+    let mut refused: Vec<&str> = Vec::new();
+    if keywords.get("pattern").and_then(Value::as_str).is_some_and(|pattern| !is_portable(pattern)) {
+        refused.push("pattern");
+    }
+    if keywords.get("patternProperties").is_some_and(|by_key| members(by_key).any(|(key, _)| !is_portable(key))) {
+        // Left alone, the rule for other keys would hold for those too.
+        refused.extend(["patternProperties", "additionalProperties"]);
+    }
+    let mut moved = Vec::new();
+    for keyword in refused {
+        if let Some(value) = keywords.remove(keyword) {
+            moved.push(format!("{keyword}: {value}"));
+        }
+    }
+    strict::describe(keywords, &moved);
+    for (keyword, value) in keywords {
+        for_each_child(keyword, value, &mut |child, _| move_patterns(child));
     }
 }
 
@@ -62,6 +87,7 @@ fn is_accepted(schema: &Value, keyword: &str, value: &Value) -> bool {
     let is = |name: &str| types(schema).contains(&name);
     match keyword {
         "default" => false,
+        "pattern" if !value.as_str().is_some_and(is_portable) => false,
         "format" if value == "uri" => false,
         "minItems" | "maxItems" => is("array"),
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => is("number") || is("integer"),

@@ -29,12 +29,14 @@ pub enum RespondError {
         /// What is wrong with it.
         reason: String,
     },
-    /// The reply holds calls but did not stop for `tool_use`, so they may be cut off. Leave it out
-    /// of the history, and send the request again.
+    /// The reply holds calls but did not stop for `tool_use`, so they may be cut off. Or another API's response
+    /// reports a failure in place of an answer. Leave it out of the history, and send the request again.
     #[non_exhaustive]
     DiscardReply {
         /// Why it stopped.
         stop_reason: Option<String>,
+        /// What is known of the failure, if it was more than calls that were cut off.
+        detail: Option<String>,
     },
     /// [`Turn::disable`](crate::Turn::disable) was given a name that no tool here has.
     #[non_exhaustive]
@@ -83,7 +85,13 @@ impl fmt::Display for RespondError {
                 formatter,
                 "this cannot be answered as a response of {api}, since {reason}; give the whole body of a successful response"
             ),
-            Self::DiscardReply { stop_reason } => {
+            Self::DiscardReply { stop_reason: Some(reason), detail: Some(detail) } => write!(
+                formatter,
+                "the response stopped for {} and is not a finished answer ({detail}); no call was run, so discard it, \
+                 and send the request again",
+                quoted(reason)
+            ),
+            Self::DiscardReply { stop_reason, .. } => {
                 let stopped = stop_reason
                     .as_deref()
                     .map_or("has no `stop_reason`".into(), |reason| format!("stopped for {}", quoted(reason)));

@@ -94,7 +94,7 @@ impl Turn {
             return Ok(TurnOutcome::Done);
         }
         if reply.stop_reason() != StopReason::ToolUse {
-            return Err(RespondError::DiscardReply { stop_reason: reply.stop_word() });
+            return Err(RespondError::DiscardReply { stop_reason: reply.stop_word(), detail: None });
         }
         let has_pending_server_call = reply.has_pending_server_call(&calls);
         Ok(self.drive(calls, has_pending_server_call).run().await)

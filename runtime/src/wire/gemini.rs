@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::other::{
-    Answer, Api, Function, FunctionCall, Part, Response, SentSchema, joined, list_in, parts_of, require_ids,
+    Answer, Api, Ending, Function, FunctionCall, Part, Response, SentSchema, error_in, is_text, joined, list_in,
+    mend_arguments, parts_of, require_ids,
 };
 use crate::rules::names::is_tool_name;
-use crate::schema::gemini::rewrite;
+use crate::schema::gemini::{fit_item_counts, rewrite};
 use crate::util::json::{elements, field, type_of};
 
 const IMAGE_TYPES: [&str; 3] = ["image/png", "image/jpeg", "image/webp"];
@@ -21,28 +22,39 @@ pub(crate) const GENERATE_CONTENT: Api = Api {
     },
     name_rule: "starts with a letter or `_`",
     schema: |full, faults| SentSchema { schema: rewrite(full.schema, faults), restore: None },
+    max_tools: 512,
     write_tools: function_declarations,
     read_response: read_candidate,
+    write_history: |response| response.pointer("/candidates/0/content").into_iter().cloned().collect(),
     // All of a turn's calls must be answered in one message.
-    write_results: |answers| {
-        vec![json!({ "role": "user", "parts": answers.iter().map(function_response).collect::<Value>() })]
+    write_results: |response, answers| {
+        let parts: Value = answers.iter().map(|answer| function_response(answer, takes_files(response))).collect();
+        vec![json!({ "role": "user", "parts": parts })]
     },
 };
 
 pub(crate) const INTERACTIONS: Api = Api {
     name: "Gemini's Interactions API",
-    write_tools: |functions| functions.iter().map(function_tool).collect(),
+    write_tools: |functions| fitted(functions).iter().map(function_tool).collect(),
     read_response: read_interaction,
-    write_results: |answers| answers.iter().map(function_result).collect(),
+    write_history: steps,
+    write_results: |response, answers| {
+        answers.iter().map(|answer| function_result(answer, takes_files(response))).collect()
+    },
     ..GENERATE_CONTENT
 };
 
-fn function_declarations(functions: &[Function]) -> Vec<Value> {
+fn fitted(functions: &mut [Function]) -> &[Function] {
+    fit_item_counts(functions.iter_mut().map(|function| &mut function.schema).collect());
+    functions
+}
+
+fn function_declarations(functions: &mut [Function]) -> Vec<Value> {
     let declaration = |one: &Function| json!({ "name": one.name, "description": one.description, "parametersJsonSchema": one.schema });
     if functions.is_empty() {
         return Vec::new();
     }
-    vec![json!({ "functionDeclarations": functions.iter().map(declaration).collect::<Value>() })]
+    vec![json!({ "functionDeclarations": fitted(functions).iter().map(declaration).collect::<Value>() })]
 }
 
 fn function_tool(one: &Function) -> Value {
@@ -55,16 +67,30 @@ fn either<'a>(value: &'a Value, keys: [&str; 2]) -> &'a Value {
 }
 
 fn read_candidate(response: &Value) -> Result<Response<'_>, String> {
-    let is_blocked = !either(response, ["promptFeedback", "prompt_feedback"]).is_null();
+    let feedback = either(response, ["promptFeedback", "prompt_feedback"]);
     let candidates =
-        if is_blocked { elements(field(response, "candidates")) } else { list_in(response, "candidates")? };
-    let candidate = candidates.first().unwrap_or(&Value::Null);
-    let parts = elements(field(field(candidate, "content"), "parts"));
-    let calls = parts.iter().map(|part| either(part, ["functionCall", "function_call"])).filter(|call| !call.is_null());
-    Ok(Response {
-        calls: calls.map(|call| FunctionCall::new(field(call, "id"), call, "args")).collect(),
-        cut_off: either(candidate, ["finishReason", "finish_reason"]).as_str().filter(|reason| *reason != "STOP"),
-    })
+        if feedback.is_null() { list_in(response, "candidates")? } else { elements(field(response, "candidates")) };
+    let Some(candidate) = candidates.first() else {
+        let reason = either(feedback, ["blockReason", "block_reason"]).as_str().unwrap_or("no candidates");
+        let words = either(feedback, ["blockReasonMessage", "block_reason_message"]).as_str();
+        return Ok(Response { calls: Vec::new(), has_text: false, ending: Ending::Failed(reason, words) });
+    };
+    let (mut calls, mut has_text) = (Vec::new(), false);
+    for part in elements(field(field(candidate, "content"), "parts")) {
+        let call = either(part, ["functionCall", "function_call"]);
+        if !call.is_null() {
+            calls.push(FunctionCall::new(field(call, "id"), call, "args"));
+        }
+        has_text |= is_text(field(part, "text")) && field(part, "thought") != true;
+    }
+    let ending = match either(candidate, ["finishReason", "finish_reason"]).as_str() {
+        Some("STOP") | None => Ending::Whole,
+        // A whole call of a tool that was not offered. An error result answers it.
+        Some("UNEXPECTED_TOOL_CALL") if !calls.is_empty() => Ending::Whole,
+        Some("MAX_TOKENS") => Ending::Cut("MAX_TOKENS"),
+        Some(reason) => Ending::Failed(reason, either(candidate, ["finishMessage", "finish_message"]).as_str()),
+    };
+    Ok(Response { calls, has_text, ending })
 }
 
 fn read_interaction(response: &Value) -> Result<Response<'_>, String> {
@@ -74,20 +100,35 @@ fn read_interaction(response: &Value) -> Result<Response<'_>, String> {
     let answered: HashSet<&str> =
         of_type("function_result").filter_map(|step| field(step, "call_id").as_str()).collect();
     let calls = of_type("function_call").map(|step| FunctionCall::new(field(step, "id"), step, "arguments"));
-    Ok(Response {
-        calls: require_ids(calls.filter(|call| call.id.is_none_or(|id| !answered.contains(id))).collect())?,
-        cut_off: field(response, "status")
-            .as_str()
-            .filter(|status| !matches!(*status, "requires_action" | "completed")),
-    })
+    let calls = require_ids(calls.filter(|call| call.id.is_none_or(|id| !answered.contains(id))).collect())?;
+    let last_content = elements(field(steps.last().unwrap_or(&Value::Null), "content"));
+    let ending = match field(response, "status").as_str() {
+        Some("requires_action" | "completed") | None => Ending::Whole,
+        Some("incomplete") => Ending::Cut("incomplete"),
+        Some(status) => Ending::Failed(status, error_in(response)),
+    };
+    Ok(Response { calls, has_text: last_content.iter().any(|part| is_text(field(part, "text"))), ending })
 }
 
-fn function_response((call, result): &Answer<'_>) -> Value {
+fn steps(response: &Value) -> Vec<Value> {
+    let mut steps = elements(field(response, "steps")).to_vec();
+    steps.iter_mut().for_each(mend_arguments);
+    steps
+}
+
+/// Files in a result came with Gemini 3.
+fn takes_files(response: &Value) -> bool {
+    let version = either(response, ["modelVersion", "model_version"]).as_str();
+    let model = version.or(field(response, "model").as_str()).unwrap_or_default();
+    !["gemini-1.", "gemini-2."].iter().any(|older| model.contains(older))
+}
+
+fn function_response((call, result): &Answer<'_>, takes_files: bool) -> Value {
     let (mut texts, mut files) = (Vec::new(), Vec::new());
     for part in parts_of(result) {
         match part {
             Part::File { media_type, base64 }
-                if IMAGE_TYPES.contains(&media_type) || media_type == "application/pdf" =>
+                if takes_files && (IMAGE_TYPES.contains(&media_type) || media_type == "application/pdf") =>
             {
                 files.push(json!({ "inlineData": { "mimeType": media_type, "data": base64 } }));
             }
@@ -105,7 +146,7 @@ fn function_response((call, result): &Answer<'_>) -> Value {
     json!({ "functionResponse": response })
 }
 
-fn function_result((call, result): &Answer<'_>) -> Value {
+fn function_result((call, result): &Answer<'_>, takes_files: bool) -> Value {
     let parts = parts_of(result);
     let is_image = |part: &Part<'_>| matches!(part, Part::File { media_type, .. } if IMAGE_TYPES.contains(media_type));
     let item = |part: &Part<'_>| match part {
@@ -114,8 +155,11 @@ fn function_result((call, result): &Answer<'_>) -> Value {
         }
         other => json!({ "type": "text", "text": other.to_text() }),
     };
-    let content: Value =
-        if parts.iter().any(is_image) { parts.iter().map(item).collect() } else { joined(&parts).into() };
+    let content: Value = if takes_files && parts.iter().any(is_image) {
+        parts.iter().map(item).collect()
+    } else {
+        joined(&parts).into()
+    };
     let mut step = json!({ "type": "function_result", "call_id": call.id, "name": call.name, "result": content });
     if result.is_error() {
         step["is_error"] = true.into();

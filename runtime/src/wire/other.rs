@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::anthropic::blocks::write_block;
 use crate::content::{Block, Source, ToolResult};
 use crate::schema::Fault;
-use crate::util::json::field;
+use crate::util::json::{excerpt, field};
 
 /// One API's rules, and how to read and write its JSON.
 pub(crate) struct Api {
@@ -14,10 +14,14 @@ pub(crate) struct Api {
     pub(crate) is_valid_name: fn(&str) -> bool,
     pub(crate) name_rule: &'static str,
     pub(crate) schema: fn(&FullSchema<'_>, &mut Vec<Fault>) -> SentSchema,
-    pub(crate) write_tools: fn(&[Function]) -> Vec<Value>,
+    pub(crate) max_tools: usize,
+    pub(crate) write_tools: fn(&mut [Function]) -> Vec<Value>,
     /// `Err` says why the value is not this API's response.
     pub(crate) read_response: for<'a> fn(&'a Value) -> Result<Response<'a>, String>,
-    pub(crate) write_results: fn(&[Answer<'_>]) -> Vec<Value>,
+    /// The model's own output in a response, as the next request takes it.
+    pub(crate) write_history: fn(&Value) -> Vec<Value>,
+    /// From the response and the answers to its calls.
+    pub(crate) write_results: fn(&Value, &[Answer<'_>]) -> Vec<Value>,
 }
 
 #[cfg_attr(not(feature = "openai"), expect(dead_code, reason = "only OpenAI has a strict mode"))]
@@ -45,8 +49,36 @@ pub(crate) struct Function {
 
 pub(crate) struct Response<'a> {
     pub(crate) calls: Vec<FunctionCall<'a>>,
-    /// Why it stopped, if its calls may be cut off.
-    pub(crate) cut_off: Option<&'a str>,
+    pub(crate) has_text: bool,
+    pub(crate) ending: Ending<'a>,
+}
+
+pub(crate) enum Ending<'a> {
+    Whole,
+    /// At the request's limit on tokens. Its text is good as far as it goes, and a call may be cut off.
+    Cut(&'a str),
+    /// Its reason, and the server's own words if it has any.
+    Failed(&'a str, Option<&'a str>),
+}
+
+/// Whether this is a text that says something.
+pub(super) fn is_text(value: &Value) -> bool {
+    value.as_str().is_some_and(|text| !text.trim().is_empty())
+}
+
+/// The words of the `error` that a response or a part of it holds.
+pub(super) fn error_in(holder: &Value) -> Option<&str> {
+    let error = field(holder, "error");
+    field(error, "message").as_str().or(error.as_str())
+}
+
+/// Some servers parse the arguments of earlier calls, and refuse every request that holds broken ones.
+pub(super) fn mend_arguments(call: &mut Value) {
+    if let Some(Value::String(text)) = call.get_mut("arguments")
+        && !serde_json::from_str::<Value>(text).is_ok_and(|arguments| arguments.is_object())
+    {
+        *text = "{}".to_owned();
+    }
 }
 
 pub(crate) struct FunctionCall<'a> {
@@ -130,7 +162,11 @@ pub(super) fn joined<'a>(parts: impl IntoIterator<Item = &'a Part<'a>>) -> Strin
 
 /// The array at `key`, which every response has.
 pub(super) fn list_in<'a>(response: &'a Value, key: &str) -> Result<&'a [Value], String> {
-    field(response, key).as_array().map(Vec::as_slice).ok_or_else(|| format!("it has no `{key}` array"))
+    match (field(response, key), error_in(response)) {
+        (Value::Array(list), _) => Ok(list),
+        (_, Some(error)) => Err(format!("it has no `{key}` array, and reports the error {:?}", excerpt(error, 500))),
+        (_, None) => Err(format!("it has no `{key}` array")),
+    }
 }
 
 /// A call that lacks its id cannot be answered.
