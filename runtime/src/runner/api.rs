@@ -215,6 +215,12 @@ impl<T: Transport> Runner<T> {
         self
     }
 
+    /// Sets the agent's name in traces. A sub-agent has its tool's name by default.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.settings.name = Some(name.into());
+        self
+    }
+
     /// Says what `model` can do, in place of what its [transport](Transport::profile) says.
     pub fn profile(mut self, model: impl Into<String>, profile: Profile) -> Self {
         self.settings.set_profile(model.into(), profile);

@@ -105,10 +105,10 @@ impl<'a, T: Transport> Run<'a, T> {
         Self {
             _cancels: CancelGuard(scope.cancel.clone()),
             turn: scope.turn(settings),
+            #[cfg(feature = "tracing")]
+            span: super::trace::run_span(settings, &scope),
             scope,
             jobs: Arc::new(Jobs::new()),
-            #[cfg(feature = "tracing")]
-            span: super::trace::run_span(settings.body().model()),
             transport,
             settings,
             journal,

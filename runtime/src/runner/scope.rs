@@ -22,6 +22,8 @@ pub(super) struct RunScope {
     pub(super) cancel: Cancel,
     pub(super) control: Option<Control>,
     pub(super) lease: Option<LeaseCheck>,
+    /// The id of the stored chat that this run, or one above it, belongs to.
+    pub(super) chat_id: Option<Arc<str>>,
     /// For a sub-agent: where it saves, and the id of its call.
     pub(super) link: Option<(Arc<Link>, String)>,
     pub(super) on_event: Option<EventHook>,
@@ -77,6 +79,11 @@ impl RunScope {
             cancel,
             control: settings.control.clone(),
             lease: origin.journal.map(Journal::lease_check).or(parent.and_then(|parent| parent.lease.clone())),
+            chat_id: origin
+                .journal
+                .map(|journal| &journal.chat_id)
+                .or(parent.and_then(|parent| parent.chat_id.as_ref()))
+                .cloned(),
             link: origin.link,
             on_event: settings.on_event.clone(),
             extension,

@@ -83,7 +83,7 @@ impl<T: Transport> Sender<'_, T> {
             }
         };
         #[cfg(feature = "tracing")]
-        let sending = super::trace::in_request_span(body, sending);
+        let sending = super::trace::in_request_span(body, &attempt.target.profile, scope, sending);
         let sent = unless(scope.cancel.cancelled(), sending).await;
 
         if let Some(Ok(reply)) = sent.as_ref().and_then(|sent| sent.as_ref().ok()).map(Reply::read) {

@@ -28,6 +28,8 @@ type CheckpointHook = Arc<dyn Fn(Conversation) -> BoxFuture<'static, Result<(), 
 #[derive(Clone)]
 pub(super) struct Settings {
     pub(super) turn: Turn,
+    /// The agent's name in traces.
+    pub(super) name: Option<String>,
     /// What every request starts from.
     body: Body,
     targets: Arc<OnceLock<Vec<Target>>>,
@@ -73,6 +75,7 @@ impl Settings {
         Self {
             transport_profile: transport.profile(body.model()),
             profiles: BTreeMap::new(),
+            name: None,
             turn,
             body,
             targets: Arc::default(),
@@ -138,7 +141,7 @@ impl Settings {
     /// The first model, and then each fallback.
     pub(super) fn targets(&self) -> &[Target] {
         self.targets.get_or_init(|| {
-            let profile = self.profiles.get(self.body.model()).unwrap_or(&self.transport_profile).clone();
+            let profile = self.profile_of(self.body.model(), self.transport_profile.clone());
             let mut targets = vec![Target {
                 body: self.body.clone(),
                 window: self.context_window.or(profile.context_window()),
@@ -155,8 +158,17 @@ impl Settings {
         })
     }
 
+    /// The program's profile, if it gave one. A cloud's transport still knows who serves the model.
+    fn profile_of(&self, model: &str, of_transport: Profile) -> Profile {
+        let Some(own) = self.profiles.get(model).cloned() else { return of_transport };
+        match of_transport.provider() {
+            Some(provider) if own.provider() == Profile::for_model(model).provider() => own.with_provider(provider),
+            _ => own,
+        }
+    }
+
     fn fallback_target(&self, Fallback { transport, model, memory }: &Fallback, earlier: &[Target]) -> Target {
-        let profile = self.profiles.get(model).cloned().unwrap_or_else(|| transport.profile(model));
+        let profile = self.profile_of(model, transport.profile(model));
         let mut body = self.body.clone();
         body.set("model", model.as_str().into());
         body.limit_max_tokens(profile.max_output_tokens());

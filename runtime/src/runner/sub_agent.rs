@@ -20,10 +20,11 @@ use crate::wire::anthropic::definitions::EntryRef;
 #[track_caller]
 pub(super) fn into_tool<T: Transport + 'static>(
     transport: Arc<T>,
-    settings: Settings,
+    mut settings: Settings,
     name: String,
     description: String,
 ) -> Tool {
+    settings.name.get_or_insert_with(|| name.clone());
     let task = json!({
         "type": "string",
         "pattern": r"\S",

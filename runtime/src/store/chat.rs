@@ -22,7 +22,7 @@ pub struct Chat {
 
 impl Chat {
     pub(super) fn new(id: &str, mut conversation: Conversation, lease: impl Lease, stored: Parts) -> Self {
-        Self { id: id.to_owned(), journal: Journal::new(lease, &mut conversation, stored), conversation }
+        Self { id: id.to_owned(), journal: Journal::new(id, lease, &mut conversation, stored), conversation }
     }
 
     /// The id that it was opened with.

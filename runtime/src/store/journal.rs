@@ -12,6 +12,7 @@ use crate::util::guard::BoxFuture;
 /// Its saves never overlap, since each needs the chat's `&mut`.
 #[derive(Clone)]
 pub(crate) struct Journal {
+    pub(crate) chat_id: Arc<str>,
     lease: Arc<dyn AnyLease>,
     state: Arc<Mutex<State>>,
 }
@@ -34,9 +35,9 @@ struct State {
 }
 
 impl Journal {
-    pub(super) fn new(lease: impl Lease, conversation: &mut Conversation, stored: Parts) -> Self {
+    pub(super) fn new(id: &str, lease: impl Lease, conversation: &mut Conversation, stored: Parts) -> Self {
         let state = State { encoder: Encoder::new(conversation, stored), unconfirmed: None };
-        Self { lease: Arc::new(lease), state: Arc::new(Mutex::new(state)) }
+        Self { chat_id: id.into(), lease: Arc::new(lease), state: Arc::new(Mutex::new(state)) }
     }
 
     /// Takes the changes now, and writes them when it is polled.

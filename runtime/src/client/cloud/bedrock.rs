@@ -22,6 +22,7 @@ use crate::wire::anthropic::profile::Profile;
 
 const PLATFORM: Platform = Platform {
     name: "Bedrock",
+    provider: "aws.bedrock",
     lacks_tools: &["advisor_", "code_execution_", "mcp_toolset", "wait_", "web_fetch_", "web_search_"],
     lacks_fields: &["fallbacks", "mcp_servers"],
     fetches_files: false,

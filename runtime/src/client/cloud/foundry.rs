@@ -17,6 +17,7 @@ use crate::wire::anthropic::profile::Profile;
 /// What else it lacks depends on where a deployment is hosted, so the server must say.
 const PLATFORM: Platform = Platform {
     name: "Foundry",
+    provider: "azure.ai.inference",
     lacks_tools: &["advisor_"],
     lacks_fields: &["fallbacks"],
     fetches_files: true,

@@ -24,6 +24,7 @@ use crate::wire::anthropic::profile::Profile;
 
 const PLATFORM: Platform = Platform {
     name: "Vertex AI",
+    provider: "gcp.vertex_ai",
     lacks_tools: &["advisor_", "code_execution_", "mcp_toolset", "web_fetch_"],
     lacks_fields: &["fallbacks", "mcp_servers"],
     fetches_files: false,

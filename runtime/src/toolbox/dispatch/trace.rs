@@ -27,10 +27,13 @@ pub(super) async fn in_span(
         failure = Empty,
         input = Empty,
         output = Empty,
+        gen_ai.tool.call.arguments = Empty,
+        gen_ai.tool.call.result = Empty,
     );
     // The input is not yet checked, and writing it out recurses.
     if with_payloads && !is_deeper_than(&tool_call.input, 128) {
         span.record("input", display(&tool_call.input));
+        span.record("gen_ai.tool.call.arguments", display(&tool_call.input));
     }
     let result = future.instrument(span.clone()).await;
     span.record("is_error", result.is_error());
@@ -40,6 +43,9 @@ pub(super) async fn in_span(
     }
     if with_payloads {
         span.record("output", result.text());
+        if !result.is_error() {
+            span.record("gen_ai.tool.call.result", result.text());
+        }
     }
     result
 }

@@ -14,6 +14,8 @@ const LOOKBACK_BLOCKS: usize = 20;
 
 pub(crate) struct Platform {
     pub(crate) name: &'static str,
+    /// Its name in traces.
+    pub(crate) provider: &'static str,
     /// How the `type` of each tool that it lacks starts.
     pub(crate) lacks_tools: &'static [&'static str],
     pub(crate) lacks_fields: &'static [&'static str],
@@ -26,6 +28,7 @@ impl Platform {
     pub(crate) fn profile(&self, model: &str) -> Profile {
         // The rest is room for the fields that a runner does not count.
         let profile = Profile::for_model(model).with_max_request_bytes(self.max_request_bytes - 100_000);
+        let profile = profile.with_provider(self.provider);
         if self.lacks_tools.contains(&"wait_") { profile.without(Feature::AsyncTools) } else { profile }
     }
 

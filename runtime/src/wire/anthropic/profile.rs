@@ -26,6 +26,7 @@ pub struct Profile {
     max_files: u64,
     features: Features,
     thinking: ThinkingPolicy,
+    provider: Option<String>,
 }
 
 /// Which of a model's earlier thinking is sent back to it.
@@ -66,6 +67,7 @@ impl Profile {
             max_files: if is_early { 100 } else { 600 },
             features: Feature::all().filter(has).collect(),
             thinking: if is_before(5, 1) { ThinkingPolicy::Keep } else { ThinkingPolicy::DropStale },
+            provider: version.map(|_| "anthropic".to_owned()),
         }
     }
 
@@ -92,6 +94,11 @@ impl Profile {
     /// Sets which thinking is sent back.
     pub fn with_thinking(self, thinking: ThinkingPolicy) -> Self {
         Self { thinking, ..self }
+    }
+
+    /// Sets who serves the model, as traces name it: `gen_ai.provider.name` in OpenTelemetry's conventions.
+    pub fn with_provider(self, name: impl Into<String>) -> Self {
+        Self { provider: Some(name.into()), ..self }
     }
 
     /// Says that the model has this.
@@ -129,6 +136,11 @@ impl Profile {
     /// Which thinking is sent back.
     pub fn thinking(&self) -> ThinkingPolicy {
         self.thinking
+    }
+
+    /// Who serves the model, if that is known.
+    pub fn provider(&self) -> Option<&str> {
+        self.provider.as_deref()
     }
 
     /// Whether the model has this.
