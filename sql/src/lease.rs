@@ -1,6 +1,7 @@
 //! The hold on one conversation, and the task that renews it.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -73,6 +74,10 @@ impl SqlLease {
 }
 
 impl Lease for SqlLease {
+    fn spawn(&self, last_write: Pin<Box<dyn Future<Output = ()> + Send>>) {
+        self.runtime.spawn(last_write);
+    }
+
     async fn write(&self, changes: &Changes) -> Result<(), StoreError> {
         let (hold, changes) = (self.hold.clone(), changes.clone());
         let (revision, was_in_doubt) = {

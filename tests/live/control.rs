@@ -209,3 +209,71 @@ fn a_truncation_takes_queued_messages_with_it() {
     conversation.truncate(0).unwrap();
     assert!(!json!(conversation).to_string().contains("secret"));
 }
+
+#[test]
+fn a_cancel_holds_if_its_stream_is_dropped_at_once() {
+    for last_event in ["text", "call"] {
+        let (store, log, control) = (MemoryStore::new(), Log::default(), Control::new());
+        let calls = [text("I will."), tool_use("1", "hang", json!({})), tool_use("2", "deploy", json!({}))];
+        let script = ScriptedTransport::new().reply(reply("tool_use", calls)).text("Fine.");
+        let runner = runner(&script, [hanging("hang").sequential(), log.tool("deploy").sequential()]);
+        let mut chat = block_on(store.open("chat")).unwrap();
+        *chat.conversation_mut() = asked();
+        let mut events = runner.clone().control(control.clone()).events_stored(chat);
+        while block_on(events.next()).unwrap().name() != last_event {}
+        control.cancel();
+        drop(events);
+        assert!(block_on(runner.sweep(&store, 3)).unwrap().is_empty());
+
+        let mut conversation = block_on(store.read("chat")).unwrap().unwrap();
+        conversation.queue_user("Never mind.").unwrap();
+        run(&runner, &mut conversation);
+        assert_has(&script.requests()[1], &["The user stopped you"]);
+        assert!(log.events().is_empty());
+    }
+}
+
+#[test]
+fn after_a_dropped_run_its_control_takes_no_decision() {
+    let (control, mut conversation) = (Control::new(), asked());
+    let script = ScriptedTransport::new().reply(calling(&["refund", "hang"]));
+    let runner = runner(&script, [returning("refund", "Paid.").approval(), hanging("hang")]).control(control.clone());
+    drop_when_stuck(runner.run(&mut conversation));
+    assert!(control.decide(&crate::pending(&conversation)[0], Decision::Allow).is_err());
+}
+
+#[test]
+fn a_call_in_a_sub_agent_is_decided_while_its_other_call_runs() {
+    let (log, mut conversation) = (Log::default(), asked());
+    let inner = ScriptedTransport::new().reply(calling(&["build", "refund"])).text("Refunded.");
+    let clerk = runner(&inner, [until_logged("build", &log), log.tool("refund").approval()]).into_tool("clerk", "");
+    let script = ScriptedTransport::new().call("clerk", json!({ "task": "Go." })).text("Done.");
+    let runner = on(runner(&script, clerk.allow_short_description()), "awaiting_approval", |control, event| {
+        control.decide(event["id"].as_str().unwrap(), Decision::Allow).unwrap();
+    });
+    assert_eq!(run(&runner, &mut conversation).stop(), &Stop::Finished);
+    assert_eq!(log.events().len(), 1);
+}
+
+#[test]
+fn the_parent_hears_that_a_call_which_was_cut_short_may_have_had_an_effect() {
+    let inner = ScriptedTransport::new().reply(calling(&["pay"]));
+    let clerk = runner(&inner, until_logged("pay", &Log::default())).into_tool("clerk", "").allow_short_description();
+    let (script, mut conversation) = (ScriptedTransport::new().call("clerk", json!({ "task": "Go." })), asked());
+    run(&cancelling_at(runner(&script, clerk).cancel_grace(Duration::from_millis(50)), "progress"), &mut conversation);
+    assert_has(&results(&conversation)[0], &["`pay` with {} had started, and its effect is unknown"]);
+}
+
+#[test]
+fn the_model_hears_of_a_cancel_after_earlier_turns_are_removed() {
+    let (script, mut conversation) = (ScriptedTransport::new().text("One.").text("Fine."), asked());
+    let (runner, control) = (runner(&script, tools![]), Control::new());
+    run(&runner, &mut conversation);
+    conversation.push_user("Two.").unwrap();
+    control.cancel();
+    run(&runner.clone().control(control), &mut conversation);
+    conversation.edit(|messages| drop(messages.drain(..2))).unwrap();
+    conversation.push_user("Three.").unwrap();
+    run(&runner, &mut conversation);
+    assert_has(&script.requests()[1], &["The user stopped you"]);
+}

@@ -6,7 +6,10 @@ use std::time::Duration;
 use serde_json::json;
 use toolwright::store::{Query, Status, StoreErrorKind};
 use toolwright::{MemoryStore, Store};
+use toolwright::{Runner, ScriptedTransport};
 use toolwright_sql::SqlStore;
+
+use crate::common::*;
 
 fn url(folder: &tempfile::TempDir) -> String {
     format!("sqlite://{}/chats.db", folder.path().display())
@@ -89,4 +92,37 @@ async fn a_value_that_is_too_deep_to_read_back_is_refused_and_a_bad_row_hides_no
     connection.execute("UPDATE toolwright_conversations SET metadata = '{' WHERE id = 'bad'", ()).unwrap();
     let statuses: Vec<Status> = store.list(&Query::new()).await.unwrap().iter().map(|chat| chat.status()).collect();
     assert_eq!(statuses, [Status::Failed, Status::Idle]);
+}
+
+#[tokio::test]
+async fn a_call_does_not_start_if_the_lease_is_lost_while_a_hook_waits() {
+    let (store, log) = (toolwright::MemoryStore::new(), Log::default());
+    let for_hook = store.clone();
+    let toolbox = builder(log.tool("pay")).around_call(move |_, input, next| {
+        let store = for_hook.clone();
+        async move {
+            store.expire("chat");
+            let _taken = store.open("chat").await.unwrap();
+            next.run(input).await
+        }
+    });
+    let mut chat = store.open("chat").await.unwrap();
+    chat.conversation_mut().push_user("Go.").unwrap();
+    let runner = Runner::new(ScriptedTransport::new().reply(calling(&["pay"])), toolbox.build().unwrap(), "model");
+    assert!(runner.run_stored(&mut chat).await.is_err() && log.events().is_empty());
+}
+
+#[tokio::test]
+async fn a_chat_that_is_dropped_after_a_cancel_saves_it_first() {
+    let (folder, control) = (tempfile::tempdir().unwrap(), toolwright::Control::new());
+    let store = SqlStore::connect(&url(&folder)).await.unwrap();
+    let mut chat = store.open("chat").await.unwrap();
+    chat.conversation_mut().push_user("Go.").unwrap();
+    let runner = Runner::new(ScriptedTransport::new().reply(calling(&["hang"])), toolbox(hanging("hang")), "model");
+    let mut events = runner.clone().control(control.clone()).events_stored(chat);
+    while events.next().await.unwrap().name() != "call" {}
+    control.cancel();
+    drop(events);
+    store.open_waiting("chat", Duration::from_secs(20)).await.unwrap().close().await.unwrap();
+    assert!(runner.sweep(&store, 3).await.unwrap().is_empty());
 }

@@ -129,3 +129,24 @@ fn a_typed_answer_that_was_saved_and_never_given_is_taken_up() {
         assert_eq!((swept.unwrap().remove(0).1.unwrap().into_value(), status(&store)), (4, Status::Idle));
     }
 }
+
+#[test]
+fn a_background_call_that_kills_each_worker_is_given_up_too() {
+    let store = MemoryStore::new();
+    block_on(asked(&store).close()).unwrap();
+    for _ in 0..2 {
+        let runner = replying(&[calling(&["build"]), reply("end_turn", [text("It is running.")])]);
+        drop_when_stuck(runner.sweep(&store, 2));
+    }
+    assert!(block_on(replying(&[]).sweep(&store, 2)).unwrap().is_empty());
+    assert_eq!(status(&store), Status::Failed);
+}
+
+#[test]
+fn a_cancelled_sweep_leaves_the_other_chats_for_the_next() {
+    let (store, control) = (MemoryStore::new(), toolwright::Control::new());
+    block_on(asked(&store).close()).unwrap();
+    control.cancel();
+    assert!(block_on(replying(&[]).control(control).sweep(&store, 2)).unwrap().is_empty());
+    assert_eq!(status(&store), Status::Unfinished);
+}

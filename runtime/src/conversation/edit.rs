@@ -80,12 +80,19 @@ impl<'a> Rewrite<'a> {
         let keeps_its_note = |message: &usize| holds(*message) && (message + 1 < length || self.keeps_the_end());
         trims.continued.retain(keeps_its_note);
         trims.stopped.retain(keeps_its_note);
+        trims.stopped.extend(old.stopped.iter().filter_map(|message| self.place_in_same_end(*message)));
         trims.stale.retain_mut(|range| {
             range.end = range.end.min(length);
             range.start < range.end
         });
         trims.spoil_from(spoiled, self.new);
         trims
+    }
+
+    /// Where this message is now, if the edit has changed only earlier ones.
+    fn place_in_same_end(&self, message: usize) -> Option<usize> {
+        let end = self.old.get(message..)?;
+        if self.new.ends_with(end) { Some(self.new.len() - end.len()) } else { None }
     }
 
     /// The message itself or, if it holds results, the first message of the turn that made the calls.

@@ -410,7 +410,7 @@ impl<T: Transport> Runner<T> {
         max_tries: u32,
         resume: impl FnMut(Chat) -> F,
     ) -> Result<Vec<(String, Result<R, RunError>)>, StoreError> {
-        sweep(&self.settings.turn.toolbox, store, max_tries, resume).await
+        sweep(&self.settings, store, max_tries, resume).await
     }
 
     /// Runs until the model gives a final answer of the type `A`. The model can call tools first.

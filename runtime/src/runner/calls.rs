@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use super::control::Control;
 use super::event::Event;
 use super::outcome::{RunError, Stop};
 use super::repeats::{add_note, count_failures};
@@ -196,8 +197,11 @@ impl<'a> Calls<'a> {
             Poll::Ready(None) => !matches!(self.save, Save::Running(_)),
             Poll::Pending => false,
         };
-        for news in [&mut self.control_used, &mut self.cancelled] {
-            if news.take_if(|news| news.as_mut().poll(context).is_ready()).is_some() {
+        for awaited in [&mut self.control_used, &mut self.cancelled] {
+            if let Some(news) = awaited
+                && news.as_mut().poll(context).is_ready()
+            {
+                *awaited = None;
                 return Poll::Ready(Progress::News);
             }
         }
@@ -208,14 +212,15 @@ impl<'a> Calls<'a> {
     }
 
     fn follow_control(&mut self) {
-        let Some(control) = &self.saver.scope.control else { return };
+        let Some(decisions) = &self.saver.scope.decisions else { return };
+        let control = &decisions.control;
         if self.control_used.is_none() {
             self.control_used = Some(Box::pin(control.changed_since(control.changes())));
         }
-        if control.has_messages() {
+        if self.saver.scope.control.as_ref().is_some_and(Control::has_messages) {
             self.jobs.set_interrupted(true);
         }
-        control.apply_verdicts(|id, verdict| {
+        decisions.apply(|id, verdict| {
             let index = self.driver.settle(id, |call| verdict.state_of(call));
             self.unwritten.extend(index);
             index.is_some()
@@ -257,8 +262,11 @@ impl<'a> Calls<'a> {
             }
             CallState::Done(result) => scope.emit_result(&call.name, result),
             CallState::Nested(nested) => {
-                for inner in nested.waiting.iter().filter(|inner| inner.state.is_waiting()) {
-                    scope.emit_waiting(&inner.call);
+                for inner in &nested.waiting {
+                    // With a control, the sub-agent has reported it already.
+                    if inner.state.is_waiting() && !scope.is_waiting(&inner.call.id) {
+                        scope.emit_waiting(&inner.call);
+                    }
                 }
             }
             CallState::AwaitingDecision => scope.emit_waiting(call),

@@ -151,6 +151,10 @@ impl Control {
         }
     }
 
+    pub(super) fn is_waiting(&self, id: &str) -> bool {
+        self.state().waiting.contains(id)
+    }
+
     /// No decision is taken from here on, until a call waits again.
     pub(super) fn stop_taking_decisions(&self) {
         self.state().waiting.clear();

@@ -82,28 +82,23 @@ impl<T: Transport> Run<'_, T> {
     async fn wind_down(&mut self, ended: Ended) -> Ended {
         self.report_abandoned_calls().await?;
         let mut ended = if matches!(ended, Err(RunError::Fatal { .. })) { ended } else { Ok(Some(Stop::Cancelled)) };
-        let mut wound_down = self.resume_calls().await.map(drop);
+        let mut delivered = self.resume_calls().await.map(drop);
         loop {
-            match wound_down {
+            match delivered {
+                // The first fatal error is the one that is returned.
                 Err(error @ RunError::Fatal { .. }) => ended = ended.and(Err(error)),
                 other => other?,
             }
             self.jobs.set_interrupted(false);
             let is_last = !self.jobs.has_any();
             self.jobs.next_result().await;
-            wound_down = self.deliver_results().await;
+            delivered = self.deliver_results().await;
             if is_last {
-                wound_down?;
+                delivered?;
                 break;
             }
         }
-        // While a server's call waits, the API takes no text.
-        if self.conversation.needs_reply() && self.conversation.index().history().open_server_calls().is_empty() {
-            self.conversation.apply(Change::NoteStopped);
-        }
-        self.take_from_control();
-        self.conversation.apply(Change::SetAwaitsAnswer(false));
-        self.record(&ended);
+        self.note_cancel();
         self.save().await?;
         ended
     }
@@ -134,39 +129,17 @@ impl<T: Transport> Run<'_, T> {
         }
     }
 
-    /// Puts the control's messages and decisions in the conversation, and gives whether there were any.
-    pub(super) fn take_from_control(&mut self) -> bool {
-        let Some(control) = &self.scope.control else { return false };
-        self.jobs.set_interrupted(false);
-        let mut has_taken = control.apply_verdicts(|id, verdict| {
-            self.conversation
-                .paused_mut()
-                .is_some_and(|paused| paused.settle(id, |call| verdict.state_of(call)).is_ok())
-        });
-        for text in control.take_queued() {
-            // It is not blank, and `queue` takes any other text at any time.
-            has_taken |= self.conversation.queue_user(text).is_ok();
-        }
-        has_taken
-    }
-
-    /// Whether what has come through the control gives a run that would end like this something to do.
-    fn can_go_on_after(&self, ended: &Ended) -> bool {
-        let is_decided = || self.conversation.paused().is_some_and(|paused| paused.has_decided_call());
-        match ended {
-            Ok(Some(Stop::Finished | Stop::EndedByTool { .. })) | Err(RunError::NothingToAnswer) => true,
-            Ok(Some(Stop::AwaitingApproval)) => is_decided(),
-            _ => false,
-        }
-    }
-
     pub(super) fn record(&mut self, ended: &Ended) {
         let end = match ended {
+            // The messages show these two.
             Ok(Some(Stop::Finished | Stop::AwaitingApproval)) => End::None,
             Ok(Some(_)) | Err(RunError::Fatal { .. }) => End::Stopped,
             Ok(None) | Err(_) => return,
         };
-        self.conversation.apply(Change::SetLastRun(LastRun { end, tries: 0 }));
+        // What is left may be what kills its workers, so the sweep's count stands until that is over.
+        let has_work_left = self.jobs.has_any() || self.conversation.awaits_answer();
+        let tries = if has_work_left { self.conversation.last_run().tries } else { 0 };
+        self.conversation.apply(Change::SetLastRun(LastRun { end, tries }));
     }
 
     /// The checkpoint hook is called only if it has missed something, since the record is for stores alone.
@@ -191,6 +164,6 @@ impl<T: Transport> Run<'_, T> {
     }
 }
 
-fn is_failed_save(ended: &Ended) -> bool {
+pub(super) fn is_failed_save(ended: &Ended) -> bool {
     matches!(ended, Err(RunError::Store(_) | RunError::Checkpoint(_)))
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::calls::Calls;
+use super::ending::is_failed_save;
 use super::event::Event;
 use super::exchange::{Exchange, Exchanged};
 use super::listener::Listener;
@@ -41,7 +42,7 @@ pub struct Run<'a, T> {
     _cancels: CancelGuard,
     transport: &'a T,
     pub(super) settings: &'a Settings,
-    journal: Option<&'a Journal>,
+    pub(super) journal: Option<&'a Journal>,
     pub(super) scope: Arc<RunScope>,
     pub(super) conversation: &'a mut Conversation,
     has_begun: bool,
@@ -64,11 +65,17 @@ pub struct Run<'a, T> {
 pub(super) type Ended = Result<Option<Stop>, RunError>;
 
 /// Gives the conversation its usage however a step ends, also if it is dropped.
-struct Step<'r, 'a, T>(&'r mut Run<'a, T>);
+struct Step<'r, 'a, T> {
+    run: &'r mut Run<'a, T>,
+    is_settled: bool,
+}
 
 impl<T> Drop for Step<'_, '_, T> {
     fn drop(&mut self) {
-        self.0.scope.settle_usage(self.0.conversation);
+        self.run.scope.settle_usage(self.run.conversation);
+        if !self.is_settled {
+            self.run.leave_control();
+        }
     }
 }
 
@@ -132,11 +139,12 @@ impl<'a, T: Transport> Run<'a, T> {
     pub async fn step(&mut self) -> Result<Option<Outcome>, RunError> {
         #[cfg(feature = "tracing")]
         let span = self.span.clone();
-        let step = Step(self);
-        let stepping = step.0.step_beside_jobs();
+        let mut step = Step { run: self, is_settled: false };
+        let stepping = step.run.step_beside_jobs();
         #[cfg(feature = "tracing")]
         let stepping = tracing::Instrument::instrument(stepping, span);
         let stop = stepping.await;
+        step.is_settled = !is_failed_save(&stop);
         drop(step);
         #[cfg(feature = "tracing")]
         self.record_step(&stop);
@@ -318,8 +326,8 @@ impl<'a, T: Transport> Run<'a, T> {
 
     pub(super) async fn resume_calls(&mut self) -> Ended {
         let Some(paused) = self.conversation.paused().cloned() else { return Ok(None) };
-        if let Some(control) = &self.scope.control {
-            paused.pending().for_each(|call| control.set_waiting(call.id(), true));
+        if let Some(decisions) = &self.scope.decisions {
+            paused.pending().for_each(|call| decisions.set_waiting(call.id(), true));
         }
         let driver = self.turn.clone().drive_paused(paused).asking_again(self.settings.asks_again);
         let has_wait_tool = self.may_offer_wait_tool();
@@ -472,7 +480,8 @@ impl<'a, T: Transport> Run<'a, T> {
         let stop = Calls::new(saver, &self.jobs, self.conversation, driver).answer(&mut self.text).await?;
         if let Some(Stop::EndedByTool { .. }) = stop {
             // A message that had to wait for these calls is answered in the same run.
-            if self.take_from_control() | self.conversation.deliver_queued() {
+            let has_taken = self.take_from_control();
+            if self.conversation.deliver_queued() || has_taken {
                 return Ok(None);
             }
             self.final_text.clone_from(&self.text);

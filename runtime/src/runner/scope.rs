@@ -8,11 +8,12 @@ use std::time::Duration;
 use super::control::Control;
 use super::event::Event;
 use super::settings::{EventHook, RequestHook, Settings};
+use super::steering::Decisions;
 use crate::content::{Failure, ToolCall, ToolResult};
 use crate::conversation::Conversation;
 use crate::store::{Journal, LeaseCheck};
 use crate::tool::Link;
-use crate::toolbox::{RunLimits, Toolbox};
+use crate::toolbox::{HoldsLease, RunLimits, Toolbox};
 use crate::turn::Turn;
 use crate::util::cancel::Cancel;
 use crate::wire::anthropic::usage::Usage;
@@ -21,6 +22,7 @@ use crate::wire::anthropic::usage::Usage;
 pub(super) struct RunScope {
     pub(super) cancel: Cancel,
     pub(super) control: Option<Control>,
+    pub(super) decisions: Option<Decisions>,
     pub(super) lease: Option<LeaseCheck>,
     /// The id of the stored chat that this run, or one above it, belongs to.
     pub(super) chat_id: Option<Arc<str>>,
@@ -75,8 +77,14 @@ impl RunScope {
             withheld: [toolbox.withheld(), &scope.disabled, &settings.withheld_above].concat(),
             before_request: settings.before_request.clone(),
         });
+        let decisions = match (&settings.control, parent, &origin.link) {
+            (Some(control), ..) => Some(Decisions::new(control.clone())),
+            (None, Some(parent), Some((_, id))) => parent.decisions.as_ref().map(|decisions| decisions.inside(id)),
+            _ => None,
+        };
         Self {
             cancel,
+            decisions,
             control: settings.control.clone(),
             lease: origin.journal.map(Journal::lease_check).or(parent.and_then(|parent| parent.lease.clone())),
             chat_id: origin
@@ -101,7 +109,14 @@ impl RunScope {
                 hook(Event::Progress { id: call.id(), name: call.name(), done, total, message });
             });
         }
-        if self.grace.is_some() || self.ledgers.len() > 1 {
+        if let Some(lease) = self.lease.clone() {
+            turn = turn.context(HoldsLease(Box::new(move || {
+                let lease = lease.clone();
+                Box::pin(async move { lease.confirm().await.is_ok() })
+            })));
+        }
+        let (can_be_cancelled, is_sub_agent) = (self.grace.is_some(), self.ledgers.len() > 1);
+        if can_be_cancelled || is_sub_agent {
             let above = self.ledgers[1..].to_vec();
             let is_over_budget = Box::new(move || above.iter().any(|ledger| ledger.is_spent()));
             let grace = self.grace.unwrap_or(settings.cancel_grace);
@@ -136,9 +151,14 @@ impl RunScope {
         }
     }
 
+    /// Whether the control takes a decision on this call now.
+    pub(super) fn is_waiting(&self, id: &str) -> bool {
+        self.decisions.as_ref().is_some_and(|decisions| decisions.is_waiting(id))
+    }
+
     pub(super) fn emit_waiting(&self, call: &ToolCall<'_>) {
-        if let Some(control) = &self.control {
-            control.set_waiting(&call.id, true);
+        if let Some(decisions) = &self.decisions {
+            decisions.set_waiting(&call.id, true);
         }
         self.emit(Event::AwaitingApproval { id: &call.id, name: &call.name, input: &call.input });
     }
@@ -170,8 +190,8 @@ impl RunScope {
 
     fn close(&self, name: &str, result: &ToolResult) {
         lock(&self.inner_calls).remove(result.id());
-        if let Some(control) = &self.control {
-            control.set_waiting(result.id(), false);
+        if let Some(decisions) = &self.decisions {
+            decisions.set_waiting(result.id(), false);
         }
         self.emit(Event::Result { name, result });
     }

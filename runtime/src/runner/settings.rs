@@ -108,8 +108,13 @@ impl Settings {
         &self.body
     }
 
-    pub(super) fn body_mut(&mut self) -> &mut Body {
+    /// What follows from the settings is worked out again when it is next needed.
+    pub(super) fn reset_targets(&mut self) {
         self.targets = Arc::default();
+    }
+
+    pub(super) fn body_mut(&mut self) -> &mut Body {
+        self.reset_targets();
         &mut self.body
     }
 

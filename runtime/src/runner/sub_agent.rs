@@ -103,7 +103,9 @@ async fn run<T: Transport>(
     let waits = matches!(&ended, Ok(outcome) if outcome.stop() == &Stop::AwaitingApproval);
     if let Some(link) = link {
         link.post(conversation.to_nested(call.id(), waits));
-        if waits || link.is_saved() && matches!(ended, Err(RunError::Store(_))) {
+        let has_failed_save = link.waits_for_saves() && matches!(ended, Err(RunError::Store(_)));
+        if waits || has_failed_save {
+            // The parent's turn drops this future, so no hook around the call takes the pause for a result.
             link.pause();
             std::future::pending::<()>().await;
         }
@@ -143,8 +145,7 @@ fn extend(settings: &mut Settings, extension: &Extension) -> Result<(), BoxError
     settings.turn.scope.reaches_sub_agents = true;
     settings.withheld_above.clone_from(&extension.withheld);
     settings.before_request.extend_from_slice(&extension.before_request);
-    // What follows from the tools is worked out again.
-    settings.body_mut();
+    settings.reset_targets();
     Ok(())
 }
 
@@ -169,7 +170,10 @@ fn forward_events(settings: &mut Settings, parent: Arc<RunScope>, call_id: Strin
                 parent.emit(Event::Progress { id: &full(id), name, done, total, message })
             }
             Event::Background { id, name } => parent.emit(Event::Background { id: &full(id), name }),
-            // The parent reports it once a decision can be given.
+            Event::AwaitingApproval { id, name, input } if parent.is_waiting(&full(id)) => {
+                parent.emit(Event::AwaitingApproval { id: &full(id), name, input });
+            }
+            // Without a control, no decision can be given until the sub-agent has paused. The parent reports it then.
             Event::AwaitingApproval { .. } => {}
             Event::SubAgent { id, event: &Event::Input { id: inner, name, json } } => {
                 parent.emit(Event::SubAgent { id: &full(id), event: &Event::Input { id: &full(inner), name, json } });

@@ -1,6 +1,8 @@
 //! Finds the chats whose run has failed or died, and runs them again.
 
+use super::control::Control;
 use super::outcome::RunError;
+use super::settings::Settings;
 use crate::conversation::{Change, Conversation, End, LastRun};
 use crate::store::{Chat, Query, Status, Store, StoreError};
 use crate::toolbox::Toolbox;
@@ -11,7 +13,7 @@ use crate::wire::anthropic::results::result_text;
 pub(super) type Swept<R> = Vec<(String, Result<R, RunError>)>;
 
 pub(super) async fn sweep<R, F: Future<Output = Result<R, RunError>>>(
-    toolbox: &Toolbox,
+    settings: &Settings,
     store: &impl Store,
     max_tries: u32,
     mut resume: impl FnMut(Chat) -> F,
@@ -20,6 +22,10 @@ pub(super) async fn sweep<R, F: Future<Output = Result<R, RunError>>>(
     loop {
         let page = store.list(&query).await?;
         for listing in &page {
+            // A run that is cancelled before it begins would leave its chat unanswered for good.
+            if settings.control.as_ref().is_some_and(Control::is_cancelled) {
+                return Ok(swept);
+            }
             if listing.is_held() {
                 continue;
             }
@@ -31,7 +37,7 @@ pub(super) async fn sweep<R, F: Future<Output = Result<R, RunError>>>(
                     continue;
                 }
             };
-            let is_due = count_try(toolbox, chat.conversation_mut(), max_tries);
+            let is_due = count_try(&settings.turn.toolbox, chat.conversation_mut(), max_tries);
             // The try is saved first, so that a chat which kills its worker is given up too.
             let ended = match chat.save().await {
                 Ok(()) if is_due => resume(chat).await,

@@ -66,6 +66,12 @@ impl Chat {
     }
 }
 
+impl Drop for Chat {
+    fn drop(&mut self) {
+        self.journal.chat_dropped(&mut self.conversation);
+    }
+}
+
 impl fmt::Debug for Chat {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_struct("Chat").field("id", &self.id).finish_non_exhaustive()

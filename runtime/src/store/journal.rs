@@ -32,17 +32,20 @@ struct State {
     encoder: Encoder,
     /// A write that failed or was dropped may or may not have happened, so the next one repeats it.
     unconfirmed: Option<Arc<Changes>>,
+    /// The conversation holds a cancel that no save has taken yet.
+    saves_on_drop: bool,
 }
 
 impl Journal {
     pub(super) fn new(id: &str, lease: impl Lease, conversation: &mut Conversation, stored: Parts) -> Self {
-        let state = State { encoder: Encoder::new(conversation, stored), unconfirmed: None };
+        let state = State { encoder: Encoder::new(conversation, stored), unconfirmed: None, saves_on_drop: false };
         Self { chat_id: id.into(), lease: Arc::new(lease), state: Arc::new(Mutex::new(state)) }
     }
 
     /// Takes the changes now, and writes them when it is polled.
     pub(crate) fn save(&self, conversation: &mut Conversation) -> BoxFuture<'static, Result<(), StoreError>> {
         let mut state = self.state();
+        state.saves_on_drop = false;
         let mut changes = state.encoder.changes(conversation);
         if let Some(mut earlier) = state.unconfirmed.take().map(Arc::unwrap_or_clone) {
             earlier.parts.append(&mut changes.parts);
@@ -60,6 +63,18 @@ impl Journal {
             journal.state().unconfirmed = None;
             Ok(())
         })
+    }
+
+    pub(crate) fn set_saves_on_drop(&self) {
+        self.state().saves_on_drop = true;
+    }
+
+    /// The write keeps the lease until it has ended.
+    pub(super) fn chat_dropped(&self, conversation: &mut Conversation) {
+        if self.state().saves_on_drop {
+            let saving = self.save(conversation);
+            self.lease.spawn_boxed(Box::pin(async { drop(saving.await) }));
+        }
     }
 
     pub(crate) fn lease_check(&self) -> LeaseCheck {

@@ -1,5 +1,7 @@
 //! One worker's hold on one conversation.
 
+use std::pin::Pin;
+
 use super::changes::Changes;
 use super::error::StoreError;
 use crate::util::guard::BoxFuture;
@@ -30,6 +32,13 @@ pub trait Lease: Send + Sync + 'static {
     ///
     /// If the store fails.
     fn release(&self) -> impl Future<Output = Result<(), StoreError>> + Send;
+
+    /// Runs a last write of this lease in a task, for a chat that is dropped before its cancel has been saved.
+    ///
+    /// By default the write is dropped, and the cancelled run then counts as a crash.
+    fn spawn(&self, last_write: Pin<Box<dyn Future<Output = ()> + Send>>) {
+        drop(last_write);
+    }
 }
 
 type Answer<'a> = BoxFuture<'a, Result<(), StoreError>>;
@@ -39,6 +48,7 @@ pub(super) trait AnyLease: Send + Sync {
     fn write_boxed<'a>(&'a self, changes: &'a Changes) -> Answer<'a>;
     fn confirm_boxed(&self) -> Answer<'_>;
     fn release_boxed(&self) -> Answer<'_>;
+    fn spawn_boxed(&self, last_write: BoxFuture<'static, ()>);
 }
 
 impl<L: Lease> AnyLease for L {
@@ -52,5 +62,9 @@ impl<L: Lease> AnyLease for L {
 
     fn release_boxed(&self) -> Answer<'_> {
         Box::pin(self.release())
+    }
+
+    fn spawn_boxed(&self, last_write: BoxFuture<'static, ()>) {
+        self.spawn(last_write);
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Bound;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Waker};
 use std::time::SystemTime;
 
 use serde_json::{Map, Value};
@@ -13,6 +14,7 @@ use super::changes::{Changes, Parts};
 use super::error::StoreError;
 use super::lease::Lease;
 use super::listing::{Listing, Query, Status};
+use crate::util::guard::BoxFuture;
 
 /// A [`Store`] in memory, for tests. Clones share their conversations. A lease lasts until its chat is
 /// closed or dropped, or you [`expire`](Self::expire) it.
@@ -130,6 +132,11 @@ impl MemoryLease {
 }
 
 impl Lease for MemoryLease {
+    /// A write here never waits.
+    fn spawn(&self, mut last_write: BoxFuture<'static, ()>) {
+        let _ = last_write.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+    }
+
     async fn write(&self, changes: &Changes) -> Result<(), StoreError> {
         self.change(|stored| {
             stored.parts.extend(changes.written().map(|(name, text)| (name.to_owned(), text.to_owned())));

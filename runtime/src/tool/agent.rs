@@ -22,8 +22,7 @@ pub(crate) struct Agent {
 /// One call of a sub-agent. The sub-agent posts its state here, and the turn saves it.
 #[derive(Default)]
 pub(crate) struct Link {
-    /// Whether the sub-agent must wait for each save.
-    is_saved: bool,
+    waits_for_saves: bool,
     state: Mutex<State>,
     signal: Signal,
 }
@@ -55,8 +54,8 @@ pub(crate) enum Start {
 }
 
 impl Link {
-    pub(crate) fn new(latest: Option<Nested>, is_saved: bool) -> Self {
-        Self { is_saved, state: Mutex::new(State { latest, ..State::default() }), signal: Signal::default() }
+    pub(crate) fn new(latest: Option<Nested>, waits_for_saves: bool) -> Self {
+        Self { waits_for_saves, state: Mutex::new(State { latest, ..State::default() }), signal: Signal::default() }
     }
 
     /// A second try at the same task goes on where the first stopped, so that it repeats no call.
@@ -85,7 +84,7 @@ impl Link {
 
     /// `false` if it will never be saved.
     pub(crate) async fn saved(&self, number: u64) -> bool {
-        let is_saved = || !self.is_saved || self.state().saved >= number;
+        let is_saved = || !self.waits_for_saves || self.state().saved >= number;
         self.signal.until(|| is_saved() || self.state().has_save_failed).await;
         is_saved()
     }
@@ -100,8 +99,8 @@ impl Link {
         self.signal.until(|| self.state().is_paused).await;
     }
 
-    pub(crate) fn is_saved(&self) -> bool {
-        self.is_saved
+    pub(crate) fn waits_for_saves(&self) -> bool {
+        self.waits_for_saves
     }
 
     pub(crate) fn latest(&self) -> Option<Nested> {
@@ -115,7 +114,7 @@ impl Link {
     /// The number of the last post, if that is still to be saved.
     pub(crate) fn unsaved(&self) -> Option<u64> {
         let state = self.state();
-        if self.is_saved && state.posted > state.saved { Some(state.posted) } else { None }
+        if self.waits_for_saves && state.posted > state.saved { Some(state.posted) } else { None }
     }
 
     pub(crate) fn mark_saved(&self, number: u64) {

@@ -13,7 +13,7 @@ use super::failures::{
     unavailable,
 };
 use super::invoke::{CallEnd, input_of, run_before_hooks, start};
-use super::scope::RunLimits;
+use super::scope::{HoldsLease, RunLimits};
 use crate::content::{Failure, Output, ToolCall, ToolResult};
 use crate::tool::{Call, Link};
 use crate::toolbox::entry::Entry;
@@ -122,6 +122,12 @@ impl Task {
             }
         }
         // As late as it can be, since a hook or the wait for its turn may have taken long.
+        if (turn.is_some() || !self.hooks.is_empty())
+            && let Some(HoldsLease(holds_lease)) = call.context.get()
+            && !holds_lease().await
+        {
+            return unavailable(tool_call, "its worker had lost its hold on this chat");
+        }
         match &self.limits {
             Some(limits) if limits.cancel.is_cancelled() => return cancelled_before_start(tool_call),
             Some(limits) if (limits.is_over_budget)() => {

@@ -27,7 +27,7 @@ use self::failures::{NOBODY_TO_ANSWER, NOBODY_TO_ASK, denied, unavailable};
 use self::finish::finish;
 use self::invoke::{CallEnd, input_of, run_before_hooks, start};
 pub(crate) use self::report::report;
-pub(crate) use self::scope::{RunLimits, Scope};
+pub(crate) use self::scope::{HoldsLease, RunLimits, Scope};
 use super::entry::Entry;
 use super::index::ToolIndex;
 use super::settings::{Decision, Settings};

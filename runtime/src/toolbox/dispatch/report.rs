@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
-use super::failures::INTERRUPTED;
 use crate::content::Nested;
 use crate::util::json::{elements, excerpt};
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
@@ -54,7 +53,7 @@ fn outcome(result: BlockRef<'_>) -> Option<String> {
     if let Some(start) = text.find(START).filter(|_| result.is_error()) {
         return Some(format!("did not finish: {}", excerpt(&text[start..], 1000)));
     }
-    if result.is_running() || result.is_error() && text == INTERRUPTED {
+    if result.is_running() || result.is_error() && text.contains("Its effect is unknown") {
         return Some("had started, and its effect is unknown".into());
     }
     if !result.is_error() {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::tool::{Link, TypeMap};
 use crate::toolbox::entry::Entry;
 use crate::util::cancel::Cancel;
-use crate::util::guard::{now_if, sleep};
+use crate::util::guard::{BoxFuture, now_if, sleep};
 
 #[derive(Clone)]
 pub(crate) struct Scope {
@@ -30,6 +30,9 @@ pub(crate) struct RunLimits {
     /// Whether a run above this one has spent its budget.
     pub(crate) is_over_budget: Box<dyn Fn() -> bool + Send + Sync>,
 }
+
+/// In the context of a stored run. It says whether this worker still holds the chat.
+pub(crate) struct HoldsLease(pub(crate) Box<dyn Fn() -> BoxFuture<'static, bool> + Send + Sync>);
 
 impl RunLimits {
     pub(super) async fn cancelled_for(&self, time: Duration) {

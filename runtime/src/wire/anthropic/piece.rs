@@ -2,7 +2,6 @@
 
 #[derive(Clone, Copy)]
 pub(crate) enum Piece<'a> {
-    #[cfg_attr(not(feature = "client"), expect(dead_code, reason = "other transports call `emit_text`"))]
     Text(&'a str),
     Thinking(&'a str),
     Input {
