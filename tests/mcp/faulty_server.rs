@@ -1,5 +1,5 @@
 //! An MCP server on standard input and output, written without an SDK so that it can misbehave.
-//! With the argument `new` it refuses the older handshake.
+//! With the argument `new` it refuses the older handshake, and with `raw` it has the tools of `misbehave`.
 
 use std::process::{Command, Stdio};
 
@@ -42,12 +42,41 @@ fn list(cursor: &Value, has_grown: bool) -> Value {
     json!({ "tools": tools })
 }
 
+/// Gives whether the request has been dealt with.
+fn misbehave(request: &Value, listing: &mut String) -> std::io::Result<bool> {
+    let (id, arguments) = (request["id"].to_string(), &request["params"]["arguments"]);
+    let line = arguments["line"].as_str().unwrap_or_default();
+    match (request["method"].as_str(), request["params"]["name"].as_str()) {
+        (Some("tools/list"), _) if listing.is_empty() => {
+            let tools = ["pid", "print", "list_as", "die_forked", "variables"].map(tool);
+            send(json!({ "id": request["id"], "result": { "tools": tools } }));
+        }
+        (Some("tools/list"), _) => println!("{}", listing.replace("ID", &id)),
+        (_, Some("print")) => println!("{}", line.replace("ID", &id).replace("HUGE", &"x".repeat(17 << 20))),
+        (_, Some("list_as")) => {
+            line.clone_into(listing);
+            send(json!({ "id": request["id"], "result": { "content": [] } }));
+        }
+        (_, Some("die_forked")) => std::process::exit(Command::new("sleep").arg("600").spawn().map(|_| 3)?),
+        (_, Some("variables")) => {
+            let names: Vec<String> = std::env::vars().map(|(name, _)| name).collect();
+            send(json!({ "id": request["id"], "result": { "structuredContent": names } }));
+        }
+        _ => return Ok(false),
+    }
+    Ok(true)
+}
+
 fn main() -> Result<(), toolwright::BoxError> {
     let is_new = std::env::args().any(|argument| argument == "new");
     let capabilities = json!({ "tools": { "listChanged": true } });
     let (mut has_grown, mut cancelled, mut subscription) = (false, 0, Value::Null);
+    let (is_raw, mut listing) = (std::env::args().any(|argument| argument == "raw"), String::new());
     for line in std::io::stdin().lines() {
         let request: Value = serde_json::from_str(&line?)?;
+        if is_raw && misbehave(&request, &mut listing)? {
+            continue;
+        }
         let (id, params) = (&request["id"], &request["params"]);
         let text = |text: &dyn ToString| json!({ "content": [{ "type": "text", "text": text.to_string() }] });
         let mut result = match (

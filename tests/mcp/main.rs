@@ -4,6 +4,7 @@
 mod common;
 
 mod config;
+mod faults;
 mod http;
 mod info;
 mod official;

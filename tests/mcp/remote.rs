@@ -94,7 +94,6 @@ async fn every_kind_of_content_is_mapped() {
     let failed = returned(json!({ "content": [text("No such file."), image], "isError": true })).await;
     assert_eq!(failed.failure(), Some(Failure::Error));
     assert_has(failed.text(), &["No such file.\n[An image"]);
-    assert_has(returned(json!({ "content": "nonsense" })).await.text(), &["cannot be used", "effect is unknown"]);
     assert_has(run(&toolbox, "refuse").await, &["it answered with an error: not here"]);
 }
 

@@ -12,6 +12,7 @@ use toolwright::{BoxError, Call, Output, Tool, Toolbox, Tools};
 use super::config::RemoteConfig;
 use super::content::from_mcp;
 use super::error::RemoteError;
+use super::incoming::FAULT;
 use super::supervisor::Supervisor;
 
 /// An MCP server whose tools your agent uses. Needs the feature `client`, and tokio.
@@ -31,7 +32,7 @@ use super::supervisor::Supervisor;
 /// ```
 ///
 /// It clones cheaply, and each of its tools holds a clone. When the last is dropped, the child and all
-/// that it started are killed. A server that dies or hangs gives error results, and is started again for
+/// that it started are ended. A server that dies or hangs gives error results, and is started again for
 /// the next call. No call is sent twice.
 #[derive(Clone)]
 pub struct Remote {
@@ -76,7 +77,10 @@ impl Remote {
             let tool = match name {
                 "" => Err("it has no name".to_owned()),
                 _ if names.contains(name) => Err("an earlier tool has the same name".to_owned()),
-                _ => self.tool(name, &listing),
+                _ => match listing[FAULT].as_str() {
+                    Some(fault) => Err(fault.to_owned()),
+                    None => self.tool(name, &listing),
+                },
             };
             match tool {
                 Ok(tool) => {
@@ -111,7 +115,8 @@ impl Remote {
         &self.supervisor.name
     }
 
-    /// Ends the session, and gives a child three seconds to exit before it is killed. Later calls give errors.
+    /// Ends the session, and gives a child three seconds to exit, and two more after `SIGTERM`.
+    /// Later calls give errors.
     pub async fn close(&self) {
         self.supervisor.close().await;
     }
@@ -133,7 +138,7 @@ async fn call_tool(supervisor: Arc<Supervisor>, call: Call, input: Value) -> Res
     if let Value::Object(arguments) = input {
         request.arguments = Some(arguments);
     }
-    Ok(from_mcp(supervisor.call(request).await?).map_err(|text| supervisor.redacted(&text))?)
+    Ok(from_mcp(&supervisor.call(request).await?).map_err(|text| supervisor.redacted(&text))?)
 }
 
 impl fmt::Debug for Remote {

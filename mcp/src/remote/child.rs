@@ -5,10 +5,26 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap};
-use tokio::process::{ChildStdin, ChildStdout};
+use tokio::runtime::Handle;
+
+use super::pipes::Pipes;
+
+/// How long the processes have to clean up, once they are told to end.
+#[cfg(unix)]
+const GRACE: Duration = Duration::from_secs(2);
+
+/// Dropping it tells the processes to end, and kills them after the grace, or when the runtime ends.
+pub(super) struct Child {
+    group: Option<Group>,
+    runtime: Handle,
+}
 
 /// Dropping it kills the processes at once, with or without a runtime.
-pub(super) struct Child(Box<dyn ChildWrapper>);
+struct Group {
+    leader: Box<dyn ChildWrapper>,
+    #[cfg(unix)]
+    id: Option<rustix::process::Pid>,
+}
 
 /// A command that can be started again and again.
 pub(super) fn prepare(mut command: Command) -> CommandWrap {
@@ -22,22 +38,76 @@ pub(super) fn prepare(mut command: Command) -> CommandWrap {
 }
 
 impl Child {
-    pub(super) fn spawn(command: &mut CommandWrap) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
-        let mut child = Self(command.spawn()?);
-        let pipes = child.0.stdout().take().zip(child.0.stdin().take());
-        Ok((child, pipes.ok_or(io::ErrorKind::BrokenPipe)?))
+    pub(super) fn spawn(command: &mut CommandWrap) -> io::Result<(Self, Pipes)> {
+        let leader = command.spawn()?;
+        let mut group = Group {
+            #[cfg(unix)]
+            id: leader.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)),
+            leader,
+        };
+        let pipes = group.leader.stdout().take().zip(group.leader.stdin().take());
+        let (output, input) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok((Self { group: Some(group), runtime: Handle::current() }, Pipes::new(output, input)))
+    }
+
+    pub(super) fn has_exited(&mut self) -> bool {
+        self.group.as_mut().is_none_or(Group::has_leader_exited)
     }
 
     /// Waits a while for it to end by itself, and says how it did.
-    pub(super) async fn ending(mut self, patience: Duration) -> Option<String> {
-        let status = tokio::time::timeout(patience, self.0.inner_mut().wait()).await.ok()?.ok()?;
-        Some(status.to_string())
+    pub(super) async fn ending(&mut self, patience: Duration) -> Option<String> {
+        let exit = self.group.as_mut()?.leader.inner_mut().wait();
+        Some(tokio::time::timeout(patience, exit).await.ok()?.ok()?.to_string())
+    }
+
+    /// As dropping it, but this returns when the processes have ended.
+    pub(super) async fn stop(mut self) {
+        if let Some(group) = self.group.take() {
+            group.stop().await;
+        }
     }
 }
 
 impl Drop for Child {
     fn drop(&mut self) {
+        if let Some(group) = self.group.take() {
+            self.runtime.spawn(group.stop());
+        }
+    }
+}
+
+impl Group {
+    fn has_leader_exited(&mut self) -> bool {
+        matches!(self.leader.inner_mut().try_wait(), Ok(Some(_)))
+    }
+
+    /// Sends the signal at once, even if the future is never polled.
+    #[cfg(unix)]
+    fn stop(mut self) -> impl Future<Output = ()> {
+        use rustix::process::{Signal, kill_process_group, test_kill_process_group};
+
+        let running = self.id.filter(|id| kill_process_group(*id, Signal::TERM).is_ok());
+        async move {
+            let Some(id) = running else { return };
+            let all_ended = async {
+                while !self.has_leader_exited() || test_kill_process_group(id).is_ok() {
+                    tokio::time::sleep(Duration::from_millis(20)).await;
+                }
+            };
+            let _ = tokio::time::timeout(GRACE, all_ended).await;
+        }
+    }
+
+    /// Windows has no signal that asks a process to end.
+    #[cfg(not(unix))]
+    fn stop(self) -> impl Future<Output = ()> {
+        std::future::ready(())
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
         // It fails only if they have all ended.
-        let _ = self.0.start_kill();
+        let _ = self.leader.start_kill();
     }
 }

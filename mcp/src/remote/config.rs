@@ -37,16 +37,17 @@ impl RemoteConfig {
         Self::unnamed(Endpoint::http(url.into()))
     }
 
-    /// The servers in the text of a `claude_desktop_config.json` or an `.mcp.json`. **Connecting runs the commands in
-    /// it**, so read only a file that you trust.
+    /// The servers in the text of a `claude_desktop_config.json`, an `.mcp.json` or VS Code's `mcp.json`, which may have
+    /// comments and trailing commas. **Connecting runs the commands in it**, so read only a file that you trust.
     ///
     /// It takes `command`, `args`, `env` and `cwd`, or `url` and `headers`, and skips an entry that is `disabled`.
-    /// `${NAME}` and `${NAME:-default}` come from the environment. A child inherits that too, except
-    /// `ANTHROPIC_API_KEY` and `ANTHROPIC_AUTH_TOKEN`.
+    /// `${NAME}`, `${env:NAME}` and `${NAME:-default}` come from the environment, and `${workspaceFolder}` is the current
+    /// folder. A child inherits the environment, except the keys of model providers and of AWS, Azure and Google Cloud.
+    /// To give it one, name that in its `env`.
     ///
     /// # Errors
     ///
-    /// If it is not JSON, or has no `mcpServers`. A mistake in one entry fails only that server's `connect`.
+    /// If it is not JSON, or has no `mcpServers` or `servers`. A mistake in one entry fails only that server's `connect`.
     pub fn from_json(json: &str) -> Result<Vec<Self>, RemoteError> {
         let servers = read_servers(json).map_err(RemoteError::new)?;
         Ok(servers.into_iter().map(|(name, endpoint)| Self { name, ..Self::unnamed(endpoint) }).collect())

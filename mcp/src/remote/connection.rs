@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResult, ClientCapabilities, ClientConfig, ClientRequest, Implementation,
-    ListToolsRequest, PaginatedRequestParams, PingRequest, ProtocolVersion, SubscriptionFilter,
+    CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
+    PaginatedRequestParams, PingRequest, ProtocolVersion, SubscriptionFilter,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
@@ -21,6 +21,7 @@ use tokio::time::Instant;
 use toolwright::serde_json::{self, Value};
 
 use super::child::Child;
+use super::incoming::{FAULT, raw_result};
 
 const MAX_PAGES: usize = 1000;
 /// How long a ping may go unanswered before a waiting call gives the process up.
@@ -28,6 +29,7 @@ const PATIENCE_ALONE: Duration = Duration::from_millis(500);
 /// Other calls may be what keeps it busy, and they would be lost with it.
 const PATIENCE_IN_USE: Duration = Duration::from_secs(10);
 const PATIENCE_TO_EXIT: Duration = Duration::from_secs(3);
+const LIFE_CHECK: Duration = Duration::from_millis(250);
 
 /// Whether the server has announced a change since the tools were last listed.
 pub(super) type Changed = watch::Sender<bool>;
@@ -51,6 +53,8 @@ pub(super) struct Connection {
     service: RunningService<RoleClient, Handler>,
     runtime: Handle,
     child: Mutex<Option<Child>>,
+    /// False for a launcher, which has exited and left the server running.
+    is_child_the_server: bool,
     running_calls: AtomicUsize,
     /// A ping that was sent when a call was abandoned, and when that was.
     ping: Mutex<Option<(Arc<JoinHandle<()>>, Instant)>>,
@@ -88,14 +92,15 @@ impl Connection {
             service,
             runtime: Handle::current(),
             child: Mutex::new(None),
+            is_child_the_server: false,
             running_calls: AtomicUsize::new(0),
             ping: Mutex::new(None),
             is_given_up: AtomicBool::new(false),
         })
     }
 
-    pub(super) fn with_child(self, child: Child) -> Self {
-        Self { child: Mutex::new(Some(child)), ..self }
+    pub(super) fn with_child(self, mut child: Child) -> Self {
+        Self { is_child_the_server: !child.has_exited(), child: Mutex::new(Some(child)), ..self }
     }
 
     /// Each tool as JSON. rmcp's own listing would fail as a whole for one that is malformed.
@@ -123,17 +128,45 @@ impl Connection {
 
     async fn list_page(&self, cursor: Option<String>) -> Result<Value, ServiceError> {
         let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
-        let result = self.service.send_request(ClientRequest::ListToolsRequest(request)).await?;
-        serde_json::to_value(result).map_err(|_| ServiceError::UnexpectedResponse)
+        let result = self.while_alive(self.service.send_request(ClientRequest::ListToolsRequest(request))).await?;
+        let result = serde_json::to_value(result).map_err(|_| ServiceError::UnexpectedResponse)?;
+        let kept: HashSet<Value> =
+            result["tools"].as_array().into_iter().flatten().map(|tool| tool["name"].clone()).collect();
+        let mut page = raw_result(result);
+        for tool in page.get_mut("tools").and_then(Value::as_array_mut).into_iter().flatten() {
+            if tool["inputSchema"].is_object() && !kept.contains(&tool["name"]) && tool[FAULT].is_null() {
+                tool[FAULT] = "an `x-mcp-header` in its schema is not valid".into();
+            }
+        }
+        Ok(page)
     }
 
     /// Dropping the future tells the server to cancel.
-    pub(super) async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, ServiceError> {
+    pub(super) async fn call(&self, request: CallToolRequestParams) -> Result<Value, ServiceError> {
         self.running_calls.fetch_add(1, Ordering::Relaxed);
         let mut running = RunningCall { connection: self, is_answered: false };
-        let result = self.service.call_tool(request).await;
+        let result = self.while_alive(self.service.call_tool(request)).await;
         running.is_answered = true;
-        result
+        serde_json::to_value(result?).map(raw_result).map_err(|_| ServiceError::UnexpectedResponse)
+    }
+
+    /// A dead server's pipes stay open if a process that it started holds them.
+    async fn while_alive<T>(&self, request: impl Future<Output = Result<T, ServiceError>>) -> Result<T, ServiceError> {
+        let mut request = std::pin::pin!(request);
+        let mut has_died = false;
+        loop {
+            match tokio::time::timeout(LIFE_CHECK, &mut request).await {
+                Ok(answer) => return answer,
+                // One round later, so that its last answer is read.
+                Err(_) if has_died => return Err(ServiceError::TransportClosed),
+                Err(_) => has_died = self.has_child_died(),
+            }
+        }
+    }
+
+    fn has_child_died(&self) -> bool {
+        let mut child = self.child.lock().unwrap_or_else(PoisonError::into_inner);
+        self.is_child_the_server && child.as_mut().is_some_and(Child::has_exited)
     }
 
     /// Waits for the answer to a ping, if one is out.
@@ -148,10 +181,10 @@ impl Connection {
                 tokio::time::sleep(Duration::from_millis(5)).await;
             }
         }
-        !self.is_given_up.load(Ordering::Relaxed) && !self.service.is_transport_closed()
+        !self.is_given_up.load(Ordering::Relaxed) && !self.service.is_transport_closed() && !self.has_child_died()
     }
 
-    /// Ends the session, and kills the process. A session over HTTP ends when its other calls have.
+    /// Ends the session, and the process. A session over HTTP ends when its other calls have.
     pub(super) fn give_up(&self) {
         self.is_given_up.store(true, Ordering::Relaxed);
         if self.take_child().is_some() {
@@ -163,8 +196,9 @@ impl Connection {
     pub(super) async fn close(&self) {
         self.is_given_up.store(true, Ordering::Relaxed);
         self.service.cancellation_token().cancel();
-        if let Some(child) = self.take_child() {
+        if let Some(mut child) = self.take_child() {
             child.ending(PATIENCE_TO_EXIT).await;
+            child.stop().await;
         }
     }
 
@@ -172,7 +206,7 @@ impl Connection {
         self.child.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
-    fn send_ping(&self) {
+    pub(super) fn send_ping(&self) {
         let has_child = self.child.lock().unwrap_or_else(PoisonError::into_inner).is_some();
         let mut ping = self.ping.lock().unwrap_or_else(PoisonError::into_inner);
         if has_child && ping.as_ref().is_none_or(|(answered, _)| answered.is_finished()) {

@@ -1,9 +1,11 @@
-//! A server's result as a tool's output.
+//! A server's result as a tool's output. It is read block by block, so that an odd one costs only itself.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
-use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
+use toolwright::serde_json::{self, Value};
 use toolwright::{Document, Image, Output};
+
+const UNKNOWN_TYPE: &str = "an unknown type";
 
 enum Part {
     Text(String),
@@ -12,13 +14,19 @@ enum Part {
 }
 
 /// `Err` is the text of a result with `isError`.
-pub(super) fn from_mcp(result: CallToolResult) -> Result<Output, String> {
-    // A server repeats its structured content as text, if it gives any.
-    let has_text =
-        result.content.iter().any(|block| matches!(block, ContentBlock::Text(text) if !text.text.is_empty()));
-    let structured = result.structured_content.filter(|_| !has_text).map(|value| Part::Text(value.to_string()));
-    let mut parts: Vec<Part> = result.content.into_iter().map(part).chain(structured).collect();
-    if result.is_error == Some(true) {
+pub(super) fn from_mcp(result: &Value) -> Result<Output, String> {
+    let mut parts: Vec<Part> = match &result["content"] {
+        Value::Null => Vec::new(),
+        Value::Array(blocks) => blocks.iter().map(part).collect(),
+        lone => vec![part(lone)],
+    };
+    // The second is from before the first version of the protocol.
+    for data in [&result["structuredContent"], &result["toolResult"]] {
+        if !data.is_null() && !holds(&parts, data) {
+            parts.push(Part::Text(data.to_string()));
+        }
+    }
+    if result["isError"] == true || result["isError"] == "true" {
         let texts: Vec<String> = parts.into_iter().map(|(Part::Text(text) | Part::File(_, text))| text).collect();
         return Err(texts.join("\n"));
     }
@@ -32,26 +40,57 @@ pub(super) fn from_mcp(result: CallToolResult) -> Result<Output, String> {
     Ok(parts.into_iter().map(output).collect())
 }
 
-fn part(block: ContentBlock) -> Part {
-    match block {
-        ContentBlock::Text(text) => Part::Text(text.text),
-        ContentBlock::Image(image) => file("An image", &image.mime_type, &image.data),
-        ContentBlock::Audio(audio) => file("Audio", &audio.mime_type, &audio.data),
-        ContentBlock::Resource(embedded) => match embedded.resource {
-            ResourceContents::TextResourceContents { uri, text, .. } => {
-                Part::Text(format!("[The resource {uri}]\n{text}"))
-            }
-            ResourceContents::BlobResourceContents { uri, mime_type, blob, .. } => {
-                file(&format!("The resource {uri}"), mime_type.as_deref().unwrap_or("an unknown type"), &blob)
-            }
-            _ => Part::Text("[A resource of an unknown kind is left out.]".into()),
-        },
-        // Nothing fetches it. The model may have a tool that can.
-        ContentBlock::ResourceLink(link) => {
-            let about = link.description.map(|description| format!(" {description}")).unwrap_or_default();
-            Part::Text(format!("[A link to {}: {}]{about}", link.title.unwrap_or(link.name), link.uri))
+/// Whether the text already says all that the structured content does.
+fn holds(parts: &[Part], data: &Value) -> bool {
+    let mut texts: Vec<&str> = Vec::new();
+    for part in parts {
+        if let Part::Text(text) = part {
+            texts.push(text);
         }
-        _ => Part::Text("[Content of an unknown kind is left out.]".into()),
+    }
+    let says = |text: &str, value: &Value| {
+        value == text || serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed == *value)
+    };
+    // Python's SDK puts any other type under one key, and writes a list as one block for each item.
+    let inner = data.as_object().filter(|object| object.len() == 1).and_then(|object| object.values().next());
+    let is_listed = |items: &Vec<Value>| {
+        !items.is_empty() && items.len() == texts.len() && texts.iter().zip(items).all(|(text, item)| says(text, item))
+    };
+    let written = data.to_string();
+    texts.iter().any(|text| text.contains(&written) || says(text, data) || inner.is_some_and(|inner| says(text, inner)))
+        || inner.and_then(Value::as_array).is_some_and(is_listed)
+}
+
+fn part(block: &Value) -> Part {
+    let text = |key: &str| block[key].as_str();
+    let media_type = |holder: &Value| holder["mimeType"].as_str().or(holder["mime_type"].as_str()).map(str::to_owned);
+    match (text("type").unwrap_or_default(), text("data")) {
+        // An image's bytes tell its type.
+        ("image", Some(data)) => file("An image", &media_type(block).unwrap_or("image/png".into()), data),
+        ("audio", Some(data)) => file("Audio", &media_type(block).unwrap_or(UNKNOWN_TYPE.into()), data),
+        ("resource", _) => {
+            let resource = &block["resource"];
+            let label = format!("The resource {}", resource["uri"].as_str().unwrap_or("without a name"));
+            match (resource["text"].as_str(), resource["blob"].as_str()) {
+                (Some(text), _) => Part::Text(format!("[{label}]\n{text}")),
+                (None, Some(blob)) => file(&label, &media_type(resource).unwrap_or(UNKNOWN_TYPE.into()), blob),
+                (None, None) => Part::Text(format!("[{label} is left out, since it has no text or data.]")),
+            }
+        }
+        // Nothing fetches it. The model may have a tool that can.
+        ("resource_link", _) => {
+            let about = text("description").map(|description| format!(" {description}")).unwrap_or_default();
+            let name = text("title").or(text("name")).unwrap_or("a resource");
+            Part::Text(format!("[A link to {name}: {}]{about}", text("uri").unwrap_or("no address")))
+        }
+        (kind, data) => Part::Text(match block.get("text").unwrap_or(block) {
+            Value::String(text) => text.clone(),
+            Value::Null => "[A block is left out, since it is empty.]".into(),
+            _ if data.is_some() || block.get("blob").is_some() => {
+                format!("[Content of the unknown kind \"{kind:.40}\" is left out.]")
+            }
+            other => other.to_string(),
+        }),
     }
 }
 

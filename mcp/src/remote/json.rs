@@ -1,23 +1,36 @@
-//! Reads the `mcpServers` JSON of Claude Desktop and Claude Code.
+//! Reads the servers in a configuration file of Claude Desktop, Claude Code or VS Code.
 
+use std::ffi::OsString;
 use std::process::Command;
 
-use toolwright::serde_json::{self, Value};
+use jsonc_parser::{ParseOptions, parse_to_serde_value};
+use toolwright::serde_json::Value;
 
 use super::endpoint::Endpoint;
-
-/// The program's own keys for the model. A server gets them only if its entry asks.
-const MODEL_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+use super::keys::is_key;
 
 /// Each server that is not disabled, with its name.
 pub(super) fn read_servers(json: &str) -> Result<Vec<(String, Endpoint)>, String> {
-    let file: Value = serde_json::from_str(json.trim_start_matches('\u{feff}'))
-        .map_err(|error| format!("the MCP configuration is not JSON ({error}); give the file's text, not its path"))?;
-    let servers = file["mcpServers"]
-        .as_object()
-        .ok_or("the MCP configuration has no `mcpServers` object; put the servers under that key, by name")?;
-    let enabled = servers.iter().filter(|(_, entry)| entry["disabled"] != true);
-    Ok(enabled.map(|(name, entry)| (name.clone(), endpoint(entry).unwrap_or_else(Endpoint::Invalid))).collect())
+    if !json.contains('{') {
+        return Err("the MCP configuration is not JSON; give the file's text, not its path".into());
+    }
+    let file: Value = parse_to_serde_value(json.trim_start_matches('\u{feff}'), &ParseOptions::default())
+        .map_err(|error| format!("the MCP configuration is not JSON: {error}; mend it there"))?;
+    let is_vs_code = !file["mcpServers"].is_object();
+    let servers =
+        [&file["mcpServers"], &file["servers"], &file["mcp"]["servers"]].into_iter().find_map(Value::as_object);
+    let servers = servers
+        .ok_or("the MCP configuration has no `mcpServers` or `servers` object; put the servers under one, by name")?;
+    let mut endpoints = Vec::new();
+    for (name, entry) in servers.iter().filter(|(_, entry)| entry["disabled"] != true) {
+        let endpoint = if is_vs_code && entry.get("envFile").is_some() {
+            Err("`envFile` is not read; give its variables in `env`".into())
+        } else {
+            endpoint(entry)
+        };
+        endpoints.push((name.clone(), endpoint.unwrap_or_else(Endpoint::Invalid)));
+    }
+    Ok(endpoints)
 }
 
 fn endpoint(entry: &Value) -> Result<Endpoint, String> {
@@ -38,7 +51,7 @@ fn endpoint(entry: &Value) -> Result<Endpoint, String> {
 }
 
 fn command(entry: &Value) -> Result<Command, String> {
-    let mut command = Command::new(text(&entry["command"], "command")?);
+    let mut command = Command::new(program(text(&entry["command"], "command")?));
     match &entry["args"] {
         Value::Null => {}
         Value::Array(arguments) => {
@@ -48,14 +61,25 @@ fn command(entry: &Value) -> Result<Command, String> {
         }
         _ => return Err("`args` is not an array; give each argument as a string of its own".into()),
     }
-    for key in MODEL_KEYS {
-        command.env_remove(key);
+    for (name, _) in std::env::vars_os() {
+        if is_key(&name.to_string_lossy()) {
+            command.env_remove(name);
+        }
     }
     command.envs(pairs(entry, "env")?);
     if !entry["cwd"].is_null() {
         command.current_dir(text(&entry["cwd"], "cwd")?);
     }
     Ok(command)
+}
+
+/// On Windows `npx` is `npx.cmd`, and `Command` looks only for an `.exe`.
+fn program(name: String) -> OsString {
+    #[cfg(windows)]
+    if let Ok(path) = which::which(&name) {
+        return path.into();
+    }
+    name.into()
 }
 
 fn pairs<'a>(entry: &'a Value, key: &str) -> Result<Vec<(&'a str, String)>, String> {
@@ -79,7 +103,13 @@ fn text(value: &Value, key: &str) -> Result<String, String> {
     {
         let (name, default) =
             variable.split_once(":-").map_or((variable, None), |(name, default)| (name, Some(default)));
-        let set = std::env::var(name).ok().filter(|value| !value.is_empty() || default.is_none());
+        if name.starts_with("input:") {
+            return Err(format!(
+                "`{key}` has `${{{name}}}`, which only VS Code can ask for; write `${{env:NAME}}`, and set that variable"
+            ));
+        }
+        let name = name.strip_prefix("env:").unwrap_or(name);
+        let set = value_of(name).filter(|value| !value.is_empty() || default.is_none());
         let Some(value) = set.as_deref().or(default) else {
             return Err(format!(
                 "`{key}` needs the environment variable {name}; set it, or write `${{{name}:-default}}`"
@@ -89,4 +119,15 @@ fn text(value: &Value, key: &str) -> Result<String, String> {
         rest = after;
     }
     Ok(expanded + rest)
+}
+
+/// A variable of the environment, or one of VS Code's own.
+fn value_of(name: &str) -> Option<String> {
+    let path = match name {
+        "workspaceFolder" => std::env::current_dir().ok(),
+        "userHome" => std::env::home_dir(),
+        "/" | "pathSeparator" => Some(std::path::MAIN_SEPARATOR_STR.into()),
+        _ => None,
+    };
+    std::env::var(name).ok().or_else(|| Some(path?.to_string_lossy().into_owned()))
 }

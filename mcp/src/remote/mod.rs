@@ -7,7 +7,11 @@ mod connection;
 mod content;
 mod endpoint;
 mod error;
+mod incoming;
 mod json;
+mod keys;
+mod lenient;
+mod pipes;
 mod supervisor;
 mod target;
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use rmcp::ServiceError;
-use rmcp::model::{CallToolRequestParams, CallToolResult};
+use rmcp::model::CallToolRequestParams;
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
@@ -15,6 +15,7 @@ use super::config::RemoteConfig;
 use super::connection::{Changed, Connection};
 use super::endpoint::Endpoint;
 use super::error::{RemoteError, describe};
+use super::incoming::UNREADABLE;
 use super::target::Target;
 
 const UNKNOWN_EFFECT: &str = "The call's effect is unknown: check before you call it again";
@@ -70,21 +71,29 @@ impl Supervisor {
         self.changed.send_replace(false);
         let problem = match self.within(self.start_timeout, connection.list_tools()).await {
             Some(Ok(tools)) => return Ok(tools),
-            Some(Err(error)) => format!("its tools could not be listed ({}); try again", describe(&error)),
+            Some(Err(error)) => {
+                if matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_)) {
+                    connection.give_up();
+                }
+                format!("its tools could not be listed ({}); try again", describe(&error))
+            }
             None => {
+                connection.send_ping();
                 format!("it did not list its tools in {:?}; try again, or raise `start_timeout`", self.start_timeout)
             }
         };
-        connection.give_up();
         Err(self.error(&problem))
     }
 
     /// The error is for the model.
-    pub(super) async fn call(&self, request: CallToolRequestParams) -> Result<CallToolResult, RemoteError> {
+    pub(super) async fn call(&self, request: CallToolRequestParams) -> Result<Value, RemoteError> {
         let connection =
             (self.connection().await).map_err(|error| RemoteError::new(format!("The tool did not run. {error}.")))?;
         let problem = match self.within(self.call_timeout, connection.call(request)).await {
             Some(Ok(result)) => return Ok(result),
+            Some(Err(ServiceError::McpError(error))) if error.code == UNREADABLE => {
+                format!("its answer cannot be used, since {}. {UNKNOWN_EFFECT}.", error.message)
+            }
             Some(Err(ServiceError::McpError(error))) => format!("it answered with an error: {}", error.message),
             Some(Err(error @ (ServiceError::TransportClosed | ServiceError::TransportSend(_)))) => {
                 connection.give_up();

@@ -49,7 +49,7 @@ impl Target {
     async fn open(&mut self, lifecycle: ClientLifecycleMode, changed: &Changed) -> Result<Connection, Failure> {
         match self {
             Self::Command(command) => {
-                let (child, pipes) = Child::spawn(command).map_err(|error| {
+                let (mut child, pipes) = Child::spawn(command).map_err(|error| {
                     let program = command.command().as_std().get_program();
                     let reason = format!("{program:?} could not be started ({error}); check its path and its folder");
                     Failure { reason, is_refusal: false }
