@@ -13,6 +13,8 @@ mod stdio;
 
 pub use rmcp;
 
+#[cfg(feature = "oauth")]
+pub use crate::remote::OAuth;
 #[cfg(feature = "client")]
 pub use crate::remote::{Remote, RemoteConfig, RemoteError};
 pub use crate::request::McpRequest;

@@ -5,8 +5,11 @@ mod common;
 
 mod config;
 mod faults;
+mod hosted;
 mod http;
 mod info;
+mod mock;
+mod oauth;
 mod official;
 mod remote;
 mod served;

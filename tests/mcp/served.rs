@@ -1,7 +1,6 @@
 //! Our server, as our own client sees it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde_json::json;
 use tokio::sync::Notify;
@@ -11,6 +10,7 @@ use toolwright_mcp::rmcp::{ClientHandler, RoleClient, ServiceExt, model::CallToo
 use toolwright_mcp::{Remote, RemoteConfig, Server};
 
 use crate::common::*;
+use crate::mock::within_a_while;
 
 /// It opens with `initialize`, as older clients do.
 struct OldClient(Arc<Notify>);
@@ -30,10 +30,6 @@ async fn connect(server: &Server) -> RunningService<RoleClient, OldClient> {
 async fn text_of(client: &RunningService<RoleClient, OldClient>, name: &'static str) -> String {
     let result = within_a_while(client.call_tool(CallToolRequestParams::new(name))).await;
     json!(result.unwrap())["content"][0]["text"].as_str().unwrap().to_owned()
-}
-
-async fn within_a_while<T>(future: impl Future<Output = T>) -> T {
-    tokio::time::timeout(Duration::from_secs(30), future).await.unwrap()
 }
 
 #[tokio::test]

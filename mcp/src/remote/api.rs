@@ -33,7 +33,7 @@ use super::supervisor::Supervisor;
 ///
 /// It clones cheaply, and each of its tools holds a clone. When the last is dropped, the child and all
 /// that it started are ended. A server that dies or hangs gives error results, and is started again for
-/// the next call. No call is sent twice.
+/// the next call. No call that may have run is sent twice.
 #[derive(Clone)]
 pub struct Remote {
     supervisor: Arc<Supervisor>,
@@ -58,7 +58,7 @@ impl Remote {
     /// If the settings have a mistake, or the server does not answer in time.
     pub async fn connect(config: RemoteConfig) -> Result<Self, RemoteError> {
         let supervisor = Arc::new(Supervisor::new(config)?);
-        supervisor.connection().await?;
+        supervisor.connect().await?;
         Ok(Self { supervisor, left_out: Arc::default() })
     }
 
@@ -104,7 +104,8 @@ impl Remote {
     }
 
     /// Waits until the tools may differ from those that [`tools`](Self::tools) last gave: the server
-    /// has said so, or has been started again. A toolbox never changes, so build a new one then.
+    /// has said so, its listing has expired, or it or its session has been started again.
+    /// A toolbox never changes, so build a new one then.
     pub async fn tools_changed(&self) {
         // It fails only when the sender is gone, and `self` holds that.
         let _ = self.supervisor.changed.subscribe().wait_for(|changed| *changed).await;

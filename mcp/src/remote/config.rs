@@ -2,10 +2,15 @@
 
 use std::fmt;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
+
+use futures_util::FutureExt;
+use toolwright::BoxError;
 
 use super::endpoint::Endpoint;
 use super::error::RemoteError;
+use super::http::AuthSettings;
 use super::json::read_servers;
 
 /// How to reach a server, for [`Remote::connect`](super::Remote::connect).
@@ -21,6 +26,7 @@ use super::json::read_servers;
 pub struct RemoteConfig {
     pub(super) name: String,
     pub(super) endpoint: Endpoint,
+    pub(super) auth: Option<AuthSettings>,
     pub(super) start_timeout: Duration,
     pub(super) call_timeout: Duration,
 }
@@ -59,6 +65,21 @@ impl RemoteConfig {
         self
     }
 
+    /// Sets the function that gives the bearer token. It is called before each HTTP request, and again if the server
+    /// answers 401, so it should keep a token until that expires.
+    pub fn token<F>(self, token: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<String, BoxError>> + Send + 'static,
+    {
+        Self { auth: Some(AuthSettings::Token(Arc::new(move || token().boxed()))), ..self }
+    }
+
+    /// Signs in with OAuth when an HTTP server asks for it. Needs the feature `oauth`.
+    #[cfg(feature = "oauth")]
+    pub fn oauth(self, oauth: super::OAuth) -> Self {
+        Self { auth: Some(AuthSettings::OAuth(Box::new(oauth))), ..self }
+    }
+
     /// Sets how long the server may take to start, and to list its tools: 60 seconds by default.
     pub fn start_timeout(mut self, timeout: Duration) -> Self {
         self.start_timeout = timeout;
@@ -78,7 +99,7 @@ impl RemoteConfig {
 
     fn unnamed(endpoint: Endpoint) -> Self {
         let (start_timeout, call_timeout) = (Duration::from_secs(60), Duration::from_secs(300));
-        Self { name: endpoint.name(), endpoint, start_timeout, call_timeout }
+        Self { name: endpoint.name(), endpoint, auth: None, start_timeout, call_timeout }
     }
 }
 

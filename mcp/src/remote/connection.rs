@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
-    PaginatedRequestParams, PingRequest, ProtocolVersion, SubscriptionFilter,
+    PaginatedRequestParams, PingRequest, ProtocolVersion,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
@@ -22,6 +22,7 @@ use toolwright::serde_json::{self, Value};
 
 use super::child::Child;
 use super::incoming::{FAULT, raw_result};
+use super::subscription::{Task, subscribe};
 
 const MAX_PAGES: usize = 1000;
 /// How long a ping may go unanswered before a waiting call gives the process up.
@@ -29,6 +30,7 @@ const PATIENCE_ALONE: Duration = Duration::from_millis(500);
 /// Other calls may be what keeps it busy, and they would be lost with it.
 const PATIENCE_IN_USE: Duration = Duration::from_secs(10);
 const PATIENCE_TO_EXIT: Duration = Duration::from_secs(3);
+const SHORTEST_LISTING: Duration = Duration::from_secs(1);
 const LIFE_CHECK: Duration = Duration::from_millis(250);
 
 /// Whether the server has announced a change since the tools were last listed.
@@ -59,6 +61,16 @@ pub(super) struct Connection {
     /// A ping that was sent when a call was abandoned, and when that was.
     ping: Mutex<Option<(Arc<JoinHandle<()>>, Instant)>>,
     is_given_up: AtomicBool,
+    /// On the newer protocol, rmcp must have seen a tool's schema to put its arguments in headers.
+    needs_listing: AtomicBool,
+    tasks: Mutex<Tasks>,
+}
+
+#[derive(Default)]
+struct Tasks {
+    _subscription: Option<Task>,
+    /// Reports a change when the last listing has expired.
+    _expiry: Option<Task>,
 }
 
 /// Counts a call, and asks whether the server is alive if the call is dropped unanswered.
@@ -73,20 +85,12 @@ impl Connection {
         lifecycle: ClientLifecycleMode,
         changed: &Changed,
     ) -> Result<Self, ClientInitializeError> {
-        let must_subscribe = lifecycle != ClientLifecycleMode::Initialize;
+        let is_newer = lifecycle != ClientLifecycleMode::Initialize;
         let service = Handler(changed.clone()).serve_with_lifecycle(transport, lifecycle).await?;
-        let filter = SubscriptionFilter::builder().tools_list_changed().build();
         let announces = service.peer_info().and_then(|info| info.capabilities.tools.as_ref()?.list_changed);
-        if must_subscribe
-            && announces == Some(true)
-            && let Ok(mut subscription) = service.listen(filter).await
-        {
-            let changed = changed.clone();
-            tokio::spawn(async move {
-                while let Ok(Some(_)) = subscription.next().await {
-                    changed.send_replace(true);
-                }
-            });
+        let mut tasks = Tasks::default();
+        if is_newer && announces == Some(true) {
+            tasks._subscription = Some(subscribe(service.peer().clone(), changed.clone()).await);
         }
         Ok(Self {
             service,
@@ -96,11 +100,18 @@ impl Connection {
             running_calls: AtomicUsize::new(0),
             ping: Mutex::new(None),
             is_given_up: AtomicBool::new(false),
+            needs_listing: AtomicBool::new(is_newer),
+            tasks: Mutex::new(tasks),
         })
     }
 
     pub(super) fn with_child(self, mut child: Child) -> Self {
-        Self { is_child_the_server: !child.has_exited(), child: Mutex::new(Some(child)), ..self }
+        Self {
+            needs_listing: AtomicBool::new(false),
+            is_child_the_server: !child.has_exited(),
+            child: Mutex::new(Some(child)),
+            ..self
+        }
     }
 
     /// Each tool as JSON. rmcp's own listing would fail as a whole for one that is malformed.
@@ -113,17 +124,39 @@ impl Connection {
             }
         }
         for _ in 0..MAX_PAGES {
+            let is_first = cursor.is_none();
             let mut page = self.list_page(cursor).await?;
+            if is_first {
+                self.expire_after(page["ttlMs"].as_u64());
+            }
             let Some(Value::Array(listed)) = page.get_mut("tools") else {
                 return Err(ServiceError::UnexpectedResponse);
             };
             tools.append(listed);
             cursor = page["nextCursor"].as_str().map(str::to_owned);
             if cursor.as_ref().is_none_or(|cursor| !cursors.insert(cursor.clone())) {
+                self.needs_listing.store(false, Ordering::Relaxed);
                 return Ok(tools);
             }
         }
         Err(ServiceError::ListPaginationExceeded { max_pages: MAX_PAGES })
+    }
+
+    pub(super) fn needs_listing(&self) -> bool {
+        self.needs_listing.load(Ordering::Relaxed)
+    }
+
+    /// Zero means only that a listing is not to be cached, and a program that followed it would never rest.
+    fn expire_after(&self, millis: Option<u64>) {
+        let changed = self.service.service().0.clone();
+        let expiry = millis.filter(|millis| *millis > 0).map(|millis| {
+            let expiring = async move {
+                tokio::time::sleep(Duration::from_millis(millis).max(SHORTEST_LISTING)).await;
+                changed.send_replace(true);
+            };
+            Task(self.runtime.spawn(expiring).abort_handle())
+        });
+        self.tasks.lock().unwrap_or_else(PoisonError::into_inner)._expiry = expiry;
     }
 
     async fn list_page(&self, cursor: Option<String>) -> Result<Value, ServiceError> {
@@ -162,6 +195,10 @@ impl Connection {
                 Err(_) => has_died = self.has_child_died(),
             }
         }
+    }
+
+    pub(super) fn has_child(&self) -> bool {
+        self.child.lock().unwrap_or_else(PoisonError::into_inner).is_some()
     }
 
     fn has_child_died(&self) -> bool {
@@ -207,7 +244,7 @@ impl Connection {
     }
 
     pub(super) fn send_ping(&self) {
-        let has_child = self.child.lock().unwrap_or_else(PoisonError::into_inner).is_some();
+        let has_child = self.has_child();
         let mut ping = self.ping.lock().unwrap_or_else(PoisonError::into_inner);
         if has_child && ping.as_ref().is_none_or(|(answered, _)| answered.is_finished()) {
             let peer = self.service.peer().clone();

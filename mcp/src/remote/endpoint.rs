@@ -56,7 +56,7 @@ impl Endpoint {
         }
     }
 
-    /// What an error must not quote, the longest first.
+    /// What an error must not quote.
     pub(super) fn secrets(&self) -> Vec<String> {
         let mut secrets: Vec<String> = Vec::new();
         match self {
@@ -80,11 +80,6 @@ impl Endpoint {
             }
             Self::Invalid(_) => {}
         }
-        // A shorter one is an ordinary word, such as `Bearer`.
-        secrets.retain(|secret| secret.len() >= 7);
-        let escaped: Vec<String> = secrets.iter().map(|secret| secret.replace('/', "\\/")).collect();
-        secrets.extend(escaped);
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         secrets
     }
 }

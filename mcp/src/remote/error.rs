@@ -6,6 +6,8 @@ use std::fmt;
 use rmcp::ServiceError;
 use rmcp::service::ClientInitializeError;
 
+use super::http::Rejection;
+
 /// A server could not be configured, started or listed, or one of its tools was left out. `Display` names the server
 /// and the repair, and holds no header's value and no URL but its host.
 #[derive(Clone)]
@@ -35,6 +37,28 @@ impl fmt::Debug for RemoteError {
 }
 
 impl Error for RemoteError {}
+
+/// Why one try at a request failed.
+pub(super) struct Fault {
+    pub(super) problem: String,
+    /// For a sign-in, which may cure it.
+    pub(super) rejection: Option<Box<Rejection>>,
+}
+
+impl Fault {
+    pub(super) fn rejected(what: &str, rejection: &Rejection) -> Self {
+        Self {
+            problem: format!("{what} ({rejection}); {}", rejection.repair()),
+            rejection: Some(Box::new(rejection.clone())),
+        }
+    }
+}
+
+impl From<String> for Fault {
+    fn from(problem: String) -> Self {
+        Self { problem, rejection: None }
+    }
+}
 
 /// The error with its causes. rmcp's own words for a transport's error name Rust types, so those are skipped.
 pub(super) fn describe(mut error: &(dyn Error + 'static)) -> String {

@@ -7,14 +7,20 @@ mod connection;
 mod content;
 mod endpoint;
 mod error;
+mod faults;
+mod http;
 mod incoming;
 mod json;
 mod keys;
 mod lenient;
 mod pipes;
+mod secrets;
+mod subscription;
 mod supervisor;
 mod target;
 
 pub use self::api::Remote;
 pub use self::config::RemoteConfig;
 pub use self::error::RemoteError;
+#[cfg(feature = "oauth")]
+pub use self::http::OAuth;

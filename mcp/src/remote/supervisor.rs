@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use rmcp::ServiceError;
+use http::header::AUTHORIZATION;
 use rmcp::model::CallToolRequestParams;
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
@@ -14,18 +14,22 @@ use super::child::prepare;
 use super::config::RemoteConfig;
 use super::connection::{Changed, Connection};
 use super::endpoint::Endpoint;
-use super::error::{RemoteError, describe};
-use super::incoming::UNREADABLE;
-use super::target::Target;
+use super::error::{Fault, RemoteError, describe};
+use super::faults::{call_fault, lacks_headers, listing_fault, not_run, unknown_effect};
+use super::http::{Auth, HttpClient, Rejection};
+use super::secrets::Secrets;
+use super::target::{HttpTarget, Target};
 
-const UNKNOWN_EFFECT: &str = "The call's effect is unknown: check before you call it again";
+/// For one request: to sign in, and then to get more rights.
+const MAX_SIGN_INS: usize = 2;
 
 pub(super) struct Supervisor {
     pub(super) name: String,
     pub(super) changed: Changed,
     /// The sessions' tasks live there, whichever executor runs the toolbox.
     runtime: Handle,
-    secrets: Vec<String>,
+    secrets: Secrets,
+    auth: Auth,
     start_timeout: Duration,
     call_timeout: Duration,
     slot: Arc<tokio::sync::Mutex<Slot>>,
@@ -40,72 +44,124 @@ struct Slot {
 
 impl Supervisor {
     pub(super) fn new(config: RemoteConfig) -> Result<Self, RemoteError> {
-        let RemoteConfig { name, endpoint, start_timeout, call_timeout } = config;
-        let runtime = Handle::try_current()
-            .map_err(|_| RemoteError::of_server(&name, "connecting needs tokio; call it inside `#[tokio::main]`"))?;
-        let secrets = endpoint.secrets();
-        let target = match endpoint {
-            Endpoint::Command(command) => Target::Command(Box::new(prepare(command))),
-            Endpoint::Http { url, headers } => Target::Http { url, headers },
-            Endpoint::Invalid(reason) => return Err(RemoteError::of_server(&name, &reason)),
+        let RemoteConfig { name, endpoint, auth, start_timeout, call_timeout } = config;
+        let invalid = |reason: &str| RemoteError::of_server(&name, reason);
+        let runtime =
+            Handle::try_current().map_err(|_| invalid("connecting needs tokio; call it inside `#[tokio::main]`"))?;
+        let (secrets, changed) = (Secrets::new(endpoint.secrets()), Changed::new(false));
+        let (target, auth) = match endpoint {
+            Endpoint::Command(command) => (Target::Command(Box::new(prepare(command))), Auth::None),
+            Endpoint::Http { headers, .. } if auth.is_some() && headers.contains_key(&AUTHORIZATION) => {
+                return Err(invalid("it has an `Authorization` header beside `token` or `oauth`; give only one"));
+            }
+            Endpoint::Http { url, headers } => {
+                let auth = Auth::new(auth, &url, &secrets);
+                let client = HttpClient::new(auth.clone(), secrets.clone(), changed.clone());
+                let client =
+                    client.map_err(|error| invalid(&format!("no HTTP client could be made ({})", describe(&error))))?;
+                (Target::Http(HttpTarget { url, headers, client }), auth)
+            }
+            Endpoint::Invalid(reason) => return Err(invalid(&reason)),
         };
         let slot = Arc::new(Slot { target, connection: None, is_closed: false }.into());
-        let (changed, starting) = (Changed::new(false), Mutex::new(None));
-        Ok(Self { name, changed, runtime, secrets, start_timeout, call_timeout, slot, starting })
+        Ok(Self {
+            name,
+            changed,
+            runtime,
+            secrets,
+            auth,
+            start_timeout,
+            call_timeout,
+            slot,
+            starting: Mutex::new(None),
+        })
+    }
+
+    pub(super) async fn connect(&self) -> Result<(), RemoteError> {
+        self.signed_in(|| self.connection()).await.map(drop)
+    }
+
+    pub(super) async fn list_tools(&self) -> Result<Vec<Value>, RemoteError> {
+        self.signed_in(|| self.try_listing()).await
+    }
+
+    /// The error is for the model.
+    pub(super) async fn call(&self, request: CallToolRequestParams) -> Result<Value, RemoteError> {
+        self.signed_in(|| self.try_call(&request)).await
+    }
+
+    /// A sign-in stands outside the timeouts, since it waits for a person.
+    async fn signed_in<T, F: Future<Output = Result<T, Fault>>>(
+        &self,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, RemoteError> {
+        let mut answered = Vec::new();
+        loop {
+            let Fault { problem, rejection } = match attempt().await {
+                Ok(value) => return Ok(value),
+                Err(fault) => fault,
+            };
+            let is_new =
+                |rejection: &Rejection| answered.len() < MAX_SIGN_INS && !answered.contains(&rejection.challenge);
+            let Some(rejection) = rejection.filter(|rejection| is_new(rejection)) else {
+                return Err(self.error(&problem));
+            };
+            match self.entered(self.auth.sign_in(&rejection)).await {
+                Ok(true) => answered.push(rejection.challenge),
+                Ok(false) => return Err(self.error(&problem)),
+                Err(reason) => {
+                    return Err(
+                        self.error(&format!("it wants a sign-in, which failed ({reason}), so the request did not run"))
+                    );
+                }
+            }
+        }
     }
 
     /// The connection that works, or a new one.
-    pub(super) async fn connection(&self) -> Result<Arc<Connection>, RemoteError> {
+    async fn connection(&self) -> Result<Arc<Connection>, Fault> {
         let mut slot = self.slot.clone().lock_owned().await;
         let (changed, limit) = (self.changed.clone(), self.start_timeout);
         // In a task, so that a start still ends when each call that waits for it times out sooner.
         let task = self.runtime.spawn(async move { slot.usable_connection(&changed, limit).await });
         *self.starting.lock().unwrap_or_else(PoisonError::into_inner) = Some(task.abort_handle());
-        let connection =
-            task.await.unwrap_or_else(|_| Err("the tokio runtime that it was connected in has ended".into()));
-        connection.map_err(|reason| self.error(&reason))
+        task.await.unwrap_or_else(|_| Err("the tokio runtime that it was connected in has ended".to_owned().into()))
     }
 
-    pub(super) async fn list_tools(&self) -> Result<Vec<Value>, RemoteError> {
+    /// A listing that fails costs no other request its session.
+    async fn try_listing(&self) -> Result<Vec<Value>, Fault> {
         let connection = self.connection().await?;
         self.changed.send_replace(false);
-        let problem = match self.within(self.start_timeout, connection.list_tools()).await {
-            Some(Ok(tools)) => return Ok(tools),
-            Some(Err(error)) => {
-                if matches!(error, ServiceError::TransportClosed | ServiceError::TransportSend(_)) {
-                    connection.give_up();
-                }
-                format!("its tools could not be listed ({}); try again", describe(&error))
-            }
+        let listed = self.within(self.start_timeout, connection.list_tools()).await;
+        match listed {
+            Some(Ok(tools)) => Ok(tools),
+            Some(Err(error)) => Err(listing_fault(&connection, &error)),
             None => {
                 connection.send_ping();
-                format!("it did not list its tools in {:?}; try again, or raise `start_timeout`", self.start_timeout)
+                let limit = self.start_timeout;
+                Err(format!("it did not list its tools in {limit:?}; try again, or raise `start_timeout`").into())
             }
-        };
-        Err(self.error(&problem))
+        }
     }
 
-    /// The error is for the model.
-    pub(super) async fn call(&self, request: CallToolRequestParams) -> Result<Value, RemoteError> {
-        let connection =
-            (self.connection().await).map_err(|error| RemoteError::new(format!("The tool did not run. {error}.")))?;
-        let problem = match self.within(self.call_timeout, connection.call(request)).await {
-            Some(Ok(result)) => return Ok(result),
-            Some(Err(ServiceError::McpError(error))) if error.code == UNREADABLE => {
-                format!("its answer cannot be used, since {}. {UNKNOWN_EFFECT}.", error.message)
+    async fn try_call(&self, request: &CallToolRequestParams) -> Result<Value, Fault> {
+        let connection = self.connection().await.map_err(not_run)?;
+        let calling = async {
+            // If a listing fails, the call itself will say what is wrong.
+            if connection.needs_listing() {
+                let _ = connection.list_tools().await;
             }
-            Some(Err(ServiceError::McpError(error))) => format!("it answered with an error: {}", error.message),
-            Some(Err(error @ (ServiceError::TransportClosed | ServiceError::TransportSend(_)))) => {
-                connection.give_up();
-                format!(
-                    "the connection was lost ({}), and the next call makes a new one. {UNKNOWN_EFFECT}.",
-                    describe(&error)
-                )
+            let answer = connection.call(request.clone()).await;
+            if answer.as_ref().is_err_and(lacks_headers) && connection.list_tools().await.is_ok() {
+                self.changed.send_replace(true);
+                return connection.call(request.clone()).await;
             }
-            Some(Err(error)) => format!("its answer cannot be used ({}). {UNKNOWN_EFFECT}.", describe(&error)),
-            None => format!("it gave no answer in {:?}. {UNKNOWN_EFFECT}.", self.call_timeout),
+            answer
         };
-        Err(self.error(&problem))
+        match self.within(self.call_timeout, calling).await {
+            Some(answer) => answer.map_err(|error| call_fault(&connection, &error)),
+            None => Err(unknown_effect(format!("it gave no answer in {:?}", self.call_timeout))),
+        }
     }
 
     pub(super) async fn close(&self) {
@@ -118,11 +174,7 @@ impl Supervisor {
     }
 
     pub(super) fn redacted(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        for secret in &self.secrets {
-            text = text.replace(secret, "[redacted]");
-        }
-        text
+        self.secrets.redact(text)
     }
 
     fn error(&self, problem: &str) -> RemoteError {
@@ -130,16 +182,18 @@ impl Supervisor {
         RemoteError::of_server(&self.name, &problem)
     }
 
-    /// rmcp's timers and its notice of cancellation need the runtime, so each poll and the drop enter it.
     async fn within<T>(&self, limit: Duration, future: impl Future<Output = T>) -> Option<T> {
-        let mut entered =
-            Entered { runtime: &self.runtime, future: Some(Box::pin(async { timeout(limit, future).await })) };
+        self.entered(async { timeout(limit, future).await }).await.ok()
+    }
+
+    /// rmcp's timers and its notice of cancellation need the runtime, so each poll and the drop enter it.
+    async fn entered<T>(&self, future: impl Future<Output = T>) -> T {
+        let mut entered = Entered { runtime: &self.runtime, future: Some(Box::pin(future)) };
         std::future::poll_fn(|context| {
             let _inside = entered.runtime.enter();
             entered.future.as_mut().map_or(std::task::Poll::Pending, |future| future.as_mut().poll(context))
         })
         .await
-        .ok()
     }
 }
 
@@ -164,9 +218,9 @@ impl<F> Drop for Entered<'_, F> {
 }
 
 impl Slot {
-    async fn usable_connection(&mut self, changed: &Changed, limit: Duration) -> Result<Arc<Connection>, String> {
+    async fn usable_connection(&mut self, changed: &Changed, limit: Duration) -> Result<Arc<Connection>, Fault> {
         if self.is_closed {
-            return Err("the program has closed it".into());
+            return Err("the program has closed it".to_owned().into());
         }
         let is_restart = self.connection.is_some();
         if let Some(connection) = &self.connection {
