@@ -73,3 +73,25 @@ async fn the_provider_is_the_true_one() {
         assert_eq!(field(&span(&format!("chat {model}")), "gen_ai.provider.name"), provider.into());
     }
 }
+
+#[tokio::test]
+async fn a_trace_goes_on_over_mcp() {
+    use toolwright_mcp::rmcp::transport::streamable_http_server::StreamableHttpService;
+    use toolwright_mcp::rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+    use toolwright_mcp::{Remote, RemoteConfig, Server};
+
+    LazyLock::force(&EXPORTED);
+    let server = Server::new(toolbox(returning("greet", "Hello.")));
+    let sessions = std::sync::Arc::new(LocalSessionManager::default());
+    let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, Default::default());
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let config = RemoteConfig::http(format!("http://{}/mcp", listener.local_addr().unwrap()));
+    tokio::spawn(async { axum::serve(listener, axum::Router::new().nest_service("/mcp", service)).await });
+
+    let remote = Remote::connect(config.token(|| async { Ok("secret-token".into()) })).await.unwrap();
+    let toolbox = toolbox(remote.tools().await.unwrap().prefix("far_"));
+    assert_eq!(toolbox.call("far_greet", &json!({})).await.text(), "Hello.");
+    let (ours, theirs) = (span("execute_tool far_greet").span_context, span("execute_tool greet").span_context);
+    assert_eq!((theirs.trace_id(), span("tools/call greet").parent_span_id), (ours.trace_id(), ours.span_id()));
+    assert!(!format!("{:?}", EXPORTED.get_finished_spans()).contains("secret-token"));
+}

@@ -11,6 +11,7 @@ use crate::content::to_mcp;
 
 /// Older clients want an object, so any other output stands under this key.
 const RESULT_KEY: &str = "result";
+const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 
 pub(crate) struct Catalog {
     pub(crate) toolbox: Toolbox,
@@ -33,7 +34,10 @@ impl Catalog {
 
 impl Served {
     fn new(tool: ToolInfo<'_>) -> Self {
-        let schema = tool.input_schema().as_object().cloned().unwrap_or_default();
+        // MCP takes all of this dialect, so such a schema needs none of the changes that Claude does.
+        let original =
+            tool.original_schema().filter(|schema| schema["$schema"] == DIALECT && schema["type"] == "object");
+        let schema = original.unwrap_or(tool.input_schema()).as_object().cloned().unwrap_or_default();
         // Clients ignore `destructiveHint` on a read-only tool, and assume it on any that does not say.
         let mut annotations = ToolAnnotations::new().read_only(tool.is_read_only());
         if tool.needs_approval() {

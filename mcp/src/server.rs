@@ -1,23 +1,24 @@
 //! A toolbox as an rmcp handler.
 
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    RequestStateCodec, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use tokio::runtime::Handle;
 use tokio::sync::{RwLock, watch};
 use toolwright::serde_json::Value;
-use toolwright::{Toolbox, Turn};
+use toolwright::{BoxError, Toolbox, Turn};
 
+use crate::approval::ask_user;
 use crate::catalog::Catalog;
 use crate::progress::with_progress;
 use crate::request::{LogLevel, McpRequest};
+use crate::rounds::{RANDOM_KEY, Rounds};
 
 type PerCall = Arc<dyn Fn(Turn, &RequestContext<RoleServer>) -> Turn + Send + Sync>;
 
@@ -33,6 +34,7 @@ pub struct Server {
     log_level: LogLevel,
     /// A `sequential` call holds it to write, and any other to read.
     order: Arc<RwLock<()>>,
+    state_key: Arc<RequestStateCodec>,
 }
 
 struct Session {
@@ -55,6 +57,7 @@ impl Server {
             per_call: None,
             log_level: LogLevel::default(),
             order: Arc::default(),
+            state_key: RANDOM_KEY.clone(),
         }
         .name(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"))
     }
@@ -94,6 +97,18 @@ impl Server {
         self
     }
 
+    /// Sets the secret that seals approvals and other answers while they travel through a client. By default it is random
+    /// for each process, so give the same one to all that serve one address.
+    ///
+    /// # Errors
+    ///
+    /// If it has fewer than 32 bytes.
+    pub fn state_key(mut self, key: impl Into<Vec<u8>>) -> Result<Self, BoxError> {
+        let key = RequestStateCodec::try_new(key).map_err(|_| "the `state_key` is too short; give 32 random bytes")?;
+        self.state_key = Arc::new(key);
+        Ok(self)
+    }
+
     /// Replaces the tools of this server and of all its clones, and tells the clients. Running calls finish.
     pub fn set_toolbox(&self, toolbox: Toolbox) {
         self.catalog.send_replace(Arc::new(Catalog::new(toolbox)));
@@ -119,12 +134,6 @@ impl Server {
 fn unknown_tool(name: &str) -> ErrorData {
     let shown: String = name.chars().take(128).collect();
     ErrorData::invalid_params(format!("Unknown tool: {shown:?}. `tools/list` gives the tools of this server."), None)
-}
-
-/// A request's own id repeats from one connection to the next.
-fn new_call_id() -> String {
-    let random = || RandomState::new().hash_one(());
-    format!("mcp_{:016x}{:016x}", random(), random())
 }
 
 impl ServerHandler for Server {
@@ -153,12 +162,13 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let catalog = self.catalog.borrow().clone();
         let tool = catalog.tools.get(&*request.name).ok_or_else(|| unknown_tool(&request.name))?;
-        let own = McpRequest::new(context.clone(), &self.log_level);
+        let rounds = Arc::new(Rounds::open(&request, &self.state_key)?);
+        let own = McpRequest::new(context.clone(), &self.log_level, rounds.clone());
         let mut turn = catalog.toolbox.turn().context(own.clone());
         if let Some(prepare) = &self.per_call {
             turn = prepare(turn, &context);
         }
-        let (id, input) = (new_call_id(), Value::from(request.arguments.unwrap_or_default()));
+        let (name, input) = (&request.name, Value::from(request.arguments.clone().unwrap_or_default()));
         let place_in_order = async {
             if tool.is_sequential {
                 (Some(self.order.write().await), None)
@@ -166,9 +176,17 @@ impl ServerHandler for Server {
                 (None, Some(self.order.read().await))
             }
         };
-        let call = with_progress(turn, &context, |turn| turn.call_when(&id, &request.name, &input, place_in_order));
-        let result = context.ct.run_until_cancelled(call).await;
-        let result = result.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?;
+        let ask = |input: Value| ask_user(&own, name, input);
+        let call =
+            with_progress(turn, &context, |turn| turn.call_asking(&rounds.call_id, name, &input, ask, place_in_order));
+        #[cfg(feature = "opentelemetry")]
+        let call = tracing::Instrument::instrument(call, crate::trace::server_span(&context, name));
+        let result = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
+            result = call => result,
+            questions = rounds.questions(&request, &self.state_key) => return Ok(CallToolResponse::InputRequired(questions)),
+        };
         // This one is for the client, and not for its model.
         if let Some(error) = result.error().and_then(|error| error.downcast_ref::<ErrorData>())
             && error.code == ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY

@@ -11,5 +11,6 @@ mod info;
 mod mock;
 mod oauth;
 mod official;
+mod questions;
 mod remote;
 mod served;

@@ -85,3 +85,18 @@ fn an_output_schema_needs_a_type_with_a_structure() {
         &["tool `words`", "tool `nothing`", "`output_schema`"],
     );
 }
+
+#[tokio::test]
+async fn a_schema_of_mcps_own_dialect_is_listed_as_it_was_given() {
+    let schema = json!({
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "type": "object",
+        "properties": { "$top": { "type": "integer" } },
+        "anyOf": [{ "required": ["$top"] }, { "required": ["all"] }],
+    });
+    let echo = Tool::foreign("echo", "", schema.clone(), |input, _| async move { Ok(input.to_string()) });
+    let client = connect(&Server::new(toolbox(echo))).await;
+    assert_eq!(json!(client.list_all_tools().await.unwrap()[0].input_schema), schema);
+    let request = serde_json::from_value(json!({ "name": "echo", "arguments": { "$top": 3 } })).unwrap();
+    assert_eq!(json!(client.call_tool(request).await.unwrap())["content"][0]["text"], r#"{"$top":3}"#);
+}

@@ -108,7 +108,7 @@ impl Remote {
     /// A toolbox never changes, so build a new one then.
     pub async fn tools_changed(&self) {
         // It fails only when the sender is gone, and `self` holds that.
-        let _ = self.supervisor.changed.subscribe().wait_for(|changed| *changed).await;
+        let _ = self.supervisor.hooks.changed.subscribe().wait_for(|changed| *changed).await;
     }
 
     /// As [`RemoteConfig::name`].
@@ -139,7 +139,9 @@ async fn call_tool(supervisor: Arc<Supervisor>, call: Call, input: Value) -> Res
     if let Value::Object(arguments) = input {
         request.arguments = Some(arguments);
     }
-    Ok(from_mcp(&supervisor.call(request).await?).map_err(|text| supervisor.redacted(&text))?)
+    #[cfg(feature = "opentelemetry")]
+    crate::trace::pass_on(&mut request);
+    Ok(from_mcp(&supervisor.call(request, &call).await?).map_err(|text| supervisor.redacted(&text))?)
 }
 
 impl fmt::Debug for Remote {

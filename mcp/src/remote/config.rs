@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use toolwright::BoxError;
+use toolwright::serde_json::Value;
 
 use super::endpoint::Endpoint;
 use super::error::RemoteError;
 use super::http::AuthSettings;
+use super::input::{InputHook, Question};
 use super::json::read_servers;
 
 /// How to reach a server, for [`Remote::connect`](super::Remote::connect).
@@ -27,6 +29,7 @@ pub struct RemoteConfig {
     pub(super) name: String,
     pub(super) endpoint: Endpoint,
     pub(super) auth: Option<AuthSettings>,
+    pub(super) on_input: Option<InputHook>,
     pub(super) start_timeout: Duration,
     pub(super) call_timeout: Duration,
 }
@@ -80,6 +83,17 @@ impl RemoteConfig {
         Self { auth: Some(AuthSettings::OAuth(Box::new(oauth))), ..self }
     }
 
+    /// Sets the function that answers a server's questions for the user. It returns the filled form, or `None` to decline.
+    /// For a URL, any `Some` says that the user agrees to open it. Without it, every question is declined.
+    ///
+    /// A field that is left out gets its default. The wait counts toward the call's timeout.
+    pub fn on_input<F>(self, hook: impl Fn(Question) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Option<Value>> + Send + 'static,
+    {
+        Self { on_input: Some(Arc::new(move |question| hook(question).boxed())), ..self }
+    }
+
     /// Sets how long the server may take to start, and to list its tools: 60 seconds by default.
     pub fn start_timeout(mut self, timeout: Duration) -> Self {
         self.start_timeout = timeout;
@@ -99,7 +113,7 @@ impl RemoteConfig {
 
     fn unnamed(endpoint: Endpoint) -> Self {
         let (start_timeout, call_timeout) = (Duration::from_secs(60), Duration::from_secs(300));
-        Self { name: endpoint.name(), endpoint, auth: None, start_timeout, call_timeout }
+        Self { name: endpoint.name(), endpoint, auth: None, on_input: None, start_timeout, call_timeout }
     }
 }
 

@@ -1,26 +1,22 @@
 //! One session with a server, from its start until it ends or is given up.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use rmcp::model::{
-    CallToolRequestParams, ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
-    PaginatedRequestParams, PingRequest, ProtocolVersion,
-};
-use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService,
-};
+use rmcp::model::{CallToolRequestParams, ClientRequest, ListToolsRequest, PaginatedRequestParams, PingRequest};
+use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt, RunningService};
 use rmcp::transport::IntoTransport;
-use rmcp::{ClientHandler, RoleClient, ServiceError};
+use rmcp::{RoleClient, ServiceError};
 use tokio::runtime::Handle;
-use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
+use toolwright::Call;
 use toolwright::serde_json::{self, Value};
 
 use super::child::Child;
+use super::handler::{ASKING_CALL, Handler, Hooks};
 use super::incoming::{FAULT, raw_result};
 use super::subscription::{Task, subscribe};
 
@@ -33,31 +29,12 @@ const PATIENCE_TO_EXIT: Duration = Duration::from_secs(3);
 const SHORTEST_LISTING: Duration = Duration::from_secs(1);
 const LIFE_CHECK: Duration = Duration::from_millis(250);
 
-/// Whether the server has announced a change since the tools were last listed.
-pub(super) type Changed = watch::Sender<bool>;
-
-struct Handler(Changed);
-
-impl ClientHandler for Handler {
-    fn get_info(&self) -> ClientConfig {
-        let program = Implementation::new(env!("CARGO_PKG_NAME"), env!("CARGO_PKG_VERSION"));
-        let mut config = ClientConfig::new(ClientCapabilities::default(), program);
-        config.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
-        config
-    }
-
-    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
-        self.0.send_replace(true);
-    }
-}
-
 pub(super) struct Connection {
     service: RunningService<RoleClient, Handler>,
     runtime: Handle,
     child: Mutex<Option<Child>>,
     /// False for a launcher, which has exited and left the server running.
     is_child_the_server: bool,
-    running_calls: AtomicUsize,
     /// A ping that was sent when a call was abandoned, and when that was.
     ping: Mutex<Option<(Arc<JoinHandle<()>>, Instant)>>,
     is_given_up: AtomicBool,
@@ -76,6 +53,7 @@ struct Tasks {
 /// Counts a call, and asks whether the server is alive if the call is dropped unanswered.
 struct RunningCall<'a> {
     connection: &'a Connection,
+    call: Arc<Call>,
     is_answered: bool,
 }
 
@@ -83,21 +61,20 @@ impl Connection {
     pub(super) async fn open<E: std::error::Error + Send + Sync + 'static, A>(
         transport: impl IntoTransport<RoleClient, E, A>,
         lifecycle: ClientLifecycleMode,
-        changed: &Changed,
+        hooks: &Hooks,
     ) -> Result<Self, ClientInitializeError> {
         let is_newer = lifecycle != ClientLifecycleMode::Initialize;
-        let service = Handler(changed.clone()).serve_with_lifecycle(transport, lifecycle).await?;
+        let service = Handler::new(hooks.clone()).serve_with_lifecycle(transport, lifecycle).await?;
         let announces = service.peer_info().and_then(|info| info.capabilities.tools.as_ref()?.list_changed);
         let mut tasks = Tasks::default();
         if is_newer && announces == Some(true) {
-            tasks._subscription = Some(subscribe(service.peer().clone(), changed.clone()).await);
+            tasks._subscription = Some(subscribe(service.peer().clone(), hooks.changed.clone()).await);
         }
         Ok(Self {
             service,
             runtime: Handle::current(),
             child: Mutex::new(None),
             is_child_the_server: false,
-            running_calls: AtomicUsize::new(0),
             ping: Mutex::new(None),
             is_given_up: AtomicBool::new(false),
             needs_listing: AtomicBool::new(is_newer),
@@ -148,7 +125,7 @@ impl Connection {
 
     /// Zero means only that a listing is not to be cached, and a program that followed it would never rest.
     fn expire_after(&self, millis: Option<u64>) {
-        let changed = self.service.service().0.clone();
+        let changed = self.service.service().hooks.changed.clone();
         let expiry = millis.filter(|millis| *millis > 0).map(|millis| {
             let expiring = async move {
                 tokio::time::sleep(Duration::from_millis(millis).max(SHORTEST_LISTING)).await;
@@ -175,10 +152,10 @@ impl Connection {
     }
 
     /// Dropping the future tells the server to cancel.
-    pub(super) async fn call(&self, request: CallToolRequestParams) -> Result<Value, ServiceError> {
-        self.running_calls.fetch_add(1, Ordering::Relaxed);
-        let mut running = RunningCall { connection: self, is_answered: false };
-        let result = self.while_alive(self.service.call_tool(request)).await;
+    pub(super) async fn call(&self, request: CallToolRequestParams, call: &Call) -> Result<Value, ServiceError> {
+        let mut running = RunningCall { connection: self, call: Arc::new(call.clone()), is_answered: false };
+        self.service.service().running_calls().push(running.call.clone());
+        let result = self.while_alive(ASKING_CALL.scope(call.clone(), self.service.call_tool(request))).await;
         running.is_answered = true;
         serde_json::to_value(result?).map(raw_result).map_err(|_| ServiceError::UnexpectedResponse)
     }
@@ -211,7 +188,7 @@ impl Connection {
         let ping = self.ping.lock().unwrap_or_else(PoisonError::into_inner).clone();
         if let Some((answered, sent_at)) = ping {
             while !answered.is_finished() {
-                let is_alone = self.running_calls.load(Ordering::Relaxed) == 0;
+                let is_alone = self.service.service().running_calls().is_empty();
                 if sent_at.elapsed() > if is_alone { PATIENCE_ALONE } else { PATIENCE_IN_USE } {
                     return false;
                 }
@@ -257,7 +234,7 @@ impl Connection {
 
 impl Drop for RunningCall<'_> {
     fn drop(&mut self) {
-        self.connection.running_calls.fetch_sub(1, Ordering::Relaxed);
+        self.connection.service.service().running_calls().retain(|call| !Arc::ptr_eq(call, &self.call));
         if !self.is_answered {
             self.connection.send_ping();
         }

@@ -8,8 +8,10 @@ mod content;
 mod endpoint;
 mod error;
 mod faults;
+mod handler;
 mod http;
 mod incoming;
+mod input;
 mod json;
 mod keys;
 mod lenient;
@@ -24,3 +26,4 @@ pub use self::config::RemoteConfig;
 pub use self::error::RemoteError;
 #[cfg(feature = "oauth")]
 pub use self::http::OAuth;
+pub use self::input::Question;

@@ -8,7 +8,7 @@ use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::connection::Changed;
+use super::handler::Changed;
 
 /// A proxy that buffers can hold the acknowledgement back for ever.
 const PATIENCE_TO_SUBSCRIBE: Duration = Duration::from_secs(1);

@@ -8,14 +8,16 @@ use rmcp::model::CallToolRequestParams;
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
+use toolwright::Call;
 use toolwright::serde_json::Value;
 
 use super::child::prepare;
 use super::config::RemoteConfig;
-use super::connection::{Changed, Connection};
+use super::connection::Connection;
 use super::endpoint::Endpoint;
 use super::error::{Fault, RemoteError, describe};
 use super::faults::{call_fault, lacks_headers, listing_fault, not_run, unknown_effect};
+use super::handler::{Changed, Hooks};
 use super::http::{Auth, HttpClient, Rejection};
 use super::secrets::Secrets;
 use super::target::{HttpTarget, Target};
@@ -25,7 +27,7 @@ const MAX_SIGN_INS: usize = 2;
 
 pub(super) struct Supervisor {
     pub(super) name: String,
-    pub(super) changed: Changed,
+    pub(super) hooks: Hooks,
     /// The sessions' tasks live there, whichever executor runs the toolbox.
     runtime: Handle,
     secrets: Secrets,
@@ -44,7 +46,7 @@ struct Slot {
 
 impl Supervisor {
     pub(super) fn new(config: RemoteConfig) -> Result<Self, RemoteError> {
-        let RemoteConfig { name, endpoint, auth, start_timeout, call_timeout } = config;
+        let RemoteConfig { name, endpoint, auth, on_input, start_timeout, call_timeout } = config;
         let invalid = |reason: &str| RemoteError::of_server(&name, reason);
         let runtime =
             Handle::try_current().map_err(|_| invalid("connecting needs tokio; call it inside `#[tokio::main]`"))?;
@@ -66,7 +68,7 @@ impl Supervisor {
         let slot = Arc::new(Slot { target, connection: None, is_closed: false }.into());
         Ok(Self {
             name,
-            changed,
+            hooks: Hooks { changed, on_input },
             runtime,
             secrets,
             auth,
@@ -86,8 +88,8 @@ impl Supervisor {
     }
 
     /// The error is for the model.
-    pub(super) async fn call(&self, request: CallToolRequestParams) -> Result<Value, RemoteError> {
-        self.signed_in(|| self.try_call(&request)).await
+    pub(super) async fn call(&self, request: CallToolRequestParams, call: &Call) -> Result<Value, RemoteError> {
+        self.signed_in(|| self.try_call(&request, call)).await
     }
 
     /// A sign-in stands outside the timeouts, since it waits for a person.
@@ -121,9 +123,9 @@ impl Supervisor {
     /// The connection that works, or a new one.
     async fn connection(&self) -> Result<Arc<Connection>, Fault> {
         let mut slot = self.slot.clone().lock_owned().await;
-        let (changed, limit) = (self.changed.clone(), self.start_timeout);
+        let (hooks, limit) = (self.hooks.clone(), self.start_timeout);
         // In a task, so that a start still ends when each call that waits for it times out sooner.
-        let task = self.runtime.spawn(async move { slot.usable_connection(&changed, limit).await });
+        let task = self.runtime.spawn(async move { slot.usable_connection(&hooks, limit).await });
         *self.starting.lock().unwrap_or_else(PoisonError::into_inner) = Some(task.abort_handle());
         task.await.unwrap_or_else(|_| Err("the tokio runtime that it was connected in has ended".to_owned().into()))
     }
@@ -131,7 +133,7 @@ impl Supervisor {
     /// A listing that fails costs no other request its session.
     async fn try_listing(&self) -> Result<Vec<Value>, Fault> {
         let connection = self.connection().await?;
-        self.changed.send_replace(false);
+        self.hooks.changed.send_replace(false);
         let listed = self.within(self.start_timeout, connection.list_tools()).await;
         match listed {
             Some(Ok(tools)) => Ok(tools),
@@ -144,17 +146,17 @@ impl Supervisor {
         }
     }
 
-    async fn try_call(&self, request: &CallToolRequestParams) -> Result<Value, Fault> {
+    async fn try_call(&self, request: &CallToolRequestParams, call: &Call) -> Result<Value, Fault> {
         let connection = self.connection().await.map_err(not_run)?;
         let calling = async {
             // If a listing fails, the call itself will say what is wrong.
             if connection.needs_listing() {
                 let _ = connection.list_tools().await;
             }
-            let answer = connection.call(request.clone()).await;
+            let answer = connection.call(request.clone(), call).await;
             if answer.as_ref().is_err_and(lacks_headers) && connection.list_tools().await.is_ok() {
-                self.changed.send_replace(true);
-                return connection.call(request.clone()).await;
+                self.hooks.changed.send_replace(true);
+                return connection.call(request.clone(), call).await;
             }
             answer
         };
@@ -218,7 +220,7 @@ impl<F> Drop for Entered<'_, F> {
 }
 
 impl Slot {
-    async fn usable_connection(&mut self, changed: &Changed, limit: Duration) -> Result<Arc<Connection>, Fault> {
+    async fn usable_connection(&mut self, hooks: &Hooks, limit: Duration) -> Result<Arc<Connection>, Fault> {
         if self.is_closed {
             return Err("the program has closed it".to_owned().into());
         }
@@ -231,9 +233,9 @@ impl Slot {
         }
         let too_slow =
             |_| format!("it did not answer in {limit:?}; check that it is an MCP server, or raise `start_timeout`");
-        let connection = timeout(limit, self.target.connect(changed)).await.map_err(too_slow)??;
+        let connection = timeout(limit, self.target.connect(hooks)).await.map_err(too_slow)??;
         if is_restart {
-            changed.send_replace(true);
+            hooks.changed.send_replace(true);
         }
         Ok(self.connection.insert(Arc::new(connection)).clone())
     }

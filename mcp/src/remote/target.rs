@@ -13,8 +13,9 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use tokio::time::{sleep, timeout};
 
 use super::child::Child;
-use super::connection::{Changed, Connection};
+use super::connection::Connection;
 use super::error::{Fault, describe};
+use super::handler::Hooks;
 use super::http::{HttpClient, Rejection};
 
 /// An older server may leave the newer handshake unanswered.
@@ -43,15 +44,15 @@ struct Failure {
 }
 
 impl Target {
-    pub(super) async fn connect(&mut self, changed: &Changed) -> Result<Connection, Fault> {
+    pub(super) async fn connect(&mut self, hooks: &Hooks) -> Result<Connection, Fault> {
         let command = match self {
-            Self::Http(target) => return target.connect(changed).await.map_err(|error| fault_of(&error)),
+            Self::Http(target) => return target.connect(hooks).await.map_err(|error| fault_of(&error)),
             Self::Command(command) => command,
         };
         // A process gets the older handshake first. A newer one refuses it at once, while an older one may exit on the newer.
-        match spawn(command, ClientLifecycleMode::Initialize, changed).await {
+        match spawn(command, ClientLifecycleMode::Initialize, hooks).await {
             Ok(connection) => Ok(connection),
-            Err(first) if first.is_refusal => spawn(command, newer(), changed).await.map_err(|_| first.reason.into()),
+            Err(first) if first.is_refusal => spawn(command, newer(), hooks).await.map_err(|_| first.reason.into()),
             Err(first) => Err(first.reason.into()),
         }
     }
@@ -60,14 +61,14 @@ impl Target {
 async fn spawn(
     command: &mut CommandWrap,
     lifecycle: ClientLifecycleMode,
-    changed: &Changed,
+    hooks: &Hooks,
 ) -> Result<Connection, Failure> {
     let (mut child, pipes) = Child::spawn(command).map_err(|error| {
         let program = command.command().as_std().get_program();
         let reason = format!("{program:?} could not be started ({error}); check its path and its folder");
         Failure { reason, is_refusal: false }
     })?;
-    let error = match Connection::open(pipes, lifecycle, changed).await {
+    let error = match Connection::open(pipes, lifecycle, hooks).await {
         Ok(connection) => return Ok(connection.with_child(child)),
         Err(error) => error,
     };
@@ -81,44 +82,40 @@ async fn spawn(
 }
 
 impl HttpTarget {
-    async fn connect(&self, changed: &Changed) -> Result<Connection, ClientInitializeError> {
-        let mut discovering = pin!(self.discover(changed));
+    async fn connect(&self, hooks: &Hooks) -> Result<Connection, ClientInitializeError> {
+        let mut discovering = pin!(self.discover(hooks));
         let error = match timeout(PATIENCE_TO_DISCOVER, &mut discovering).await {
             Ok(Ok(connection)) => return Ok(connection),
             Ok(Err(error)) => error,
             // It may as well be a newer server that is slow to start, so both go on.
             Err(_) => {
-                let initializing = self.open(ClientLifecycleMode::Initialize, changed);
+                let initializing = self.open(ClientLifecycleMode::Initialize, hooks);
                 return first_success(discovering, pin!(initializing)).await;
             }
         };
         if !may_be_older(&error) {
             return Err(error);
         }
-        self.open(ClientLifecycleMode::Initialize, changed).await
+        self.open(ClientLifecycleMode::Initialize, hooks).await
     }
 
-    async fn discover(&self, changed: &Changed) -> Result<Connection, ClientInitializeError> {
+    async fn discover(&self, hooks: &Hooks) -> Result<Connection, ClientInitializeError> {
         for pause in PAUSES {
-            let opened = self.open(newer(), changed).await;
+            let opened = self.open(newer(), hooks).await;
             let passing = opened.as_ref().err().and_then(rejection_in).filter(|rejection| rejection.is_passing());
             match passing.map(|rejection| rejection.retry_after().unwrap_or(pause)) {
                 Some(pause) if pause <= PATIENCE_TO_DISCOVER => sleep(pause).await,
                 _ => return opened,
             }
         }
-        self.open(newer(), changed).await
+        self.open(newer(), hooks).await
     }
 
-    async fn open(
-        &self,
-        lifecycle: ClientLifecycleMode,
-        changed: &Changed,
-    ) -> Result<Connection, ClientInitializeError> {
+    async fn open(&self, lifecycle: ClientLifecycleMode, hooks: &Hooks) -> Result<Connection, ClientInitializeError> {
         let mut config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str());
         config.custom_headers.clone_from(&self.headers);
         config.max_concurrent_requests = MAX_OPEN_REQUESTS;
-        Connection::open(StreamableHttpClientTransport::with_client(self.client.clone(), config), lifecycle, changed)
+        Connection::open(StreamableHttpClientTransport::with_client(self.client.clone(), config), lifecycle, hooks)
             .await
     }
 }

@@ -146,6 +146,14 @@ impl<'a> ToolInfo<'a> {
         self.schema
     }
 
+    /// For a tool that was made at run time, its schema as it was given, before it was adapted for the API.
+    pub fn original_schema(&self) -> Option<&'a Value> {
+        match &self.entry.tool.kind {
+            Kind::Dynamic { schema, .. } => Some(schema),
+            _ => None,
+        }
+    }
+
     /// The schema of what the tool returns, if it is declared with `output_schema`. A result's text is such JSON.
     pub fn output_schema(&self) -> Option<Value> {
         let Kind::Declared { spec, .. } = &self.entry.tool.kind else { return None };

@@ -17,7 +17,8 @@ pub(crate) use self::build::Reporter;
 pub use self::build::{BuildError, Problem, ProblemKind};
 pub use self::dispatch::Next;
 pub(crate) use self::dispatch::{
-    HoldsLease, INTERRUPTED, RunLimits, Scope, cancelled, cancelled_before_start, report, stopped_for_approval,
+    HoldsLease, INTERRUPTED, NOBODY_TO_ASK, RunLimits, Scope, cancelled, cancelled_before_start, report,
+    stopped_for_approval,
 };
 pub use self::entry::ToolInfo;
 pub use self::lock::LockError;

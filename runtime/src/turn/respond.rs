@@ -10,7 +10,7 @@ use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::rules::names::nearest;
 use crate::tool::support::Wanted;
 use crate::tool::{Call, ProgressHook};
-use crate::toolbox::{Scope, Toolbox};
+use crate::toolbox::{Decision, NOBODY_TO_ASK, Scope, Toolbox};
 use crate::util::json::excerpt;
 use crate::wire::anthropic::reply::{Reply, StopReason};
 
@@ -122,6 +122,20 @@ impl Turn {
     /// As [`call`](Self::call), for a server that orders its calls. `ready` is awaited after any approval, and what it
     /// gives, such as a lock's guard, is held while the tool runs.
     pub async fn call_when<G>(self, id: &str, name: &str, input: &Value, ready: impl Future<Output = G>) -> ToolResult {
+        self.call_asking(id, name, input, |_| std::future::ready(Decision::Later), ready).await
+    }
+
+    /// For `toolwright-mcp`. As [`call_when`](Self::call_when), and `ask` decides on the input of a call that the toolbox
+    /// leaves for later.
+    #[doc(hidden)]
+    pub async fn call_asking<G, F: Future<Output = Decision>>(
+        self,
+        id: &str,
+        name: &str,
+        input: &Value,
+        ask: impl FnOnce(Value) -> F,
+        ready: impl Future<Output = G>,
+    ) -> ToolResult {
         let turn = self.without_pauses();
         let mut call = ToolCall::from_program(id, name, input);
         let mut state = match turn.check_disabled() {
@@ -136,12 +150,21 @@ impl Turn {
         };
         let (dispatcher, scope) = (turn.toolbox.dispatcher(), &turn.scope);
         if matches!(state, CallState::Queued)
-            && dispatcher.tools.for_call(&call).is_some_and(|entry| entry.needs_review())
+            && let Some(entry) = dispatcher.tools.for_call(&call).filter(|entry| entry.needs_review())
         {
+            // Nobody here can give the result of an external tool.
+            let asking = Scope { can_pause: !entry.tool.flags.external, ..scope.clone() };
             let judged;
-            (state, judged) = dispatcher.review(scope, &call).await;
+            (state, judged) = dispatcher.review(&asking, &call).await;
             if let Some(input) = judged {
                 call = call.with_input(input);
+            }
+            if matches!(state, CallState::AwaitingDecision) {
+                state = match ask(Value::clone(&call.input)).await {
+                    Decision::Allow => CallState::Approved,
+                    Decision::Deny(reason) => CallState::Denied(reason),
+                    Decision::Later => CallState::Denied(NOBODY_TO_ASK.into()),
+                };
             }
         }
         let _guard = if matches!(state, CallState::Queued | CallState::Approved) { Some(ready.await) } else { None };

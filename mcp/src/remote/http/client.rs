@@ -16,7 +16,7 @@ use toolwright::serde_json::{self, Value};
 use super::auth::Auth;
 use super::body::{Events, events, made_readable, read_at_most};
 use super::rejection::Rejection;
-use crate::remote::connection::Changed;
+use crate::remote::handler::Changed;
 use crate::remote::incoming::{MAX_MESSAGE_BYTES, error_in, read_message, too_large, unreadable};
 use crate::remote::secrets::Secrets;
 

@@ -12,7 +12,7 @@ use crate::util::json::{excerpt, is_deeper_than};
 /// A later run knows an interrupted call by this text, so it must not change.
 pub(crate) const INTERRUPTED: &str =
     "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
-pub(super) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
+pub(crate) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
 pub(super) const NOBODY_TO_ANSWER: &str = "its result must come from elsewhere, which cannot be awaited here";
 
 /// The start of a sentence about the tool.
