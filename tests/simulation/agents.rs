@@ -1,5 +1,6 @@
 //! The tools, which count their own effects, and the runners that have them.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -19,9 +20,20 @@ const TOOLS: [&str; 16] = [
 /// The context of the tools of a sub-agent.
 struct InSubAgent;
 
+/// Dropped as its thread ends, which is after the result has been handed over.
+struct CountedThread(World);
+
+impl Drop for CountedThread {
+    fn drop(&mut self) {
+        self.0.lock().threads -= 1;
+    }
+}
+
+thread_local!(static THREAD: Cell<Option<CountedThread>> = const { Cell::new(None) });
+
 #[tool(blocking, allow(short_description, undocumented_arguments))]
 fn crunch(n: u64, #[context] world: &World) -> String {
-    world.lock().threads -= 1;
+    THREAD.set(Some(CountedThread(world.clone())));
     format!("result-{n}.")
 }
 

@@ -1,5 +1,8 @@
 //! A store that is slow, and that fails before or after a write.
 
+use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use toolwright::store::{Changes, Lease, Listing, MemoryLease, Parts, Query, StoreErrorKind};
 use toolwright::{Store, StoreError};
 
@@ -11,7 +14,7 @@ pub struct Remote {
     pub worker: usize,
 }
 
-pub struct RemoteLease(World, MemoryLease);
+pub struct RemoteLease(World, MemoryLease, AtomicBool);
 
 impl Store for Remote {
     type Lease = RemoteLease;
@@ -33,7 +36,7 @@ impl Store for Remote {
         (state.workers[self.worker].chat, state.workers[self.worker].spent) = (chat, 0);
         state.chat(chat).holder = Some(self.worker);
         state.log(self.worker, "opens");
-        Ok((RemoteLease(self.world.clone(), lease), parts))
+        Ok((RemoteLease(self.world.clone(), lease, AtomicBool::new(false)), parts))
     }
 
     async fn read_parts(&self, id: &str) -> Result<Parts, StoreError> {
@@ -43,6 +46,9 @@ impl Store for Remote {
 
 impl Lease for RemoteLease {
     async fn write(&self, changes: &Changes) -> Result<(), StoreError> {
+        if self.2.load(Ordering::SeqCst) {
+            return self.1.write(changes).await;
+        }
         let outage = || Err(StoreError::new(StoreErrorKind::Backend, "The database is down."));
         self.0.sleep_up_to(1).await;
         if self.0.strikes(120) {
@@ -51,6 +57,13 @@ impl Lease for RemoteLease {
         self.1.write(changes).await?;
         self.0.sleep_up_to(1).await;
         if self.0.strikes(120) { outage() } else { Ok(()) }
+    }
+
+    /// The last write takes no time.
+    fn spawn(&self, last_write: Pin<Box<dyn Future<Output = ()> + Send>>) {
+        self.0.lock().count("cancel saved by a drop");
+        self.2.store(true, Ordering::SeqCst);
+        self.1.spawn(last_write);
     }
 
     async fn confirm(&self) -> Result<(), StoreError> {

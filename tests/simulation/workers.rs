@@ -74,7 +74,9 @@ fn start(world: &World, executor: &mut Executor, id: &'static str, change: Chang
         }
         {
             let mut state = world.lock();
-            state.chat(id).may_have_stopped &= saved.message.is_none() || !was_at_rest;
+            if saved.message.is_some() && was_at_rest && !state.workers[worker].is_cancelled {
+                state.chat(id).may_have_stopped = false;
+            }
             state.chat(id).acknowledged.extend(saved.message);
             state.denied.extend(saved.denied);
         }

@@ -34,7 +34,8 @@ impl<T: Transport> Run<'_, T> {
                 return Ok(None);
             }
             if let Err(error) = self.save_end(&ended, has_taken).await {
-                return ended.and(Err(error));
+                // The run's own error comes first, unless it would hide that a message is not saved.
+                return if has_taken { Err(error) } else { ended.and(Err(error)) };
             }
             // A message may have come during that save.
             if !self.scope.control.as_ref().is_some_and(|control| control.has_messages()) {
