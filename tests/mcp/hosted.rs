@@ -10,11 +10,13 @@ use crate::common::*;
 use crate::mock::*;
 use crate::remote::run;
 
+type Answer = fn(&Seen) -> Response;
+
 #[tokio::test]
 async fn a_lost_session_is_renewed_however_the_server_says_so() {
     const NO_ID: &str =
         r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32000,"message":"No valid session ID provided"}}"#;
-    let ways: [fn(&Seen) -> Response; 6] = [
+    let ways: [Answer; 6] = [
         |_| plain(404, ""),
         |_| plain(400, NO_ID),
         |_| plain(200, NO_ID),
@@ -33,7 +35,7 @@ async fn a_lost_session_is_renewed_however_the_server_says_so() {
 
 #[tokio::test]
 async fn an_http_error_ends_its_call_at_once_and_keeps_the_session() {
-    let cases: [(fn(&Seen) -> Response, &[&str]); 8] = [
+    let cases: [(Answer, &[&str]); 8] = [
         (|_| plain(401, ""), &["401", "did not run", "`token`"]),
         (|_| plain(403, "Not yours"), &["Not yours", "did not run"]),
         (|_| ([("retry-after", "7")], plain(429, "")).into_response(), &["in 7 seconds", "did not run"]),

@@ -40,7 +40,7 @@ impl Issuer {
             )
         };
         let token = move |Form(form): Form<HashMap<String, String>>| async move {
-            if form.get("refresh_token").is_some() && *issuer.valid.lock().unwrap() == "revoked" {
+            if form.contains_key("refresh_token") && *issuer.valid.lock().unwrap() == "revoked" {
                 return plain(400, r#"{"error":"invalid_grant"}"#).into_response();
             }
             assert!(form.contains_key("code_verifier") || form.contains_key("refresh_token"));

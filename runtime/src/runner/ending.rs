@@ -5,7 +5,7 @@ use std::task::Poll;
 
 use super::background::deliver;
 use super::outcome::{RunError, Stop};
-use super::run::{Ended, Run};
+use super::run::{Ended, Run, is_failed_save};
 use crate::conversation::{Change, End, LastRun};
 use crate::transport::Transport;
 use crate::util::guard::unless;
@@ -163,8 +163,4 @@ impl<T: Transport> Run<'_, T> {
         self.conversation.apply(Change::SetLastRun(LastRun { end, tries: 0 }));
         self.save().await
     }
-}
-
-pub(super) fn is_failed_save(ended: &Ended) -> bool {
-    matches!(ended, Err(RunError::Store(_) | RunError::Checkpoint(_)))
 }

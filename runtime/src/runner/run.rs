@@ -8,7 +8,6 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::calls::Calls;
-use super::ending::is_failed_save;
 use super::event::Event;
 use super::exchange::{Exchange, Exchanged};
 use super::listener::Listener;
@@ -63,6 +62,10 @@ pub struct Run<'a, T> {
 
 /// `Ok(None)` if the run goes on.
 pub(super) type Ended = Result<Option<Stop>, RunError>;
+
+pub(super) fn is_failed_save(ended: &Ended) -> bool {
+    matches!(ended, Err(RunError::Store(_) | RunError::Checkpoint(_)))
+}
 
 /// Gives the conversation its usage however a step ends, also if it is dropped.
 struct Step<'r, 'a, T> {

@@ -23,7 +23,7 @@ pub(in crate::remote) enum Auth {
     None,
     Token(TokenHook, Secrets),
     #[cfg(feature = "oauth")]
-    OAuth(Arc<Account>),
+    Account(Arc<Account>),
 }
 
 #[cfg_attr(not(feature = "oauth"), expect(unused_variables, reason = "only OAuth signs in"))]
@@ -33,7 +33,7 @@ impl Auth {
             None => Self::None,
             Some(AuthSettings::Token(hook)) => Self::Token(hook, secrets.clone()),
             #[cfg(feature = "oauth")]
-            Some(AuthSettings::OAuth(oauth)) => Self::OAuth(Arc::new(Account::new(*oauth, url, secrets))),
+            Some(AuthSettings::OAuth(oauth)) => Self::Account(Arc::new(Account::new(*oauth, url, secrets))),
         }
     }
 
@@ -48,7 +48,7 @@ impl Auth {
                 Ok(Some(token.to_owned()))
             }
             #[cfg(feature = "oauth")]
-            Self::OAuth(account) => account.token(None).await.map_err(Rejection::without_token),
+            Self::Account(account) => account.token(None).await.map_err(Rejection::without_token),
         }
     }
 
@@ -56,7 +56,7 @@ impl Auth {
     pub(super) async fn renew(&self, refused: &str) -> Result<Option<String>, Rejection> {
         let token = match self {
             #[cfg(feature = "oauth")]
-            Self::OAuth(account) => account.token(Some(refused)).await.map_err(Rejection::without_token)?,
+            Self::Account(account) => account.token(Some(refused)).await.map_err(Rejection::without_token)?,
             _ => self.token().await?,
         };
         Ok(token.filter(|token| token != refused))
@@ -65,7 +65,7 @@ impl Auth {
     pub(super) fn sign_ins(&self) -> u64 {
         match self {
             #[cfg(feature = "oauth")]
-            Self::OAuth(account) => account.sign_ins(),
+            Self::Account(account) => account.sign_ins(),
             _ => 0,
         }
     }
@@ -74,7 +74,7 @@ impl Auth {
     pub(in crate::remote) async fn sign_in(&self, rejection: &Rejection) -> Result<bool, String> {
         match self {
             #[cfg(feature = "oauth")]
-            Self::OAuth(account) if rejection.status.is_some() && rejection.wants_credentials() => {
+            Self::Account(account) if rejection.status.is_some() && rejection.wants_credentials() => {
                 account.sign_in(rejection.challenge.clone(), rejection.sign_ins).await.map(|()| true)
             }
             _ => Ok(false),

@@ -15,7 +15,7 @@ use toolwright::serde_json::{self, Value};
 
 use super::auth::Auth;
 use super::body::{Events, events, made_readable, read_at_most};
-use super::rejection::Rejection;
+use super::rejection::{HttpError, Rejection};
 use crate::remote::handler::Changed;
 use crate::remote::incoming::{MAX_MESSAGE_BYTES, error_in, read_message, too_large, unreadable};
 use crate::remote::secrets::Secrets;
@@ -23,7 +23,6 @@ use crate::remote::secrets::Secrets;
 const SESSION_ID: &str = "mcp-session-id";
 const MAX_REDIRECTS: usize = 10;
 
-pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
 type Headers = HashMap<HeaderName, HeaderValue>;
 
 #[derive(Clone)]

@@ -12,11 +12,12 @@ use rmcp::transport::streamable_http_client::StreamableHttpError;
 use toolwright::serde_json::{self, Value};
 
 use super::body::read_at_most;
-use super::client::HttpError;
 use crate::remote::incoming::error_in;
 use crate::remote::secrets::Secrets;
 
 const MAX_BODY_BYTES: usize = 64 << 10;
+
+pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
 
 #[derive(Clone, Debug, Default)]
 pub(in crate::remote) struct Rejection {
