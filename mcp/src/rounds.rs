@@ -23,14 +23,14 @@ pub(crate) struct Rounds {
     pub(crate) call_id: String,
     /// By key, a question and its answer.
     answered: Map<String, Value>,
-    open: Mutex<BTreeMap<String, InputRequest>>,
+    unanswered: Mutex<BTreeMap<String, InputRequest>>,
     has_question: Notify,
 }
 
 impl Rounds {
-    pub(crate) fn open(request: &CallToolRequestParams, key: &RequestStateCodec) -> Result<Self, ErrorData> {
+    pub(crate) fn new(request: &CallToolRequestParams, seal: &RequestStateCodec) -> Result<Self, ErrorData> {
         let state: Value = match &request.request_state {
-            Some(sealed) => key.open_json_with(sealed, &binding(request)).map_err(|_| {
+            Some(sealed) => seal.open_json_with(sealed, &binding(request)).map_err(|_| {
                 let words = "`requestState` has expired, or is not this call's; send the call again without it. \
                              Servers behind one address need the same `state_key`";
                 ErrorData::invalid_params(words, None)
@@ -46,7 +46,7 @@ impl Rounds {
         }
         // A request's own id repeats from one connection to the next.
         let call_id = state["id"].as_str().map_or_else(|| format!("mcp_{}", Uuid::new_v4().simple()), str::to_owned);
-        Ok(Self { call_id, answered, open: Mutex::default(), has_question: Notify::new() })
+        Ok(Self { call_id, answered, unanswered: Mutex::default(), has_question: Notify::new() })
     }
 
     /// Never ends if the client has not answered this very question yet. The server then drops the call.
@@ -58,7 +58,7 @@ impl Rounds {
         {
             return earlier["answer"].clone();
         }
-        self.open_questions().insert(key.to_owned(), question);
+        self.unanswered().insert(key.to_owned(), question);
         self.has_question.notify_one();
         std::future::pending().await
     }
@@ -67,18 +67,18 @@ impl Rounds {
     pub(crate) async fn questions(
         &self,
         request: &CallToolRequestParams,
-        key: &RequestStateCodec,
+        seal: &RequestStateCodec,
     ) -> InputRequiredResult {
         self.has_question.notified().await;
-        let asked = std::mem::take(&mut *self.open_questions());
+        let asked = std::mem::take(&mut *self.unanswered());
         let state = json!({ "id": self.call_id, "answered": self.answered, "asked": asked });
         let binding = binding(request);
         let options = SealOptions::new().associated_data(&binding).ttl(TIME_TO_ANSWER);
-        InputRequiredResult::new(Some(asked), Some(key.seal_with(state.to_string().as_bytes(), &options)))
+        InputRequiredResult::new(Some(asked), Some(seal.seal_with(state.to_string().as_bytes(), &options)))
     }
 
-    fn open_questions(&self) -> MutexGuard<'_, BTreeMap<String, InputRequest>> {
-        self.open.lock().unwrap_or_else(PoisonError::into_inner)
+    fn unanswered(&self) -> MutexGuard<'_, BTreeMap<String, InputRequest>> {
+        self.unanswered.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

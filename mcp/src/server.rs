@@ -162,7 +162,7 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let catalog = self.catalog.borrow().clone();
         let tool = catalog.tools.get(&*request.name).ok_or_else(|| unknown_tool(&request.name))?;
-        let rounds = Arc::new(Rounds::open(&request, &self.state_key)?);
+        let rounds = Arc::new(Rounds::new(&request, &self.state_key)?);
         let own = McpRequest::new(context.clone(), &self.log_level, rounds.clone());
         let mut turn = catalog.toolbox.turn().context(own.clone());
         if let Some(prepare) = &self.per_call {

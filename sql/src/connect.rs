@@ -62,7 +62,8 @@ async fn postgres(url: &str) -> Result<Database, StoreError> {
         return Err(invalid_url(unescaped));
     }
     let url = Url::parse(url).map_err(|_| invalid_url(unescaped))?;
-    let options = PgConnectOptions::from_url(&url).map_err(|_| invalid_url(unescaped))?;
+    let options = PgConnectOptions::from_url(&url)
+        .map_err(|_| invalid_url(&format!("{unescaped}, and check its parameters, such as `sslmode=verify-full`")))?;
     // PgBouncer refuses this startup parameter, and the store reads no floats.
     let options = verify_given_root(options, &url).extra_float_digits(None);
     if matches!(options.get_ssl_mode(), PgSslMode::VerifyCa) {
@@ -78,7 +79,7 @@ async fn postgres(url: &str) -> Result<Database, StoreError> {
 
 /// Whoever names a root certificate expects it to be checked, as libpq does. sqlx ignores it in the weaker modes.
 fn verify_given_root(options: PgConnectOptions, url: &Url) -> PgConnectOptions {
-    let mode = options.get_ssl_mode();
+    let mut mode = options.get_ssl_mode();
     let mut root = None;
     // The variable may be meant for another server, so it counts only where this one must have TLS.
     if matches!(mode, PgSslMode::Require | PgSslMode::VerifyCa | PgSslMode::VerifyFull) {
@@ -88,6 +89,10 @@ fn verify_given_root(options: PgConnectOptions, url: &Url) -> PgConnectOptions {
         if matches!(&*key, "sslrootcert" | "ssl-root-cert" | "ssl-ca") {
             root = Some(value.into_owned());
         }
+    }
+    // A root in the URL outweighs a `PGSSLMODE` that turns TLS off.
+    if matches!(mode, PgSslMode::Disable) && !url.query_pairs().any(|(key, _)| key == "sslmode" || key == "ssl-mode") {
+        mode = PgSslMode::Prefer;
     }
     match (root.as_deref(), mode) {
         (None | Some(""), _) | (_, PgSslMode::Disable) => options,

@@ -72,7 +72,9 @@ pub(crate) fn failed(task: Task<'_>, error: sqlx::Error) -> StoreError {
         sqlx::Error::PoolTimedOut => "the database cannot be reached, or all of the pool's connections are in use",
         _ => OUTAGE,
     };
-    StoreError::new(StoreErrorKind::Backend, format!("cannot {task}: {error}; {repair}")).with_source(error)
+    // sqlx adds the line of the server's own source, which reads like a line of SQL.
+    let words = error.as_database_error().map_or_else(|| error.to_string(), |refusal| refusal.message().to_owned());
+    StoreError::new(StoreErrorKind::Backend, format!("cannot {task}: {words}; {repair}")).with_source(error)
 }
 
 /// SQLite's codes are numbers of up to four digits, and Postgres's have five characters.

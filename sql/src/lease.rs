@@ -22,7 +22,7 @@ const SHUTDOWN_WAIT: Duration = Duration::from_secs(2);
 const RENEW: &str = "UPDATE toolwright_conversations SET held_until = {now} + $3 WHERE number = $1 AND fence = $2";
 const SETTLE: &str =
     "UPDATE toolwright_conversations SET revision = $3 WHERE number = $1 AND fence = $2 AND revision < $3";
-/// `$3` counts the writes. An id that was opened and never written is discarded instead.
+/// `$3` is 0 until the first write. An id that was opened and never written is discarded instead.
 const RELEASE: &str = "UPDATE toolwright_conversations SET held_until = 0, fence = fence + 1
     WHERE number = $1 AND fence = $2 AND (status IS NOT NULL OR $3 > 0)";
 const DISCARD: &str =
@@ -82,6 +82,7 @@ impl Lease for SqlLease {
         let (hold, changes) = (self.hold.clone(), changes.clone());
         let (revision, was_in_doubt) = {
             let mut state = hold.state();
+            // The odd number before it is for `SETTLE`.
             state.revision += 2;
             (state.revision, std::mem::replace(&mut state.is_in_doubt, true))
         };

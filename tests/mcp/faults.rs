@@ -30,7 +30,12 @@ async fn printing(toolbox: &Toolbox, line: &str) -> ToolResult {
 async fn all_that_is_usable_in_a_result_reaches_the_model() {
     let (_, toolbox) = start().await;
     let odd = json!({ "type": "text", "text": "Door 4", "annotations": { "audience": ["operator"] } });
-    let cases: [(Value, &[&str]); 7] = [
+    let cases: [(Value, &[&str]); 9] = [
+        (
+            json!({ "content": [odd, { "type": "image", "mimeType": "image/png", "data": "PGh0bWw+" }] }),
+            &["Door 4", "left out"],
+        ),
+        (json!({ "temperature": 21 }), &["21"]),
         (json!({ "content": [odd], "_meta": 7, "isError": null }), &["Door 4"]),
         (json!({ "content": [{ "type": "video", "data": "AAAA" }, null, odd] }), &["\"video\" is left out", "Door 4"]),
         (
@@ -74,6 +79,10 @@ async fn a_line_that_is_not_quite_json_costs_no_timeout_and_no_restart() {
         (format!("Loading... {}", answer(r#"{"content":"Glued"}"#)), "Glued"),
         (r#"{"id":ID,"error":"Out of paper"}"#.to_owned(), "an error: Out of paper"),
         (answer(r#"{"content":[{"type":"#), "it is not JSON"),
+        (format!(r#"{{"level":"info"}}{} done"#, answer(r#"{"content":"Glued"}"#)), "Glued"),
+        (format!("Upstream said {}\n{}", answer(r#"{"content":"Quoted"}"#), answer(r#"{"content":"Own"}"#)), "Own"),
+        (format!("{}\n{}", r#"{"level":"error","id":ID,"error":"miss"}"#, answer(r#"{"content":"Own"}"#)), "Own"),
+        (r#"{"jsonrpc":"2.0","id":ID}"#.to_owned(), "no result"),
         (deep, "it is not JSON"),
         (answer(r#"{"content":"HUGE"}"#), "limit of 16 MiB"),
         (r#"{"result":{"content":"HUGE","id":99},"jsonrpc":"2.0","id":ID}"#.to_owned(), "limit of 16 MiB"),

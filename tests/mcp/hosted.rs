@@ -35,7 +35,14 @@ async fn a_lost_session_is_renewed_however_the_server_says_so() {
 
 #[tokio::test]
 async fn an_http_error_ends_its_call_at_once_and_keeps_the_session() {
-    let cases: [(Answer, &[&str]); 8] = [
+    let cases: [(Answer, &[&str]); 12] = [
+        (
+            |seen| seen.error(400, -32000, "The checkout session could not be closed"),
+            &["checkout", "effect is unknown"],
+        ),
+        (|seen| seen.error(404, -32603, "Sent, but no recipient"), &["no recipient", "effect is unknown"]),
+        (|_| plain(403, "Your session lacks this right"), &["lacks this right", "did not run"]),
+        (|_| plain(303, ""), &["effect is unknown"]),
         (|_| plain(401, ""), &["401", "did not run", "`token`"]),
         (|_| plain(403, "Not yours"), &["Not yours", "did not run"]),
         (|_| ([("retry-after", "7")], plain(429, "")).into_response(), &["in 7 seconds", "did not run"]),
@@ -168,4 +175,18 @@ async fn a_token_is_asked_for_again_and_never_quoted() {
 
     let failing = mock(Era::New, |_| None).await.0.token(|| async { Err("the vault is sealed".into()) });
     assert_has(Remote::connect(failing).await.unwrap_err(), &["the vault is sealed"]);
+    let panicking = mock(Era::New, |_| None).await.0.token(|| async { panic!("no vault") });
+    assert_has(Remote::connect(panicking).await.unwrap_err(), &["has panicked"]);
+}
+
+#[tokio::test]
+async fn an_odd_line_in_a_stream_costs_only_itself() {
+    let (config, _) = mock(Era::New, |seen| {
+        let answer = json!({ "jsonrpc": "2.0", "id": seen.message["id"], "result": { "content": [text("Heard.")] } });
+        let body =
+            [&b"data: \xff\r\n\r\nx-trace: 1\nstray\ndata: "[..], answer.to_string().as_bytes(), b"\n\n"].concat();
+        (seen.method == "tools/call").then(|| ([("content-type", "text/event-stream")], body).into_response())
+    })
+    .await;
+    assert_eq!(run(&connected(config).await.1, "greet").await, "Heard.");
 }

@@ -40,6 +40,7 @@ fn a_failure_is_an_error_with_its_reason() {
         (Api::Responses, incomplete("content_filter", "So"), "content_filter"),
         (Api::Responses, incomplete("max_output_tokens", ""), "more output tokens"),
         (Api::Chat, choice("content_filter", "So"), "content_filter"),
+        (Api::Chat, choice("network_error", "So"), "network_error"),
         (Api::Chat, choice("length", ""), "length"),
         (Api::Chat, json!({ "choices": [{ "message": { "content": "So" }, "error": error }] }), "Upstream down"),
         (Api::Chat, json!({ "choices": [] }), "no choices"),

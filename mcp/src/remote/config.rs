@@ -84,7 +84,7 @@ impl RemoteConfig {
     }
 
     /// Sets the function that answers a server's questions for the user. It returns the filled form, or `None` to decline.
-    /// For a URL, any `Some` says that the user agrees to open it. Without it, every question is declined.
+    /// For a URL, `Some(json!({}))` says that the user agrees to open it. Without it, every question is declined.
     ///
     /// A field that is left out gets its default. The wait counts toward the call's timeout.
     pub fn on_input<F>(self, hook: impl Fn(Question) -> F + Send + Sync + 'static) -> Self

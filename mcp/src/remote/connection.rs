@@ -140,6 +140,7 @@ impl Connection {
         let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
         let result = self.while_alive(self.service.send_request(ClientRequest::ListToolsRequest(request))).await?;
         let result = serde_json::to_value(result).map_err(|_| ServiceError::UnexpectedResponse)?;
+        // rmcp drops a tool with a bad header from the list that it reads, and says nothing.
         let kept: HashSet<Value> =
             result["tools"].as_array().into_iter().flatten().map(|tool| tool["name"].clone()).collect();
         let mut page = raw_result(result);

@@ -101,7 +101,7 @@ fn file(label: &str, media_type: &str, base64: &str) -> Part {
         return Part::Text(left_out("its data is not base64"));
     };
     let kind = media_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
-    let output = match kind.as_str() {
+    let output: Output = match kind.as_str() {
         "image/png" | "image/jpeg" | "image/jpg" | "image/gif" | "image/webp" => Image::bytes(bytes).into(),
         "application/pdf" => Document::pdf(bytes).into(),
         _ if kind.starts_with("text/") || kind.ends_with("json") || kind.ends_with("xml") => {
@@ -109,5 +109,8 @@ fn file(label: &str, media_type: &str, base64: &str) -> Part {
         }
         _ => return Part::Text(left_out("the model cannot read that type")),
     };
+    if let Some(fault) = output.fault() {
+        return Part::Text(left_out(fault));
+    }
     Part::File(output, left_out("an error holds only text"))
 }

@@ -5,11 +5,9 @@ use rmcp::model::ErrorCode;
 
 use super::connection::Connection;
 use super::error::{Fault, describe};
-use super::http::{Rejection, is_connect_error};
+use super::http::{Rejection, is_about_session, was_not_taken};
 use super::incoming::UNREADABLE;
 
-/// The codes with which the official SDKs report a session that they do not know.
-const SESSION_CODES: [i32; 3] = [-32000, -32001, -32600];
 const STREAM_CLOSED: &str = "io.modelcontextprotocol/transportClosed";
 
 pub(super) fn not_run(fault: Fault) -> Fault {
@@ -26,7 +24,7 @@ pub(super) fn call_fault(connection: &Connection, error: &ServiceError) -> Fault
     match (rejection_in(error), error) {
         (Some(rejection), _) if rejection.is_refusal() => not_run(Fault::rejected("it refused the call", rejection)),
         (Some(rejection), _) => unknown_effect(format!("it failed ({rejection})")),
-        (_, ServiceError::TransportSend(error)) if is_connect_error(error) => not_run(lost().into()),
+        (_, ServiceError::TransportSend(error)) if was_not_taken(error) => not_run(lost().into()),
         (_, ServiceError::TransportClosed | ServiceError::TransportSend(_)) => unknown_effect(lost()),
         (_, ServiceError::McpError(error)) if error.code == UNREADABLE => {
             unknown_effect(format!("its answer cannot be used, since {}", error.message))
@@ -37,7 +35,10 @@ pub(super) fn call_fault(connection: &Connection, error: &ServiceError) -> Fault
         {
             unknown_effect(format!("the connection was lost ({})", error.message))
         }
-        (_, ServiceError::McpError(error)) => format!("it answered with an error: {}", error.message).into(),
+        (_, ServiceError::McpError(error)) => match &error.data {
+            Some(data) => format!("it answered with an error: {} ({data})", error.message).into(),
+            None => format!("it answered with an error: {}", error.message).into(),
+        },
         _ => unknown_effect(format!("its answer cannot be used ({})", describe(error))),
     }
 }
@@ -63,17 +64,13 @@ fn give_up_if_lost(connection: &Connection, error: &ServiceError) {
     let is_lost = match (rejection_in(error), error) {
         // After a deploy, the server may also speak another version.
         (Some(rejection), _) => {
-            rejection.says_session_is_lost()
+            rejection.may_have_lost_session()
                 || rejection.error.as_ref().is_some_and(|error| error.code == ErrorCode::UNSUPPORTED_PROTOCOL_VERSION)
         }
         // Over HTTP, it may be only this request's stream that has closed.
         (_, ServiceError::TransportClosed) => connection.has_child(),
         (_, ServiceError::TransportSend(_)) => true,
-        (_, ServiceError::McpError(error)) => {
-            !connection.has_child()
-                && SESSION_CODES.contains(&error.code.0)
-                && error.message.to_lowercase().contains("session")
-        }
+        (_, ServiceError::McpError(error)) => !connection.has_child() && is_about_session(error),
         _ => false,
     };
     if is_lost {

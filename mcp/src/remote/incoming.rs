@@ -10,6 +10,8 @@ use super::lenient::to_strict;
 pub(super) const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// A message's id is this near to its start or its end.
 pub(super) const ENVELOPE_BYTES: usize = 200;
+/// How many objects in one line are tried, so that the cost stays linear.
+const MAX_STARTS: usize = 16;
 /// The key of `_meta` under which a result passes through rmcp unread.
 const RAW: &str = "toolwright/raw";
 /// The key under which a listed tool says why it cannot be used.
@@ -19,21 +21,35 @@ pub(super) const UNREADABLE: ErrorCode = ErrorCode(-39_001);
 
 /// `None` if it is no message, and answers no request that can be told.
 pub(super) fn read_message(bytes: &[u8]) -> Option<ServerJsonRpcMessage> {
-    let whole = String::from_utf8_lossy(bytes);
-    let (before, text) = whole.split_at(whole.find('{')?);
-    let is_alone = before.trim_start_matches('\u{feff}').trim().is_empty();
-    // A log that lacks its line end runs into the next message.
-    let text = if is_alone { text } else { &text[text.find("{\"")?..] };
-    let (parsed, was_mended) = match serde_json::from_str::<Value>(text) {
-        Ok(message) => (Ok(message), false),
-        Err(_) => (serde_json::from_str(&to_strict(text)), true),
-    };
-    match parsed {
-        // A log may also quote a request or an error, and those must not be acted on.
-        Ok(message) if is_alone || message.get("result").is_some() => from_json(message, was_mended),
-        Err(error) if is_alone => Some(unreadable(id_in(text.as_bytes())?, &format!("it is not JSON: {error}"))),
-        _ => None,
+    let text = String::from_utf8_lossy(bytes);
+    let text = text.trim_start_matches('\u{feff}').trim();
+    if !text.starts_with('{') {
+        return None;
     }
+    if let Ok(message) = serde_json::from_str(text) {
+        return from_json(message, false);
+    }
+    match serde_json::from_str(&to_strict(text)) {
+        Ok(message) => from_json(message, true),
+        Err(error) => Some(unreadable(id_in(text.as_bytes())?, &format!("it is not JSON: {error}"))),
+    }
+}
+
+/// A result that shares its line with a log, as in `Loading... {"jsonrpc":"2.0","id":3,"result":{}} done`.
+pub(super) fn result_among_text(bytes: &[u8]) -> Option<ServerJsonRpcMessage> {
+    let text = String::from_utf8_lossy(bytes);
+    if !text.contains("\"jsonrpc\"") || serde_json::from_str::<Value>(&text).is_ok() {
+        return None;
+    }
+    for (start, _) in text.match_indices("{\"").take(MAX_STARTS) {
+        if let Some(Ok(message)) = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>().next()
+            && message.get("jsonrpc").is_some()
+            && message.get("result").is_some()
+        {
+            return from_json(message, false);
+        }
+    }
+    None
 }
 
 /// The error that stands for a message past the limit.
@@ -45,7 +61,8 @@ pub(super) fn unreadable(id: RequestId, reason: &str) -> ServerJsonRpcMessage {
     ServerJsonRpcMessage::error(ErrorData::new(UNREADABLE, reason.to_owned(), None), Some(id))
 }
 
-/// The id of an answer that cannot be parsed. It needs only the answer's two ends.
+/// The id of an answer that cannot be parsed. It needs only the answer's two ends: Python writes
+/// `{"jsonrpc":"2.0","id":3,"result":…}`, and JavaScript `{"result":…,"jsonrpc":"2.0","id":3}`.
 pub(super) fn id_in(bytes: &[u8]) -> Option<RequestId> {
     let compact = |part: &[u8]| String::from_utf8_lossy(part).split_whitespace().collect::<String>();
     let start = compact(&bytes[..bytes.len().min(ENVELOPE_BYTES)]);
@@ -80,11 +97,19 @@ fn from_json(mut message: Value, was_mended: bool) -> Option<ServerJsonRpcMessag
     if message.get("method").is_some() {
         return serde_json::from_value(message).ok();
     }
+    // A log such as `{"level":"error","id":3,"error":"…"}` is no answer.
+    let has_other_key = message.as_object()?.keys().any(|key| !["id", "result", "error"].contains(&key.as_str()));
+    if has_other_key && message.get("jsonrpc").is_none() {
+        return None;
+    }
     let id: RequestId = serde_json::from_value(message.get("id")?.clone()).ok()?;
     if let Some(error) = error_in(&message) {
         return Some(ServerJsonRpcMessage::error(error, Some(id)));
     }
-    let result = for_rmcp(message.get_mut("result")?.take(), was_mended);
+    let Some(result) = message.get_mut("result") else {
+        return message.get("jsonrpc").map(|_| unreadable(id, "it has no result"));
+    };
+    let result = for_rmcp(result.take(), was_mended);
     let answer = serde_json::from_value(json!({ "jsonrpc": "2.0", "id": id, "result": result }));
     Some(answer.unwrap_or_else(|_| unreadable(id, "it is not an MCP result")))
 }
@@ -106,10 +131,21 @@ fn for_rmcp(mut result: Value, was_mended: bool) -> Value {
             }
         }
         json!({ "tools": schemas })
+    } else if is_bare_data(&result) {
+        result = json!({ "toolResult": result });
+        json!({ "content": [] })
     } else {
         return result;
     };
     shown["resultType"] = "complete".into();
     shown["_meta"][RAW] = result;
     shown
+}
+
+/// Whether a server has put a tool's value in the place of its result.
+fn is_bare_data(result: &Value) -> bool {
+    let Some(keys) = result.as_object() else { return !result.is_null() };
+    let is_of_protocol =
+        ["protocolVersion", "supportedVersions", "capabilities", "taskId"].iter().any(|key| keys.contains_key(*key));
+    !is_of_protocol && keys.keys().any(|key| key != "_meta" && key != "resultType")
 }

@@ -48,6 +48,9 @@ pub(super) async fn answer(hook: Option<&InputHook>, request: ElicitRequestParam
     let Ok(Some(mut content)) = AssertUnwindSafe(asking).catch_unwind().await else {
         return ElicitResult::new(ElicitationAction::Decline);
     };
+    if content == false || content.is_null() {
+        return ElicitResult::new(ElicitationAction::Decline);
+    }
     let accepted = ElicitResult::new(ElicitationAction::Accept);
     let Some(schema) = schema else { return accepted };
     if !content.is_object() {

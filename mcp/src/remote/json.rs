@@ -7,7 +7,7 @@ use jsonc_parser::{ParseOptions, parse_to_serde_value};
 use toolwright::serde_json::Value;
 
 use super::endpoint::Endpoint;
-use super::keys::is_key;
+use super::keys::key_variables;
 
 /// Each server that is not disabled, with its name.
 pub(super) fn read_servers(json: &str) -> Result<Vec<(String, Endpoint)>, String> {
@@ -61,10 +61,8 @@ fn command(entry: &Value) -> Result<Command, String> {
         }
         _ => return Err("`args` is not an array; give each argument as a string of its own".into()),
     }
-    for (name, _) in std::env::vars_os() {
-        if is_key(&name.to_string_lossy()) {
-            command.env_remove(name);
-        }
+    for variable in key_variables() {
+        command.env_remove(variable);
     }
     command.envs(pairs(entry, "env")?);
     if !entry["cwd"].is_null() {

@@ -18,7 +18,7 @@ use super::endpoint::Endpoint;
 use super::error::{Fault, RemoteError, describe};
 use super::faults::{call_fault, lacks_headers, listing_fault, not_run, unknown_effect};
 use super::handler::{Changed, Hooks};
-use super::http::{Auth, HttpClient, Rejection};
+use super::http::{Auth, HttpClient};
 use super::secrets::Secrets;
 use super::target::{HttpTarget, Target};
 
@@ -97,19 +97,18 @@ impl Supervisor {
         &self,
         attempt: impl Fn() -> F,
     ) -> Result<T, RemoteError> {
-        let mut answered = Vec::new();
+        let mut challenges = Vec::new();
         loop {
             let Fault { problem, rejection } = match attempt().await {
                 Ok(value) => return Ok(value),
                 Err(fault) => fault,
             };
-            let is_new =
-                |rejection: &Rejection| answered.len() < MAX_SIGN_INS && !answered.contains(&rejection.challenge);
-            let Some(rejection) = rejection.filter(|rejection| is_new(rejection)) else {
+            let Some(rejection) = rejection else { return Err(self.error(&problem)) };
+            if challenges.len() == MAX_SIGN_INS || challenges.contains(&rejection.challenge) {
                 return Err(self.error(&problem));
-            };
+            }
             match self.entered(self.auth.sign_in(&rejection)).await {
-                Ok(true) => answered.push(rejection.challenge),
+                Ok(true) => challenges.push(rejection.challenge),
                 Ok(false) => return Err(self.error(&problem)),
                 Err(reason) => {
                     return Err(

@@ -114,8 +114,8 @@ impl Adapter {
         Self { turn: self.turn.disable(name), ..self }
     }
 
-    /// The model's own output in `response`, to append to the history. Signed reasoning is unchanged. Arguments that are
-    /// not a JSON object become `{}`, since some servers refuse every later request otherwise.
+    /// The model's own output in `response`, to append to the history. Signed reasoning is unchanged. A text of arguments
+    /// that is not a JSON object becomes `{}`, since some servers refuse every later request otherwise.
     pub fn history(&self, response: &Value) -> Vec<Value> {
         (self.api.write_history)(response)
     }

@@ -70,6 +70,15 @@ impl Output {
         Self(joined.map_or_else(Content::Invalid, Content::Blocks))
     }
 
+    /// Why the API would refuse this, as it does an image that is too large. Check a file that you did not make before
+    /// you add it, since one that is refused makes the whole result an error.
+    pub fn fault(&self) -> Option<&str> {
+        match &self.0 {
+            Content::Invalid(reason) => Some(reason),
+            _ => None,
+        }
+    }
+
     pub(crate) fn from_blocks(blocks: Vec<Block>) -> Self {
         Self(Content::Blocks(blocks))
     }

@@ -13,6 +13,7 @@ use crate::schema::openai::{Strict, loose};
 use crate::util::json::{elements, field, type_of};
 
 const MAX_NAME_LENGTH: usize = 64;
+const FAILED_REASONS: [&str; 4] = ["content_filter", "sensitive", "abort", "insufficient_system_resource"];
 
 pub(crate) const RESPONSES: Api = Api {
     name: "OpenAI's Responses API",
@@ -101,7 +102,7 @@ fn read_completion(response: &Value) -> Result<Response<'_>, String> {
         _ if choice.is_null() => Ending::Failed("no choices", None),
         // A forced call ends in `stop`, and Snowflake gives no reason.
         ("tool_calls" | "stop" | "", _) => Ending::Whole,
-        ("error" | "content_filter" | "abort" | "insufficient_system_resource", _) => Ending::Failed(reason, None),
+        _ if reason.contains("error") || FAILED_REASONS.contains(&reason) => Ending::Failed(reason, None),
         // `length`, or a server's own word, such as `eos`.
         _ => Ending::Cut(reason),
     };

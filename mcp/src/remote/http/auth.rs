@@ -5,6 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use toolwright::BoxError;
 
+use super::guard::guarded;
 use super::rejection::Rejection;
 #[cfg(feature = "oauth")]
 use super::{OAuth, sign_in::Account};
@@ -41,8 +42,8 @@ impl Auth {
         match self {
             Self::None => Ok(None),
             Self::Token(hook, secrets) => {
-                let given =
-                    hook().await.map_err(|error| Rejection::without_token(secrets.redact(&error.to_string())))?;
+                let given = guarded("the function that gives it", async { hook().await }).await;
+                let given = given.map_err(|error| Rejection::without_token(secrets.redact(&error.to_string())))?;
                 let token = given.trim().trim_start_matches("Bearer ");
                 secrets.add(token);
                 Ok(Some(token.to_owned()))

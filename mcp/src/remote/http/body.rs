@@ -1,7 +1,6 @@
 //! Reads a response's body, within the limit on a message.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::VecDeque;
 
 use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
@@ -26,18 +25,50 @@ pub(super) async fn read_at_most(mut response: reqwest::Response, limit: usize) 
 
 /// The events that answer the request `id`. One that is too large ends them with an error for that request.
 pub(super) fn events(response: reqwest::Response, id: RequestId) -> Events {
-    let unfinished = Arc::new(AtomicUsize::new(0));
-    let (counted, left) = (unfinished.clone(), unfinished.clone());
-    let bytes = response.bytes_stream().map_err(reqwest::Error::without_url).take_while(move |chunk| {
-        let length = chunk.as_ref().map_or(0, |chunk| chunk.len());
-        std::future::ready(counted.fetch_add(length, Ordering::Relaxed) + length <= MAX_MESSAGE_BYTES)
+    let reader = Some(EventReader { response, id, unread: Vec::new(), searched: 0, event_bytes: 0 });
+    let lines = stream::unfold(reader, async |reader| {
+        let mut reader = reader?;
+        let line = reader.next_line().await.transpose()?;
+        Some((line, if reader.event_bytes > MAX_MESSAGE_BYTES { None } else { Some(reader) }))
     });
-    let events = SseStream::from_bytes_stream(bytes).inspect(move |_| unfinished.store(0, Ordering::Relaxed));
-    let last = stream::once(async move {
-        let is_too_large = left.load(Ordering::Relaxed) > MAX_MESSAGE_BYTES;
-        stream::iter(is_too_large.then(|| Ok(Sse::default().data(to_text(&too_large(id))))))
-    });
-    made_readable(events.boxed()).chain(last.flatten()).boxed()
+    made_readable(SseStream::from_bytes_stream(lines).boxed())
+}
+
+/// The parser fails a whole stream for one line that it does not know, or one byte that is not UTF-8.
+struct EventReader {
+    response: reqwest::Response,
+    id: RequestId,
+    unread: Vec<u8>,
+    /// How much of that has no line end.
+    searched: usize,
+    event_bytes: usize,
+}
+
+impl EventReader {
+    async fn next_line(&mut self) -> reqwest::Result<Option<VecDeque<u8>>> {
+        loop {
+            if self.event_bytes + self.searched > MAX_MESSAGE_BYTES {
+                self.event_bytes = usize::MAX;
+                return Ok(Some(format!("\ndata: {}\n\n", to_text(&too_large(self.id.clone()))).into_bytes().into()));
+            }
+            let Some(end) = self.unread[self.searched..].iter().position(|byte| *byte == b'\n') else {
+                self.searched = self.unread.len();
+                let Some(chunk) = self.response.chunk().await.map_err(reqwest::Error::without_url)? else {
+                    return Ok(None);
+                };
+                self.unread.extend_from_slice(&chunk);
+                continue;
+            };
+            let bytes: Vec<u8> = self.unread.drain(..=std::mem::take(&mut self.searched) + end).collect();
+            let line = String::from_utf8_lossy(&bytes);
+            let line = line.trim_start_matches('\u{feff}');
+            let is_blank = line.trim().is_empty();
+            if is_blank || ["data:", "id:", "retry:", "event:"].iter().any(|field| line.starts_with(field)) {
+                self.event_bytes = if is_blank { 0 } else { MAX_MESSAGE_BYTES.min(self.event_bytes + bytes.len()) };
+                return Ok(Some(line.as_bytes().to_vec().into()));
+            }
+        }
+    }
 }
 
 /// Each event's message as rmcp can parse it.

@@ -16,6 +16,7 @@ use toolwright::serde_json::{self, Value};
 use super::auth::Auth;
 use super::body::{Events, events, made_readable, read_at_most};
 use super::rejection::{HttpError, Rejection};
+use super::session::is_about_session;
 use crate::remote::handler::Changed;
 use crate::remote::incoming::{MAX_MESSAGE_BYTES, error_in, read_message, too_large, unreadable};
 use crate::remote::secrets::Secrets;
@@ -46,7 +47,10 @@ impl HttpClient {
         let mut token = self.auth.token().await.map_err(Rejection::into_error)?;
         let mut is_renewed = false;
         loop {
-            let request = token.iter().fold(request(), reqwest::RequestBuilder::bearer_auth);
+            let mut request = request();
+            if let Some(token) = &token {
+                request = request.bearer_auth(token);
+            }
             let response = request.send().await.map_err(reqwest::Error::without_url)?;
             if response.status().is_success() {
                 return Ok(Sent::Taken(response));
@@ -91,7 +95,7 @@ impl HttpClient {
         } else if let Ok(json) = serde_json::from_slice::<Value>(&body)
             && let Some(error) = error_in(&json)
         {
-            if has_session && json["id"].is_null() && error.message.to_lowercase().contains("session") {
+            if has_session && json["id"].is_null() && is_about_session(&error) {
                 return Err(self.session_lost());
             }
             ServerJsonRpcMessage::error(error, Some(id))
@@ -179,9 +183,13 @@ fn answer_with(error: ErrorData, id: RequestId) -> StreamableHttpPostResponse {
     StreamableHttpPostResponse::Json(ServerJsonRpcMessage::error(error, Some(id)), None)
 }
 
-/// Whether the request never reached the server.
-pub(in crate::remote) fn is_connect_error(error: &DynamicTransportError) -> bool {
-    matches!(error.error.downcast_ref::<HttpError>(), Some(StreamableHttpError::Client(error)) if error.is_connect())
+/// Whether the request never reached the server, or was refused in a new session too.
+pub(in crate::remote) fn was_not_taken(error: &DynamicTransportError) -> bool {
+    match error.error.downcast_ref::<HttpError>() {
+        Some(StreamableHttpError::Client(error)) => error.is_connect() || error.is_builder(),
+        Some(StreamableHttpError::SessionExpired | StreamableHttpError::ReinitializationFailed(_)) => true,
+        _ => false,
+    }
 }
 
 /// Headers hold secrets, so they go to no other origin.

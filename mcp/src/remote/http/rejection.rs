@@ -7,11 +7,13 @@ use std::time::Duration;
 use http::StatusCode;
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use rmcp::ErrorData;
+use rmcp::model::ErrorCode;
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use toolwright::serde_json::{self, Value};
 
 use super::body::read_at_most;
+use super::session::{is_about_session, names_session};
 use crate::remote::incoming::error_in;
 use crate::remote::secrets::Secrets;
 
@@ -64,9 +66,21 @@ impl Rejection {
         }
     }
 
-    /// Whether it is sure that nothing ran. A gateway can fail after it has passed the request on.
+    /// Whether it is sure that nothing ran.
     pub(in crate::remote) fn is_refusal(&self) -> bool {
-        self.status.is_none_or(|status| !status.is_server_error()) || self.has(503) && self.retry_after.is_some()
+        let Some(status) = self.status else { return true };
+        match status.as_u16() {
+            401 | 403 | 429 => true,
+            503 => self.retry_after.is_some(),
+            // "See other" follows a request that has worked, and a gateway can fail after it has passed one on.
+            303 | 500.. => false,
+            _ => self.says_session_is_lost() || self.own_error().is_none_or(|error| comes_before_the_tool(error.code)),
+        }
+    }
+
+    /// The error with which the server itself has answered this request.
+    fn own_error(&self) -> Option<&ErrorData> {
+        self.error.as_ref().filter(|_| self.has_id)
     }
 
     /// Whether the same request may pass in a moment.
@@ -75,15 +89,25 @@ impl Rejection {
     }
 
     pub(in crate::remote) fn wants_credentials(&self) -> bool {
-        self.status.is_none() || self.has(401) || self.has(403) && self.challenge.is_some()
+        self.status.is_none() || self.has(401) || (self.has(403) && self.challenge.is_some())
     }
 
     /// For a request with a session's id. The protocol says 404, and many servers say 400.
     pub(in crate::remote) fn says_session_is_lost(&self) -> bool {
-        let words = self.words.to_lowercase();
-        let names_it = ["session", "not initialized", "expect initialize"].iter().any(|word| words.contains(word));
-        let is_about_more = self.is_passing() || self.challenge.is_some();
-        self.has(404) || self.has(410) || self.has(400) && !self.has_id || names_it && !is_about_more
+        if self.is_passing() || self.challenge.is_some() {
+            return false;
+        }
+        match &self.error {
+            Some(error) if is_about_session(error) => true,
+            _ if self.has_id => false,
+            _ if self.has(404) || self.has(410) => true,
+            _ => names_session(&self.words) || (self.has(400) && self.words.is_empty()),
+        }
+    }
+
+    /// A 400 that names no request may be a lost session in words that we do not know.
+    pub(in crate::remote) fn may_have_lost_session(&self) -> bool {
+        self.says_session_is_lost() || (self.has(400) && !self.has_id)
     }
 
     pub(in crate::remote) fn retry_after(&self) -> Option<Duration> {
@@ -95,6 +119,7 @@ impl Rejection {
         match (&self.retry_after, self.retry_after()) {
             (_, Some(wait)) => format!("try again in {} seconds", wait.as_secs()),
             (Some(date), _) => format!("try again after {date:.40}"),
+            _ if self.status.is_none() => "try again once that is mended".into(),
             _ if self.wants_credentials() || self.has(403) => {
                 "the program must give a token that has this right, with `header`, `token` or `oauth`".into()
             }
@@ -106,6 +131,11 @@ impl Rejection {
     pub(super) fn has(&self, status: u16) -> bool {
         self.status.is_some_and(|own| own == status)
     }
+}
+
+/// The codes of JSON-RPC and of MCP for a request that is not valid.
+fn comes_before_the_tool(code: ErrorCode) -> bool {
+    matches!(code.0, -32700 | -32602..=-32600 | -32022..=-32020)
 }
 
 impl fmt::Display for Rejection {

@@ -13,6 +13,7 @@ use tokio::sync::Mutex;
 use toolwright::BoxError;
 use toolwright::serde_json::{self, json};
 
+use super::guard::guarded;
 use super::oauth::{Hook, OAuth};
 use crate::remote::error::describe;
 use crate::remote::secrets::Secrets;
@@ -64,7 +65,7 @@ impl Account {
         let (account, refused) = (self.clone(), refused.map(str::to_owned));
         // In a task, since a refresh that is dropped loses the only token for the next.
         let task = tokio::spawn(async move { account.fresh_token(refused).await });
-        match task.await.map_err(|_| "the hook that keeps the tokens has panicked")? {
+        match task.await.map_err(|_| "the runtime has ended")? {
             Ok(token) => Ok(Some(token)),
             Err(AuthError::AuthorizationRequired | AuthError::TokenRefreshRejected(_)) => Ok(None),
             // The server has forgotten the client, which only a new registration mends.
@@ -184,7 +185,9 @@ impl CredentialStore for Keeper {
         let text = json!(credentials).to_string();
         self.remember(credentials).await?;
         match &self.save {
-            Some(save) => save(text).await.map_err(|error| AuthError::CredentialStoreError(error.to_string())),
+            Some(save) => guarded("the hook that keeps the tokens", async { save(text).await })
+                .await
+                .map_err(|error| AuthError::CredentialStoreError(error.to_string())),
             None => Ok(()),
         }
     }
