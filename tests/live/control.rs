@@ -277,3 +277,18 @@ fn the_model_hears_of_a_cancel_after_earlier_turns_are_removed() {
     run(&runner, &mut conversation);
     assert_has(&script.requests()[1], &["The user stopped you"]);
 }
+
+#[test]
+fn a_cancel_that_is_dropped_beside_a_background_call_leaves_valid_requests() {
+    let (control, mut conversation) = (Control::new(), asked());
+    let waiting = reply("max_tokens", [text("It is")]);
+    let script = ScriptedTransport::new().reply(calling(&["build"])).reply(waiting).text("Fine.");
+    let runner = runner(&script, hanging("build").background());
+    let mut events = runner.clone().control(control.clone()).events(&mut conversation);
+    while block_on(events.next()).unwrap().name() != "text" {}
+    control.cancel();
+    drop(events);
+    conversation.push_user("Never mind.").unwrap();
+    run(&runner, &mut conversation);
+    toolwright::check_messages(script.requests()[2]["messages"].as_array().unwrap()).unwrap();
+}

@@ -219,6 +219,8 @@ fn note_end(world: &World, worker: usize, ended: Result<Stop, RunError>) {
         Err(RunError::Store(_)) => return note_death(world, worker, "failed save"),
         Ok(Stop::Cancelled) => world.lock().count("cancelled"),
         Ok(Stop::BudgetReached) => world.lock().count("budget_reached"),
+        // Requests that failed count toward it too, and the model does not see those.
+        Ok(Stop::IterationLimit) => world.lock().chat_of(worker).may_have_stopped = true,
         Ok(_)
         | Err(
             RunError::Transport(_) | RunError::Fatal { .. } | RunError::InvalidAnswer(_) | RunError::NothingToAnswer,

@@ -36,6 +36,13 @@ pub(super) fn deliver(jobs: &Jobs, conversation: &mut Conversation) -> Vec<(Stri
     results
 }
 
+/// Results that are not saved are not shown, so the next run gives their events.
+pub(super) fn leave_unreported(conversation: &mut Conversation, results: Vec<(String, ToolResult)>) {
+    let mut calls = conversation.unreported().to_vec();
+    calls.extend(results.into_iter().map(|(name, result)| (result.id().to_owned(), name)));
+    conversation.apply(Change::SetUnreported(calls));
+}
+
 /// If the model has not yet seen the `running` result, an ordinary one takes its place.
 fn add(conversation: &mut Conversation, result: &ToolResult) {
     let unseen = &conversation.messages()[last_turn_start(conversation.messages())..];

@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
-use super::background::deliver;
+use super::background::{deliver, leave_unreported};
 use super::outcome::{RunError, Stop};
 use super::run::{Ended, Run, is_failed_save};
 use crate::conversation::{Change, End, LastRun};
@@ -116,9 +116,7 @@ impl<T: Transport> Run<'_, T> {
             return Ok(());
         }
         if let Err(error) = self.save().await {
-            let calls = results.into_iter().map(|(name, result)| (result.id().to_owned(), name));
-            let unreported = self.conversation.unreported().iter().cloned().chain(calls).collect();
-            self.conversation.apply(Change::SetUnreported(unreported));
+            leave_unreported(self.conversation, results);
             return Err(error);
         }
         for (name, result) in &results {

@@ -1,9 +1,11 @@
 //! What a run takes from its control: messages, decisions and a cancel.
 
+use super::background::{deliver, leave_unreported};
 use super::control::{Control, Verdict};
 use super::outcome::{RunError, Stop};
 use super::run::{Ended, Run};
 use crate::conversation::{Change, End, LastRun};
+use crate::turn::Jobs;
 
 /// Where decisions on a run's calls come from: its own control, or that of a run above it.
 #[derive(Clone)]
@@ -91,6 +93,10 @@ impl<T> Run<'_, T> {
         self.take_decisions();
         if control.is_cancelled() {
             self.conversation.abandon_paused();
+            // No result may come after the note for the model. With no jobs, each call that is left counts as abandoned.
+            let mut results = deliver(&self.jobs, self.conversation);
+            results.extend(deliver(&Jobs::new(), self.conversation));
+            leave_unreported(self.conversation, results);
             self.note_cancel();
             if let Some(journal) = self.journal {
                 journal.set_saves_on_drop();
