@@ -1,6 +1,6 @@
 //! Several workers run several chats on virtual time, with every feature of the loop and every kind of bad luck.
 //!
-//! `TOOLWRIGHT_SEEDS=20000` runs more seeds, and `TOOLWRIGHT_SEED=7` one alone.
+//! `TOOLWRIGHT_SEEDS=20000` runs more seeds, and `TOOLWRIGHT_SEED=7` one alone. With both, 7 is the first.
 
 #[path = "../long_chats/api.rs"]
 mod api;
@@ -49,7 +49,10 @@ fn simulate(seed: u64) -> World {
 #[test]
 fn the_guarantees_hold_for_every_mix_of_features_and_failures() {
     let number = |name: &str| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
-    let seeds = number("TOOLWRIGHT_SEED").map_or(0..number("TOOLWRIGHT_SEEDS").unwrap_or(200), |seed| seed..seed + 1);
+    let seeds = match (number("TOOLWRIGHT_SEED"), number("TOOLWRIGHT_SEEDS")) {
+        (Some(first), count) => first..first + count.unwrap_or(1),
+        (None, count) => 0..count.unwrap_or(200),
+    };
     let (mut faults, mut seen) = (BTreeMap::new(), BTreeMap::new());
     for seed in seeds.clone() {
         let world = simulate(seed);

@@ -74,7 +74,9 @@ fn start(world: &World, executor: &mut Executor, id: &'static str, change: Chang
         }
         {
             let mut state = world.lock();
-            if saved.message.is_some() && was_at_rest && !state.workers[worker].is_cancelled {
+            // A worker that was frozen in its save wakes after the next one's run, which may have been stopped.
+            let goes_on = !state.workers[worker].is_cancelled && !state.has_lost_lease(worker);
+            if saved.message.is_some() && was_at_rest && goes_on {
                 state.chat(id).may_have_stopped = false;
             }
             state.chat(id).acknowledged.extend(saved.message);
