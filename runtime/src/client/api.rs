@@ -1,6 +1,7 @@
 //! [`Client`] and its builder: the public face of this folder.
 
 use std::fmt;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -80,7 +81,7 @@ impl Client {
         };
         // A stream may run as long as it keeps coming.
         let limit = if wants_stream(request.body()) { Duration::MAX } else { self.limits.timeout };
-        within(limit, exchange).await.ok_or_else(|| timed_out(limit))?
+        within(limit, pin!(exchange)).await.ok_or_else(|| timed_out(limit))?
     }
 }
 

@@ -414,9 +414,9 @@ impl Conversation {
         self.working.usage = Arc::default();
     }
 
-    pub(crate) fn add_usage(&mut self, usage: &Usage) {
-        *Arc::make_mut(&mut self.working.usage) += usage;
+    pub(crate) fn add_usage(&mut self, usage: Usage) {
         usage.add_to(Arc::make_mut(&mut self.working.totals));
+        Arc::make_mut(&mut self.working.usage).merge(usage);
         self.working.needs_save = true;
     }
 

@@ -37,7 +37,7 @@ impl<'a> Listener<'a> {
     pub(super) fn hear(&self, notice: Notice<'_>) {
         match notice {
             // At once, so that it counts if the run is dropped.
-            Notice::Usage(usage) => self.scope.add_usage(&Usage::of_reply(&self.heard().model, usage)),
+            Notice::Usage(usage) => self.scope.add_usage(Usage::of_reply(&self.heard().model, usage)),
             Notice::Model(model) => model.clone_into(&mut self.heard().model),
             Notice::Retry(error, delay) => {
                 self.enter(None);

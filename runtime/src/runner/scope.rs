@@ -130,18 +130,21 @@ impl RunScope {
     }
 
     /// It counts for the runs above at once, so that sub-agents share what is left.
-    pub(super) fn add_usage(&self, usage: &Usage) {
+    pub(super) fn add_usage(&self, usage: Usage) {
         for ledger in &self.ledgers {
             let add = |spent: u64| Some(spent.saturating_add(usage.total_tokens()));
             let _ = ledger.spent.fetch_update(Ordering::SeqCst, Ordering::SeqCst, add);
-            *lock(&ledger.unsettled) += usage;
         }
+        for above in &self.ledgers[1..] {
+            *lock(&above.unsettled) += &usage;
+        }
+        lock(&self.ledgers[0].unsettled).merge(usage);
     }
 
     pub(super) fn settle_usage(&self, conversation: &mut Conversation) {
         let mut unsettled = lock(&self.ledgers[0].unsettled);
         if !unsettled.replies().is_empty() {
-            conversation.add_usage(&std::mem::take(&mut *unsettled));
+            conversation.add_usage(std::mem::take(&mut *unsettled));
         }
     }
 

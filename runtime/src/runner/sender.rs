@@ -1,6 +1,7 @@
 //! Makes one request: passes its pieces on as events, and counts its usage.
 
 use std::borrow::Cow;
+use std::pin::pin;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -84,7 +85,7 @@ impl<T: Transport> Sender<'_, T> {
         };
         #[cfg(feature = "tracing")]
         let sending = super::trace::in_request_span(body, &attempt.target.profile, scope, sending);
-        let sent = unless(scope.cancel.cancelled(), sending).await;
+        let sent = unless(scope.cancel.cancelled(), pin!(sending)).await;
 
         if let Some(Ok(reply)) = sent.as_ref().and_then(|sent| sent.as_ref().ok()).map(Reply::read) {
             listener.hear(Notice::Usage(reply.usage()));

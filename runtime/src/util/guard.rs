@@ -62,6 +62,8 @@ pub(crate) fn sleep(duration: Duration) -> Delay {
 }
 
 /// The future's output, or `None` if `stop` comes first. The future is always asked first.
+///
+/// A future that is passed by value takes its room twice, so pin a large one first.
 pub(crate) async fn unless<T>(stop: impl Future<Output = ()>, future: impl Future<Output = T>) -> Option<T> {
     let (mut future, mut stop) = (pin!(future), pin!(stop));
     poll_fn(|context| match future.as_mut().poll(context) {

@@ -130,6 +130,15 @@ impl Usage {
         add_models(models, &self.models);
     }
 
+    /// As `+=`, with no copy if nothing has been counted yet.
+    pub(crate) fn merge(&mut self, other: Self) {
+        if *self == Self::default() {
+            *self = other;
+        } else {
+            *self += other;
+        }
+    }
+
     fn count(&self, key: &str) -> u64 {
         count(&self.total, key)
     }
