@@ -14,9 +14,9 @@ use crate::transport::{Request, TransportError, TransportErrorKind};
 use crate::util::error::error_text;
 use crate::util::guard::within;
 use crate::util::json::{excerpt, quoted};
-use crate::wire::anthropic::errors::is_error;
+use crate::wire::anthropic::lossy::keep_written_inputs;
+use crate::wire::anthropic::reply::is_error;
 use crate::wire::anthropic::stream::{Assembler, is_known_event, is_last_event, with_event_name};
-use crate::wire::anthropic::written::keep_written_inputs;
 
 /// Enough to tell a stream from JSON, after a byte order mark.
 const SNIFFED_BYTES: usize = 9;

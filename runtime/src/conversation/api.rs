@@ -19,9 +19,10 @@ use super::working::{Unsaved, Working};
 use crate::turn::PausedTurn;
 use crate::util::file::{about_file, write_atomically};
 use crate::util::json::{MAX_DEPTH, is_deeper_than};
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, blocks_mut, last_turn_start, message};
+use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, message};
 use crate::wire::anthropic::message_error::MessageError;
 use crate::wire::anthropic::rewrite::{insert_result, set_citations};
+use crate::wire::anthropic::transcript::{blocks_mut, last_turn_start};
 use crate::wire::anthropic::usage::Usage;
 
 /// A chat that can be saved with serde, loaded in another process, and continued.

@@ -4,8 +4,9 @@ use serde_json::Value;
 
 use super::trims::Trims;
 use crate::wire::anthropic::check::History;
-use crate::wire::anthropic::message::{Kind, MessageRef, last_turn_start};
+use crate::wire::anthropic::message::{Kind, MessageRef};
 use crate::wire::anthropic::message_error::MessageError;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 pub(super) struct Rewrite<'a> {
     old: &'a [Value],

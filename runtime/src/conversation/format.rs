@@ -13,7 +13,7 @@ use super::lane_format::{load_context, load_fallback, load_guess, save_context, 
 use super::trims::Trims;
 use super::validate::{check_paused, check_queued, check_saved_messages, check_trims};
 use super::working::Working;
-use crate::stored::{added, read, turn, v1, v2};
+use crate::stored::{added, read, turn, turn_v1, v1, v2};
 use crate::turn::PausedTurn;
 use crate::util::json::quoted;
 use crate::wire::anthropic::usage::counts_of;
@@ -29,7 +29,7 @@ impl Serialize for Conversation {
         let has_context = *self.lane.trims != Trims::default() || self.lane.guess.is_some() || measure.is_some();
         let has_extras = paused.as_ref().is_some_and(|paused| !paused.extras.is_empty());
         if !has_context && !has_extras && self.queued.is_empty() && self.metadata.is_empty() {
-            let (version, paused) = (v1::Version, paused.map(turn::PausedTurn::into_v1));
+            let (version, paused) = (turn_v1::Version, paused.map(turn::PausedTurn::into_v1));
             let stored =
                 v1::Conversation { version, messages, container, paused, prefix_hash, drop_stale_thinking, answered };
             return self.serialize_with_added(stored, serializer);

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::Value;
 
 use crate::util::hash::Fnv;
-use crate::wire::anthropic::async_tools::is_our_running_result;
 use crate::wire::anthropic::check::History;
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef};
+use crate::wire::anthropic::statuses::is_our_running_result;
 
 #[derive(Default)]
 pub(crate) struct Index {

@@ -6,10 +6,11 @@ use super::trims::Trims;
 use crate::turn::PausedTurn;
 use crate::util::json::quoted;
 use crate::wire::anthropic::check::History;
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, last_turn_start};
+use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
 use crate::wire::anthropic::message_error::MessageError;
 use crate::wire::anthropic::rule::Rule;
 use crate::wire::anthropic::tool_changes::read_change;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 pub(super) fn check_saved_messages(messages: &[Value]) -> Result<(), MessageError> {
     let mut history = History::default();

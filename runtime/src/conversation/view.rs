@@ -11,11 +11,12 @@ use super::trims::{Edit, Place, Trims};
 use crate::content::Citations;
 use crate::util::sort::sort_by;
 use crate::wire::anthropic::blocks::text_block;
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, blocks_mut, message};
+use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, message};
 use crate::wire::anthropic::profile::ThinkingPolicy;
 use crate::wire::anthropic::refusal::Path;
 use crate::wire::anthropic::rewrite;
 use crate::wire::anthropic::size::Size;
+use crate::wire::anthropic::transcript::blocks_mut;
 
 pub(crate) const SUMMARY_REQUEST: &str =
     "[The start of this conversation was removed to save room. Your summary of it follows.]";

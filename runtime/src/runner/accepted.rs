@@ -10,6 +10,7 @@ use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::message::{BlockRef, Kind};
 use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::size::Size;
+use crate::wire::anthropic::usage::context_tokens;
 
 /// A smaller count for a reply that filled the window cannot be true.
 const MIN_FILLED_WINDOW: u64 = 1000;
@@ -66,7 +67,7 @@ fn learn_features(attempt: &mut Attempt<'_>, reply: &Reply<'_>, has_compacted: b
 }
 
 fn measure(attempt: &mut Attempt<'_>, reply: &Reply<'_>) {
-    let Some(tokens) = reply.context_tokens() else { return };
+    let Some(tokens) = context_tokens(reply) else { return };
     let estimate = attempt.draft.size().tokens + reply.blocks().map(|block| Size::of_block(block).tokens).sum::<u64>();
     // Some gateways make their usage up. Only the server's own trimming explains a count this low.
     let is_trimmed = attempt.target.body.has_context_management() || attempt.draft.view.last_compaction().is_some();

@@ -6,9 +6,10 @@ use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::conversation::{Change, Conversation};
 use crate::turn::Jobs;
 use crate::util::sort::sorted_set;
-use crate::wire::anthropic::async_tools::write_final_result;
-use crate::wire::anthropic::message::{BlockRef, MessageRef, last_turn_start};
+use crate::wire::anthropic::message::{BlockRef, MessageRef};
 use crate::wire::anthropic::results::write_result;
+use crate::wire::anthropic::statuses::write_final_result;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 const ABANDONED: &str = "This call was stopped before it gave a result, since the run that started it has ended. Its \
                          effect is unknown: check before you call it again.";

@@ -14,7 +14,8 @@ use super::target::Target;
 use crate::conversation::{Edit, Guess, Place};
 use crate::transport::{Transport, TransportError};
 use crate::window::{Step, cannot_fit, fit};
-use crate::wire::anthropic::body::{Body, MAX_BREAKPOINTS};
+use crate::wire::anthropic::body::Body;
+use crate::wire::anthropic::definitions::MAX_BREAKPOINTS;
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::size::Size;
 

@@ -2,7 +2,7 @@
 
 use super::attempt::Attempt;
 use crate::window::Means;
-use crate::wire::anthropic::body::MAX_BREAKPOINTS;
+use crate::wire::anthropic::definitions::MAX_BREAKPOINTS;
 use crate::wire::anthropic::feature::Feature;
 
 /// Those that the runner adds by itself.

@@ -5,11 +5,11 @@ use crate::conversation::{Conversation, Trims};
 use crate::schema::StrictCost;
 use crate::toolbox::Toolbox;
 use crate::util::hash::Fnv;
-use crate::wire::anthropic::body::{Body, MAX_BREAKPOINTS};
-use crate::wire::anthropic::definitions::EntryRef;
-use crate::wire::anthropic::message::last_turn_start;
+use crate::wire::anthropic::body::Body;
+use crate::wire::anthropic::definitions::{EntryRef, MAX_BREAKPOINTS};
 use crate::wire::anthropic::prefix::{add_entry, prefix_hash};
 use crate::wire::anthropic::size::Size;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 pub(super) struct Preamble {
     pub(super) size: Size,

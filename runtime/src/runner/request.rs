@@ -6,11 +6,12 @@ use super::attempt::Attempt;
 use crate::toolbox::Toolbox;
 use crate::window::{COMPACTION_INSTRUCTION, SUMMARY_INSTRUCTION};
 use crate::wire::anthropic::async_tools::{WAIT_TOOL, wait_entry};
-use crate::wire::anthropic::body::{Body, MIN_COMPACTION_TOKENS, is_manual_thinking};
+use crate::wire::anthropic::body::{Body, MIN_COMPACTION_TOKENS};
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::message::{MessageRef, Role, message};
 use crate::wire::anthropic::size::Size;
 use crate::wire::anthropic::tool_changes::INLINE_TOOLS_BETA;
+use crate::wire::anthropic::tool_choice::is_manual_thinking;
 
 /// A summary gets at least this, however short the program keeps its replies.
 const SUMMARY_TOKENS: u64 = 4096;

@@ -27,8 +27,9 @@ use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::mend::{Mended, mend};
 use crate::wire::anthropic::message::MessageRef;
 use crate::wire::anthropic::piece::Piece;
-use crate::wire::anthropic::reply::{Reply, StopReason, text_reply};
-use crate::wire::anthropic::results::{read_result, unanswered};
+use crate::wire::anthropic::reply::{Reply, StopReason};
+use crate::wire::anthropic::results::read_result;
+use crate::wire::anthropic::transcript::{text_reply, unanswered};
 use crate::wire::anthropic::usage::Usage;
 
 /// How many summaries a run may buy before its first reply. Each reply allows one more.

@@ -17,10 +17,10 @@ use crate::conversation::Conversation;
 use crate::toolbox::cancelled_before_start;
 use crate::transport::{Notice, Request, Transport, TransportError};
 use crate::util::guard::{now_if, sleep, unless};
-use crate::wire::anthropic::async_tools::{offers_wait_tool, remove_statuses};
 use crate::wire::anthropic::body::{Body, model_of};
 use crate::wire::anthropic::piece::Piece;
 use crate::wire::anthropic::reply::Reply;
+use crate::wire::anthropic::statuses::{offers_wait_tool, remove_statuses};
 
 /// A server that asks for a longer wait is not well again after a short one.
 const MAX_RESEND_DELAY: Duration = Duration::from_secs(5);

@@ -19,6 +19,7 @@ use crate::turn::Turn;
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::body::Body;
+use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::profile::Profile;
 
 pub(super) type EventHook = Arc<dyn Fn(Event<'_>) + Send + Sync>;
@@ -206,7 +207,7 @@ impl Settings {
         if let Some(choice) = &self.tool_choice {
             choice
                 .check_with(
-                    &self.targets()[0].profile,
+                    self.targets()[0].profile.has(Feature::ForcedToolChoice),
                     &self.turn.toolbox,
                     self.body.model(),
                     Some(self.body.thinking()),

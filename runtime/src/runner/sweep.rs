@@ -6,8 +6,9 @@ use super::settings::Settings;
 use crate::conversation::{Change, Conversation, End, LastRun};
 use crate::store::{Chat, Query, Status, Store, StoreError};
 use crate::toolbox::Toolbox;
-use crate::wire::anthropic::message::{Kind, MessageRef, last_turn_start};
+use crate::wire::anthropic::message::{Kind, MessageRef};
 use crate::wire::anthropic::results::result_text;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 /// A chat's id, and how its run ended.
 pub(super) type Swept<R> = Vec<(String, Result<R, RunError>)>;

@@ -9,9 +9,9 @@ use crate::conversation::ToolHistory;
 use crate::toolbox::Toolbox;
 use crate::window::Draft;
 use crate::wire::anthropic::body::Body;
-use crate::wire::anthropic::message::last_turn_start;
 use crate::wire::anthropic::prefix::prefix_hash;
 use crate::wire::anthropic::tool_changes::changes_to;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 pub(super) fn start(draft: &mut Draft, toolbox: &Toolbox) {
     let first = Arc::new(toolbox.definitions().to_vec());

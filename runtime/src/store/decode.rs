@@ -10,9 +10,10 @@ use super::error::{StoreError, StoreErrorKind};
 use crate::conversation::{Change, Conversation, End, LastRun};
 use crate::stored::parts::{self, State};
 use crate::stored::turn::PausedTurn;
-use crate::stored::{v1, v2};
+use crate::stored::{turn_v1, v2};
 use crate::util::json::quoted;
-use crate::wire::anthropic::message::{MessageRef, last_turn_start};
+use crate::wire::anthropic::message::MessageRef;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 #[inline]
 pub(super) fn decode(id: &str, parts: &Parts) -> Result<Conversation, StoreError> {
@@ -94,10 +95,10 @@ fn message(parts: &Parts, number: usize) -> Result<Value, String> {
 }
 
 #[inline]
-fn calls(parts: &Parts, messages: &[Value]) -> Result<Vec<v1::SavedCall>, String> {
+fn calls(parts: &Parts, messages: &[Value]) -> Result<Vec<turn_v1::SavedCall>, String> {
     let mut calls = Vec::new();
-    while let Some(mut call) = read_optional::<v1::SavedCall>(parts, &format!("{}{}", parts::CALL, calls.len()))? {
-        if let v1::State::Done { result, .. } = &mut call.state {
+    while let Some(mut call) = read_optional::<turn_v1::SavedCall>(parts, &format!("{}{}", parts::CALL, calls.len()))? {
+        if let turn_v1::State::Done { result, .. } = &mut call.state {
             let mut blocks =
                 messages[last_turn_start(messages)..].iter().flat_map(|message| MessageRef(message).blocks());
             *result =

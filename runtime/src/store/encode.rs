@@ -14,10 +14,11 @@ use crate::conversation::{
     Conversation, FallbackLane, Lane, LastRun, Trims, Unsaved, save_context, save_fallbacks, save_guess,
 };
 use crate::stored::parts::{self, State};
-use crate::stored::{v1, v2};
+use crate::stored::{turn_v1, v2};
 use crate::turn::PausedTurn;
-use crate::wire::anthropic::message::{Kind, MessageRef, last_turn_start};
+use crate::wire::anthropic::message::{Kind, MessageRef};
 use crate::wire::anthropic::rewrite::with_content;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 type Difference = BTreeMap<String, Option<String>>;
 
@@ -184,8 +185,8 @@ fn diff_one(known: &mut Parts, name: String, text: String, difference: &mut Diff
 }
 
 /// Its result is in the messages.
-fn call_part(mut call: v1::SavedCall) -> String {
-    if let v1::State::Done { result, .. } = &mut call.state {
+fn call_part(mut call: turn_v1::SavedCall) -> String {
+    if let turn_v1::State::Done { result, .. } = &mut call.state {
         *result = Value::Null;
     }
     json(&call)

@@ -5,5 +5,6 @@ pub(crate) mod lock;
 pub(crate) mod parts;
 pub(crate) mod read;
 pub(crate) mod turn;
+pub(crate) mod turn_v1;
 pub(crate) mod v1;
 pub(crate) mod v2;

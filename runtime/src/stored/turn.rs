@@ -4,7 +4,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::v1::{self, Failure, SavedCall, State};
+use super::turn_v1::{self, Failure, SavedCall, State};
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub(crate) struct PausedTurn {
@@ -45,8 +45,12 @@ impl PausedTurn {
     }
 
     /// For a turn without extras.
-    pub(crate) fn into_v1(self) -> v1::PausedTurn {
-        v1::PausedTurn { version: v1::Version, calls: self.calls, server_call_pending: self.server_call_pending }
+    pub(crate) fn into_v1(self) -> turn_v1::PausedTurn {
+        turn_v1::PausedTurn {
+            version: turn_v1::Version,
+            calls: self.calls,
+            server_call_pending: self.server_call_pending,
+        }
     }
 
     pub(super) fn has_allowed_call(&self) -> bool {

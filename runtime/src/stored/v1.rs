@@ -1,9 +1,11 @@
-//! Format 1. It is frozen: users have stored it, so no name, order or meaning here may change.
+//! Format 1 of a conversation. It is frozen: users have stored it, so no name, order or meaning here may change.
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::Serialize;
 use serde_json::Value;
+
+use super::turn_v1::{PausedTurn, Version};
 
 #[derive(Serialize)]
 pub(crate) struct Conversation<'a> {
@@ -14,67 +16,4 @@ pub(crate) struct Conversation<'a> {
     pub(crate) prefix_hash: Option<String>,
     pub(crate) drop_stale_thinking: bool,
     pub(crate) answered: bool,
-}
-
-#[derive(Serialize)]
-pub(crate) struct PausedTurn {
-    pub(crate) version: Version,
-    pub(crate) calls: Vec<SavedCall>,
-    pub(crate) server_call_pending: bool,
-}
-
-#[derive(PartialEq, Serialize, Deserialize)]
-pub(crate) struct SavedCall {
-    pub(crate) id: String,
-    pub(crate) name: String,
-    pub(crate) toolset: Option<String>,
-    pub(crate) caller: Caller,
-    /// Checked and repaired once the call has been pending, and `null` once it is done.
-    pub(crate) input: Value,
-    pub(crate) state: State,
-}
-
-#[derive(PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum State {
-    Waiting,
-    Pending,
-    Allowed,
-    Denied(String),
-    /// `result` is a `tool_result` block.
-    Done {
-        result: Value,
-        failure: Option<Failure>,
-    },
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Caller {
-    Program,
-    Direct,
-    CodeExecution,
-    Unknown,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Failure {
-    UnknownTool,
-    InvalidInput,
-    Unavailable,
-    Denied,
-    Error,
-    Panic,
-    Timeout,
-    InvalidOutput,
-}
-
-/// The number 1.
-pub(crate) struct Version;
-
-impl Serialize for Version {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_u64(1)
-    }
 }

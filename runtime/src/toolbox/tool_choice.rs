@@ -9,11 +9,8 @@ use super::api::Toolbox;
 use crate::content::Caller;
 use crate::rules::names::nearest;
 use crate::util::json::quoted;
-use crate::wire::anthropic::body::is_manual_thinking;
 use crate::wire::anthropic::definitions::EntryRef;
-use crate::wire::anthropic::feature::Feature;
-use crate::wire::anthropic::profile::Profile;
-use crate::wire::anthropic::tool_choice::RawChoice;
+use crate::wire::anthropic::tool_choice::{RawChoice, is_manual_thinking, refuses_forcing};
 
 /// The request's `tool_choice`.
 ///
@@ -66,12 +63,12 @@ impl ToolChoice {
     ///
     /// If the API would refuse the request.
     pub fn check(&self, toolbox: &Toolbox, model: &str, thinking: Option<&Value>) -> Result<(), ToolChoiceError> {
-        self.check_with(&Profile::for_model(model), toolbox, model, thinking)
+        self.check_with(!refuses_forcing(model), toolbox, model, thinking)
     }
 
     pub(crate) fn check_with(
         &self,
-        profile: &Profile,
+        takes_forcing: bool,
         toolbox: &Toolbox,
         model: &str,
         thinking: Option<&Value>,
@@ -96,7 +93,7 @@ impl ToolChoice {
             return Err(ToolChoiceError::SerialWithCodeExecution { name: entry.name().to_owned() });
         }
         if self.raw.is_forced() && self.checks_model {
-            if !profile.has(Feature::ForcedToolChoice) {
+            if !takes_forcing {
                 return Err(ToolChoiceError::Model { model: model.to_owned() });
             }
             if thinking.is_some_and(is_manual_thinking) {

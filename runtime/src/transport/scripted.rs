@@ -11,7 +11,7 @@ use super::send::{Request, Transport};
 use crate::wire::anthropic::body::messages_of;
 use crate::wire::anthropic::check::check_messages;
 use crate::wire::anthropic::errors::invalid_request;
-use crate::wire::anthropic::reply::{call_reply, text_reply};
+use crate::wire::anthropic::transcript::{call_reply, text_reply};
 
 /// A [`Transport`] that gives prepared replies in order, for testing an agent offline.
 ///

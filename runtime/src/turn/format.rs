@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::content::{CallRecord, CallState, Caller, Failure, Nested, ToolCall};
 use crate::stored::turn::{Extra, ExtraState, PausedTurn};
-use crate::stored::v1;
+use crate::stored::turn_v1;
 use crate::wire::anthropic::message::BlockRef;
 use crate::wire::anthropic::results::{read_result, write_result};
 
@@ -63,29 +63,29 @@ pub(super) fn save_extra(record: &CallRecord<'_>) -> Option<Extra> {
     Some(Extra { id: record.call.id.to_string(), state })
 }
 
-pub(super) fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
+pub(super) fn save_call(record: &CallRecord<'_>) -> turn_v1::SavedCall {
     let call = &record.call;
     let state = match &record.state {
         // A call that runs is saved as done, with its effect unknown. One that was refused is judged again.
-        CallState::Queued | CallState::Refused(_) | CallState::Running => v1::State::Waiting,
+        CallState::Queued | CallState::Refused(_) | CallState::Running => turn_v1::State::Waiting,
         CallState::AwaitingDecision | CallState::Edited(_) | CallState::Answered(_) | CallState::Nested(_) => {
-            v1::State::Pending
+            turn_v1::State::Pending
         }
-        CallState::Approved => v1::State::Allowed,
-        CallState::Denied(reason) => v1::State::Denied(reason.clone()),
+        CallState::Approved => turn_v1::State::Allowed,
+        CallState::Denied(reason) => turn_v1::State::Denied(reason.clone()),
         CallState::Done(result) => {
-            v1::State::Done { result: write_result(result), failure: result.failure().map(save_failure) }
+            turn_v1::State::Done { result: write_result(result), failure: result.failure().map(save_failure) }
         }
     };
-    v1::SavedCall {
+    turn_v1::SavedCall {
         id: call.id.to_string(),
         name: call.name.to_string(),
         toolset: call.toolset().map(str::to_owned),
         caller: match call.caller {
-            Caller::Program => v1::Caller::Program,
-            Caller::Direct => v1::Caller::Direct,
-            Caller::CodeExecution => v1::Caller::CodeExecution,
-            Caller::Unknown => v1::Caller::Unknown,
+            Caller::Program => turn_v1::Caller::Program,
+            Caller::Direct => turn_v1::Caller::Direct,
+            Caller::CodeExecution => turn_v1::Caller::CodeExecution,
+            Caller::Unknown => turn_v1::Caller::Unknown,
         },
         // A finished call's input is no longer needed, and may be one that was refused for its size.
         input: if record.result().is_some() { Value::Null } else { (*call.input).clone() },
@@ -94,63 +94,65 @@ pub(super) fn save_call(record: &CallRecord<'_>) -> v1::SavedCall {
 }
 
 /// Refuses a call whose parts contradict each other.
-fn check_call(saved: &v1::SavedCall) -> Result<(), &'static str> {
+fn check_call(saved: &turn_v1::SavedCall) -> Result<(), &'static str> {
     match &saved.state {
-        v1::State::Done { result, .. } if BlockRef(result).answers() != Some(&saved.id) => {
+        turn_v1::State::Done { result, .. } if BlockRef(result).answers() != Some(&saved.id) => {
             Err("state.done.result: it is not this call's `tool_result`")
         }
-        v1::State::Done { result, failure } if BlockRef(result).is_error() && failure.is_none() => {
+        turn_v1::State::Done { result, failure } if BlockRef(result).is_error() && failure.is_none() => {
             Err("state.done: the result is an error, but has no `failure`")
         }
         _ => Ok(()),
     }
 }
 
-fn load_call(saved: v1::SavedCall) -> CallRecord<'static> {
+fn load_call(saved: turn_v1::SavedCall) -> CallRecord<'static> {
     let call = ToolCall {
         id: saved.id.into(),
         name: saved.name.into(),
         toolset: saved.toolset.map(Into::into),
         caller: match saved.caller {
-            v1::Caller::Program => Caller::Program,
-            v1::Caller::Direct => Caller::Direct,
-            v1::Caller::CodeExecution => Caller::CodeExecution,
-            v1::Caller::Unknown => Caller::Unknown,
+            turn_v1::Caller::Program => Caller::Program,
+            turn_v1::Caller::Direct => Caller::Direct,
+            turn_v1::Caller::CodeExecution => Caller::CodeExecution,
+            turn_v1::Caller::Unknown => Caller::Unknown,
         },
         input: Cow::Owned(saved.input),
     };
     let state = match saved.state {
-        v1::State::Waiting => CallState::Queued,
-        v1::State::Pending => CallState::AwaitingDecision,
-        v1::State::Allowed => CallState::Approved,
-        v1::State::Denied(reason) => CallState::Denied(reason),
-        v1::State::Done { result, failure } => CallState::Done(read_result(&call, &result, failure.map(load_failure))),
+        turn_v1::State::Waiting => CallState::Queued,
+        turn_v1::State::Pending => CallState::AwaitingDecision,
+        turn_v1::State::Allowed => CallState::Approved,
+        turn_v1::State::Denied(reason) => CallState::Denied(reason),
+        turn_v1::State::Done { result, failure } => {
+            CallState::Done(read_result(&call, &result, failure.map(load_failure)))
+        }
     };
     CallRecord { call: Arc::new(call), state }
 }
 
-fn save_failure(failure: Failure) -> v1::Failure {
+fn save_failure(failure: Failure) -> turn_v1::Failure {
     match failure {
-        Failure::UnknownTool => v1::Failure::UnknownTool,
-        Failure::InvalidInput => v1::Failure::InvalidInput,
-        Failure::Unavailable => v1::Failure::Unavailable,
-        Failure::Denied => v1::Failure::Denied,
-        Failure::Error => v1::Failure::Error,
-        Failure::Panic => v1::Failure::Panic,
-        Failure::Timeout => v1::Failure::Timeout,
-        Failure::InvalidOutput => v1::Failure::InvalidOutput,
+        Failure::UnknownTool => turn_v1::Failure::UnknownTool,
+        Failure::InvalidInput => turn_v1::Failure::InvalidInput,
+        Failure::Unavailable => turn_v1::Failure::Unavailable,
+        Failure::Denied => turn_v1::Failure::Denied,
+        Failure::Error => turn_v1::Failure::Error,
+        Failure::Panic => turn_v1::Failure::Panic,
+        Failure::Timeout => turn_v1::Failure::Timeout,
+        Failure::InvalidOutput => turn_v1::Failure::InvalidOutput,
     }
 }
 
-fn load_failure(failure: v1::Failure) -> Failure {
+fn load_failure(failure: turn_v1::Failure) -> Failure {
     match failure {
-        v1::Failure::UnknownTool => Failure::UnknownTool,
-        v1::Failure::InvalidInput => Failure::InvalidInput,
-        v1::Failure::Unavailable => Failure::Unavailable,
-        v1::Failure::Denied => Failure::Denied,
-        v1::Failure::Error => Failure::Error,
-        v1::Failure::Panic => Failure::Panic,
-        v1::Failure::Timeout => Failure::Timeout,
-        v1::Failure::InvalidOutput => Failure::InvalidOutput,
+        turn_v1::Failure::UnknownTool => Failure::UnknownTool,
+        turn_v1::Failure::InvalidInput => Failure::InvalidInput,
+        turn_v1::Failure::Unavailable => Failure::Unavailable,
+        turn_v1::Failure::Denied => Failure::Denied,
+        turn_v1::Failure::Error => Failure::Error,
+        turn_v1::Failure::Panic => Failure::Panic,
+        turn_v1::Failure::Timeout => Failure::Timeout,
+        turn_v1::Failure::InvalidOutput => Failure::InvalidOutput,
     }
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::format::{load_turn, save_call, save_extra, save_turn};
 use crate::content::{CallRecord, CallState, Failure, Nested, Output, ToolCall, ToolResult};
 use crate::stored::turn as stored;
-use crate::stored::v1::SavedCall;
+use crate::stored::turn_v1::SavedCall;
 use crate::toolbox::{Decision, report, stopped_for_approval};
 use crate::util::json::{clone_to_depth, quoted};
 use crate::wire::anthropic::message::BlockRef;

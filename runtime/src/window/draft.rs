@@ -9,8 +9,9 @@ use super::trim::Trim;
 use crate::content::Caller;
 use crate::conversation::{Edit, Options, Part, Place, Trims, View};
 use crate::toolbox::Toolbox;
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, last_turn_start};
+use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
 use crate::wire::anthropic::size::Size;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 #[derive(Clone)]
 pub(crate) struct Draft {

@@ -11,8 +11,7 @@ use crate::content::{Caller, truncate};
 use crate::conversation::{Part, Place, SUMMARY_REQUEST, Summary};
 use crate::util::json::excerpt;
 use crate::util::sort::sort_by;
-use crate::wire::anthropic::check::track_server_call;
-use crate::wire::anthropic::message::{Kind, MessageRef, Role, message};
+use crate::wire::anthropic::message::{Kind, MessageRef, Role, message, track_server_call};
 use crate::wire::anthropic::size::Size;
 
 pub(crate) const SUMMARY_INSTRUCTION: &str = "[The conversation so far will now be removed to save room. Write a summary \

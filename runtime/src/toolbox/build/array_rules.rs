@@ -8,8 +8,7 @@ use crate::rules::names::{TOOL_NAME_RULE, is_tool_name};
 use crate::schema::StrictCost;
 use crate::util::json::{listed, quoted};
 use crate::wire::anthropic::async_tools::WAIT_TOOL;
-use crate::wire::anthropic::body::MAX_BREAKPOINTS;
-use crate::wire::anthropic::definitions::EntryRef;
+use crate::wire::anthropic::definitions::{EntryRef, MAX_BREAKPOINTS};
 use crate::wire::anthropic::mcp_server::McpServer;
 
 const MAX_DEFERRED_TOOLS: usize = 10_000;

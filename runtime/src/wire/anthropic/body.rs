@@ -16,7 +16,6 @@ const CLEARING_BETA: &str = "context-management-2025-06-27";
 const COMPACTION_BETA: &str = "compact-2026-01-12";
 const SIGNED_COMPACTION_BETA: &str = "compact-2026-09-04";
 
-pub(crate) const MAX_BREAKPOINTS: usize = 4;
 /// The lowest trigger that compaction takes.
 pub(crate) const MIN_COMPACTION_TOKENS: u64 = 50_000;
 
@@ -319,10 +318,6 @@ pub(crate) fn model_of(body: &Value) -> Option<&str> {
 
 pub(crate) fn messages_of(body: &Value) -> &[Value] {
     elements(field(body, "messages"))
-}
-
-pub(crate) fn is_manual_thinking(thinking: &Value) -> bool {
-    type_of(thinking) == "enabled"
 }
 
 #[cfg(feature = "client")]

@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::message::{BlockRef, Kind, MessageRef, Role, is_valid_id};
+use super::message::{BlockRef, Kind, MessageRef, Role, track_server_call};
 use super::message_error::MessageError;
-use super::rule::{Rule, Shape, check_result_content};
-use super::toolsets::{check_browser_state, returns_only_state};
-use crate::content::{Caller, Citations, ToolCall};
-use crate::util::json::{elements, field, is_blank};
+use super::results::check_result;
+use super::rule::Rule;
+use super::transcript::is_valid_id;
+use crate::content::{Citations, ToolCall};
+use crate::util::json::field;
 
 /// Checks a request's `messages` against the API's rules for placing and filling tool results.
 ///
@@ -256,48 +257,5 @@ impl History {
         }
         check_result(result, &open.call)?;
         self.check_citations(result)
-    }
-}
-
-fn check_result(result: BlockRef<'_>, call: &ToolCall<'_>) -> Result<(), Rule> {
-    if !field(result.0, "status").is_null() && !field(result.0, "is_error").is_null() {
-        return Err(Rule::StatusWithError);
-    }
-    if field(result.0, "toolset_name").as_str() != call.toolset() {
-        return Err(Rule::ToolsetResult);
-    }
-    if result.is_running() && (call.toolset.is_some() || call.caller == Caller::CodeExecution) {
-        return Err(Rule::NotAsync);
-    }
-    match field(result.0, "content") {
-        Value::String(text) if result.is_error() && is_blank(text) => return Err(Rule::ErrorContent),
-        Value::String(_) => {}
-        Value::Array(_) | Value::Null => {
-            let shapes: Vec<Shape> = result.inner().map(Shape::from_json).collect();
-            check_result_content(&shapes, result.is_error(), call.caller, call.toolset())?;
-        }
-        _ => return Err(Rule::Malformed),
-    }
-    let state = result.inner().find(|block| block.kind() == Kind::BrowserState);
-    if returns_only_state(call) && !result.is_error() && (state.is_none() || result.inner().count() > 1) {
-        return Err(Rule::ToolsetResult);
-    }
-    match state {
-        Some(BlockRef(state)) => {
-            check_browser_state(&call.name, elements(&state["tabs"]), elements(&state["state_changes"]))
-                .map_err(|_| Rule::ToolsetResult)
-        }
-        None => Ok(()),
-    }
-}
-
-/// Keeps `open` to the ids of the server and MCP connector calls that have no result yet.
-pub(crate) fn track_server_call(open: &mut HashSet<String>, block: BlockRef<'_>) {
-    if block.kind() == Kind::ServerCall {
-        open.extend(block.id().map(str::to_owned));
-    } else if !open.is_empty()
-        && let Some(id) = block.answers()
-    {
-        open.remove(id);
     }
 }

@@ -6,6 +6,8 @@ use crate::content::{CacheTtl, Definition, DefinitionKind, ToolSearch};
 use crate::rules::names::{DIRECT_CALLER, is_tool_name};
 use crate::util::json::{elements, field, is_blank, members, type_of};
 
+pub(crate) const MAX_BREAKPOINTS: usize = 4;
+
 /// The client tools whose schemas Anthropic defines.
 #[derive(Clone, Copy)]
 pub(crate) enum Builtin {

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::util::json::{excerpt, type_of};
+use super::reply::error_message;
+use crate::util::json::excerpt;
 
 /// Any field may be missing, since a gateway words its errors in its own way.
 pub(crate) struct ErrorBody {
@@ -23,10 +24,9 @@ impl ErrorBody {
         let body = body.get(0).unwrap_or(body);
         let error = &body["error"];
         let label = |value: &Value| value.as_str().map(|text| excerpt(text, 200));
-        let messages = [&error["message"], &body["message"], &body["Message"], error, &body["detail"]];
         let remarks = [&error["code"], &error["metadata"]["raw"], &body["originalMessage"]];
         Self {
-            message: messages.into_iter().find_map(Value::as_str).map(str::to_owned),
+            message: error_message(body).map(str::to_owned),
             details: error.get("details").filter(|details| details.is_object()).cloned(),
             error_type: [&error["type"], &error["status"], &body["__type"]].into_iter().find_map(label),
             error_code: label(&error["details"]["error_code"]),
@@ -38,12 +38,6 @@ impl ErrorBody {
             remarks: excerpt(&remarks.into_iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "), 2000),
         }
     }
-}
-
-/// Whether a reply or an event is the API's error.
-pub(crate) fn is_error(wire: &Value) -> bool {
-    let wire = wire.get(0).unwrap_or(wire);
-    type_of(wire) == "error" || type_of(wire).is_empty() && wire["error"].is_object() && wire["content"].is_null()
 }
 
 /// Whether an error of this type may be gone on the next try.

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::check::track_server_call;
-use super::message::{BlockRef, Kind, MessageRef, Role, is_valid_id, message};
+use super::message::{BlockRef, Kind, MessageRef, Role, message, track_server_call};
 use super::reply::Reply;
+use super::transcript::is_valid_id;
 use super::written::with_written_input;
 use crate::content::ToolCall;
 use crate::rules::names::is_tool_name;

@@ -1,6 +1,7 @@
 //! Borrowed views of a message and of a block, and the messages that we write.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
@@ -271,18 +272,13 @@ pub(crate) fn message(role: Role, content: impl Into<Value>) -> Value {
     message
 }
 
-/// Where the messages begin that follow the model's last one, and that it has so not seen.
-pub(crate) fn last_turn_start(messages: &[Value]) -> usize {
-    let last = messages.iter().rposition(|message| MessageRef(message).role() == Some(Role::Assistant));
-    last.map_or(0, |index| index + 1)
-}
-
-/// The blocks of a message or of a result, unless its content is a string.
-pub(crate) fn blocks_mut(holder: &mut Value) -> Option<&mut Vec<Value>> {
-    holder.get_mut("content")?.as_array_mut()
-}
-
-/// Whether `id` matches `^[a-zA-Z0-9_-]+$`.
-pub(super) fn is_valid_id(id: &str) -> bool {
-    !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+/// Keeps `open` to the ids of the server and MCP connector calls that have no result yet.
+pub(crate) fn track_server_call(open: &mut HashSet<String>, block: BlockRef<'_>) {
+    if block.kind() == Kind::ServerCall {
+        open.extend(block.id().map(str::to_owned));
+    } else if !open.is_empty()
+        && let Some(id) = block.answers()
+    {
+        open.remove(id);
+    }
 }

@@ -10,6 +10,9 @@ pub(crate) mod check;
 pub(crate) mod definitions;
 pub(crate) mod errors;
 pub(crate) mod feature;
+mod images;
+#[cfg(feature = "client")]
+pub(crate) mod lossy;
 pub(crate) mod mcp_server;
 pub(crate) mod mend;
 pub(crate) mod message;
@@ -26,11 +29,13 @@ pub(crate) mod results;
 pub(crate) mod rewrite;
 pub(crate) mod rule;
 pub(crate) mod size;
+pub(crate) mod statuses;
 #[cfg(feature = "client")]
 pub(crate) mod stream;
 pub(crate) mod tool_changes;
 pub(crate) mod tool_choice;
 pub(crate) mod toolsets;
+pub(crate) mod transcript;
 pub(crate) mod usage;
 mod wording;
 pub(crate) mod written;

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::body::{MAX_BREAKPOINTS, messages_of};
+use super::body::messages_of;
+use super::definitions::MAX_BREAKPOINTS;
 use super::errors::invalid_request;
 use super::feature::Feature;
 use super::message::{BlockRef, Kind, MessageRef, Role};

@@ -1,10 +1,8 @@
-//! What a model can do. Nothing else in the crate reads a model's name for that.
+//! What a model can do. Only `refuses_forcing` also reads a model's name for that.
 
 use super::feature::{Feature, Features};
 use super::size::MAX_REQUEST_BYTES;
-
-const MODELS_WITHOUT_FORCING: [&str; 8] =
-    ["opus-5-5", "opus-5-6", "sonnet-5-5", "sonnet-5-6", "fable-5-1", "fable-5-2", "mythos-5-1", "mythos-5-2"];
+use super::tool_choice::refuses_forcing;
 
 /// What a model can do: its limits, its features, and what thinking it takes back.
 ///
@@ -159,12 +157,4 @@ fn claude_version(id: &str) -> Option<(u8, u8)> {
         None if name.starts_with("fable") || name.starts_with("mythos") => Some((5, 0)),
         None => None,
     }
-}
-
-fn refuses_forcing(id: &str) -> bool {
-    let Some((_, name)) = id.rsplit_once("claude-") else { return false };
-    let is_this = |family: &&str| {
-        name.strip_prefix(family).is_some_and(|rest| !rest.starts_with(|char: char| char.is_ascii_digit()))
-    };
-    MODELS_WITHOUT_FORCING.iter().any(is_this)
 }

@@ -3,13 +3,9 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::blocks::text_block;
-use super::check::track_server_call;
-use super::errors::{ErrorBody, is_error};
-use super::message::{BlockRef, Kind, Role, message};
-use super::usage::context_tokens;
+use super::message::{BlockRef, Kind, track_server_call};
 use super::written::with_written_input;
 use crate::content::{Caller, ToolCall};
 use crate::util::json::{elements, excerpt, field, quoted, type_of};
@@ -37,8 +33,8 @@ impl<'a> Reply<'a> {
     /// `Err` says why this is not a reply.
     pub(crate) fn read(wire: &'a Value) -> Result<Self, String> {
         if is_error(wire) {
-            let message = ErrorBody::read(wire).message.unwrap_or_default();
-            return Err(format!("it is an API error: {}", excerpt(&message, 300)));
+            let message = error_message(wire).unwrap_or_default();
+            return Err(format!("it is an API error: {}", excerpt(message, 300)));
         }
         if let Some(role) = wire["role"].as_str()
             && role != "assistant"
@@ -159,11 +155,6 @@ impl<'a> Reply<'a> {
         field(self.wire, "usage")
     }
 
-    /// The tokens of the request and of this reply together.
-    pub(crate) fn context_tokens(&self) -> Option<u64> {
-        context_tokens(self.usage(), self.blocks().any(|block| block.kind() == Kind::ServerResult))
-    }
-
     /// Whether the server says that it cleared results.
     pub(crate) fn reports_clearing(&self) -> bool {
         let edits = elements(&field(self.wire, "context_management")["applied_edits"]);
@@ -184,20 +175,15 @@ impl<'a> Reply<'a> {
     }
 }
 
-/// A final answer, for a script.
-pub(crate) fn text_reply(text: &str) -> Value {
-    reply_of(text_block(text.to_owned()), "end_turn")
+/// Whether a reply or an event is the API's error.
+pub(crate) fn is_error(wire: &Value) -> bool {
+    let wire = wire.get(0).unwrap_or(wire);
+    type_of(wire) == "error" || type_of(wire).is_empty() && wire["error"].is_object() && wire["content"].is_null()
 }
 
-/// A reply with one call, for a script.
-pub(crate) fn call_reply(id: &str, name: &str, input: Value) -> Value {
-    let mut call = json!({ "type": "tool_use", "id": id, "name": name });
-    call["input"] = input;
-    reply_of(call, "tool_use")
-}
-
-fn reply_of(block: Value, stop_reason: &str) -> Value {
-    let mut reply = message(Role::Assistant, vec![block]);
-    reply["stop_reason"] = stop_reason.into();
-    reply
+/// The message of an error, wherever a gateway has put it.
+pub(crate) fn error_message(body: &Value) -> Option<&str> {
+    let body = body.get(0).unwrap_or(body);
+    let error = &body["error"];
+    [&error["message"], &body["message"], &body["Message"], error, &body["detail"]].into_iter().find_map(Value::as_str)
 }

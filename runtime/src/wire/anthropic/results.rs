@@ -4,11 +4,11 @@ use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::blocks::{read_block, text_block, write_block};
-use super::message::{BlockRef, Role, message};
-use super::rule::{Shape, check_result_content};
+use super::message::{BlockRef, Kind};
+use super::rule::{Rule, Shape, check_result_content};
 use super::toolsets::{check_browser_state, check_screenshot, returns_only_state};
-use crate::content::{Block, Failure, MAX_RESULT_FILE_BYTES, Output, Source, ToolCall, ToolResult, image_size};
-use crate::util::json::{elements, is_blank, quoted};
+use crate::content::{Block, Caller, Failure, MAX_RESULT_FILE_BYTES, Output, Source, ToolCall, ToolResult, image_size};
+use crate::util::json::{elements, field, is_blank, quoted};
 
 impl ToolResult {
     /// All the content, as the API's blocks.
@@ -43,13 +43,6 @@ pub(crate) fn write_result(result: &ToolResult) -> Value {
         block["toolset_name"] = toolset.into();
     }
     block
-}
-
-/// The user message for these calls, with an empty result in the place of each.
-pub(crate) fn unanswered(calls: &[ToolCall<'_>]) -> Value {
-    let results: Vec<Value> =
-        calls.iter().map(|call| json!({ "type": "tool_result", "tool_use_id": call.id })).collect();
-    message(Role::User, results)
 }
 
 /// The result for `call` that `write_result` wrote.
@@ -110,5 +103,38 @@ pub(crate) fn result_text(result: BlockRef<'_>) -> String {
     match result.0["content"].as_str() {
         Some(text) => text.to_owned(),
         None => result.inner().filter_map(BlockRef::text).collect::<Vec<_>>().join("\n"),
+    }
+}
+
+/// Checks a `tool_result` block of a history against its call.
+pub(crate) fn check_result(result: BlockRef<'_>, call: &ToolCall<'_>) -> Result<(), Rule> {
+    if !field(result.0, "status").is_null() && !field(result.0, "is_error").is_null() {
+        return Err(Rule::StatusWithError);
+    }
+    if field(result.0, "toolset_name").as_str() != call.toolset() {
+        return Err(Rule::ToolsetResult);
+    }
+    if result.is_running() && (call.toolset.is_some() || call.caller == Caller::CodeExecution) {
+        return Err(Rule::NotAsync);
+    }
+    match field(result.0, "content") {
+        Value::String(text) if result.is_error() && is_blank(text) => return Err(Rule::ErrorContent),
+        Value::String(_) => {}
+        Value::Array(_) | Value::Null => {
+            let shapes: Vec<Shape> = result.inner().map(Shape::from_json).collect();
+            check_result_content(&shapes, result.is_error(), call.caller, call.toolset())?;
+        }
+        _ => return Err(Rule::Malformed),
+    }
+    let state = result.inner().find(|block| block.kind() == Kind::BrowserState);
+    if returns_only_state(call) && !result.is_error() && (state.is_none() || result.inner().count() > 1) {
+        return Err(Rule::ToolsetResult);
+    }
+    match state {
+        Some(BlockRef(state)) => {
+            check_browser_state(&call.name, elements(&state["tabs"]), elements(&state["state_changes"]))
+                .map_err(|_| Rule::ToolsetResult)
+        }
+        None => Ok(()),
     }
 }

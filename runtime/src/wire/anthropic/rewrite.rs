@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::mend::valid_id;
-use super::message::{BlockRef, Kind, blocks_mut};
+use super::message::{BlockRef, Kind};
+use super::transcript::blocks_mut;
 use crate::content::{Citations, truncate};
 use crate::util::json::{field, members};
 

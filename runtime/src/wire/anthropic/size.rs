@@ -6,6 +6,7 @@ use std::ops::{AddAssign, SubAssign};
 
 use serde_json::Value;
 
+use super::images::{MAX_IMAGE_TOKENS, image_tokens};
 use super::message::{BlockRef, Kind};
 use crate::content::{image_size, pdf_pages};
 
@@ -15,11 +16,8 @@ pub(crate) const MAX_MESSAGES: u64 = 100_000;
 /// With more images than this in a request, none may be [large](Size::large_images).
 pub(crate) const MANY_IMAGES: u64 = 20;
 pub(crate) const BYTES_PER_TOKEN: u64 = 4;
-/// The API scales a larger image down to this.
-pub(super) const MAX_IMAGE_TOKENS: u64 = 4784;
 
 const LARGE_IMAGE_PIXELS: usize = 2000;
-const PATCH_PIXELS: usize = 28;
 /// The low end of what a page costs, so that no PDF is kept from a model that could have read it.
 const PAGE_TOKENS: u64 = 1500;
 const UNSEEN_IMAGE_TOKENS: u64 = 1568;
@@ -112,11 +110,6 @@ impl Sum for Size {
     fn sum<I: Iterator<Item = Self>>(sizes: I) -> Self {
         sizes.fold(Self::default(), |total, size| total.combine(size, u64::saturating_add))
     }
-}
-
-/// What an image costs if it is not scaled down.
-pub(super) fn image_tokens(width: usize, height: usize) -> u64 {
-    (width.div_ceil(PATCH_PIXELS) as u64).saturating_mul(height.div_ceil(PATCH_PIXELS) as u64)
 }
 
 struct ByteCounter(u64);

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use serde_json::{Value, json};
 
+use super::lossy::{keep_written_input, lossy_inputs};
 use super::message::{BlockRef, Kind};
 use super::piece::Piece;
-use super::written::{keep_written_input, lossy_inputs};
 use crate::schema::is_lossy;
 use crate::util::json::{is_blank, members, object_at, type_of};
 

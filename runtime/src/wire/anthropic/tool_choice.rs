@@ -4,6 +4,9 @@ use serde_json::{Value, json};
 
 use crate::util::json::type_of;
 
+const MODELS_WITHOUT_FORCING: [&str; 8] =
+    ["opus-5-5", "opus-5-6", "sonnet-5-5", "sonnet-5-6", "fable-5-1", "fable-5-2", "mythos-5-1", "mythos-5-2"];
+
 /// It stays JSON because `Runner::field` takes any.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct RawChoice(pub(crate) Value);
@@ -52,4 +55,17 @@ impl RawChoice {
             fields.retain(|key, _| key != "name");
         }
     }
+}
+
+pub(crate) fn is_manual_thinking(thinking: &Value) -> bool {
+    type_of(thinking) == "enabled"
+}
+
+/// Whether this model takes no forced choice.
+pub(crate) fn refuses_forcing(id: &str) -> bool {
+    let Some((_, name)) = id.rsplit_once("claude-") else { return false };
+    let is_this = |family: &&str| {
+        name.strip_prefix(family).is_some_and(|rest| !rest.starts_with(|char: char| char.is_ascii_digit()))
+    };
+    MODELS_WITHOUT_FORCING.iter().any(is_this)
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::size::{MAX_IMAGE_TOKENS, image_tokens};
+use super::images::{MAX_IMAGE_TOKENS, image_tokens};
 use crate::content::ToolCall;
 use crate::util::json::type_of;
 

@@ -7,7 +7,9 @@ use std::ops::{Add, AddAssign};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::message::Kind;
 use super::price::Price;
+use super::reply::Reply;
 use crate::util::json::{elements, field, members, object_at, type_of};
 
 const INPUT_COUNTS: [&str; 3] = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
@@ -194,11 +196,12 @@ impl<'a> Sum<&'a Self> for Usage {
 }
 
 /// How much of the window one reply leaves filled, if its usage tells.
-pub(super) fn context_tokens(usage: &Value, has_server_calls: bool) -> Option<u64> {
+pub(crate) fn context_tokens(reply: &Reply<'_>) -> Option<u64> {
+    let usage = reply.usage();
     let last = match elements(field(usage, "iterations")).iter().rfind(|iteration| is_message(iteration)) {
         Some(last) => last,
         // The top level adds up the rounds of server tools.
-        None if has_server_calls => return None,
+        None if reply.blocks().any(|block| block.kind() == Kind::ServerResult) => return None,
         None => usage,
     };
     if input_tokens(last) == 0 { None } else { Some(all_tokens(last)) }

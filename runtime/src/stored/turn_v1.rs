@@ -1,0 +1,67 @@
+//! Format 1 of a paused turn. It is frozen: users have stored it, so no name, order or meaning here may change.
+
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
+
+#[derive(Serialize)]
+pub(crate) struct PausedTurn {
+    pub(crate) version: Version,
+    pub(crate) calls: Vec<SavedCall>,
+    pub(crate) server_call_pending: bool,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(crate) struct SavedCall {
+    pub(crate) id: String,
+    pub(crate) name: String,
+    pub(crate) toolset: Option<String>,
+    pub(crate) caller: Caller,
+    /// Checked and repaired once the call has been pending, and `null` once it is done.
+    pub(crate) input: Value,
+    pub(crate) state: State,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    Waiting,
+    Pending,
+    Allowed,
+    Denied(String),
+    /// `result` is a `tool_result` block.
+    Done {
+        result: Value,
+        failure: Option<Failure>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Caller {
+    Program,
+    Direct,
+    CodeExecution,
+    Unknown,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Failure {
+    UnknownTool,
+    InvalidInput,
+    Unavailable,
+    Denied,
+    Error,
+    Panic,
+    Timeout,
+    InvalidOutput,
+}
+
+/// The number 1.
+pub(crate) struct Version;
+
+impl Serialize for Version {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_u64(1)
+    }
+}
