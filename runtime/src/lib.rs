@@ -56,6 +56,7 @@
 
 mod content;
 mod conversation;
+mod internal;
 mod runner;
 mod schema;
 pub mod store;

@@ -78,4 +78,9 @@ impl<'a> CallRecord<'a> {
             _ => None,
         }
     }
+
+    /// Whether its result only says that it goes on.
+    pub(crate) fn is_in_background(&self) -> bool {
+        self.result().is_some_and(ToolResult::is_running)
+    }
 }

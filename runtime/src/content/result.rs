@@ -128,11 +128,6 @@ impl ToolResult {
         Self { is_running, ..self }
     }
 
-    /// The same content, as the answer to `call`.
-    pub(crate) fn for_call(self, call: &ToolCall<'_>) -> Self {
-        Self { id: (*call.id).into(), toolset: call.toolset().map(Into::into), ..self }
-    }
-
     pub(crate) fn with_id(self, id: &str) -> Self {
         Self { id: id.into(), ..self }
     }
@@ -223,5 +218,20 @@ impl ToolResult {
         } else if is_blank(&self.text) {
             self.text.clear();
         }
+    }
+}
+
+impl ToolCall<'_> {
+    pub(crate) fn answered(&self, output: Output) -> ToolResult {
+        ToolResult::new(self, output)
+    }
+
+    pub(crate) fn failed(&self, failure: Failure, text: &str) -> ToolResult {
+        ToolResult::failed(self, failure, text.to_owned())
+    }
+
+    /// The same content, as the answer to this call.
+    pub(crate) fn adopt(&self, result: ToolResult) -> ToolResult {
+        ToolResult { id: (*self.id).into(), toolset: self.toolset().map(Into::into), ..result }
     }
 }

@@ -12,10 +12,12 @@ use super::index::Index;
 use super::lane::{FallbackLane, Lane};
 use super::last_run::{End, LastRun};
 use super::measure::Measure;
+use super::paused::{abandon_undecided, has_allowed_call, involves_a_decision};
 use super::trims::Trims;
 use super::validate::last_exchange;
 use super::view::{Options, View};
 use super::working::{Unsaved, Working};
+use crate::internal::PausedTurnExt;
 use crate::turn::PausedTurn;
 use crate::util::file::{about_file, write_atomically};
 use crate::util::json::{MAX_DEPTH, is_deeper_than};
@@ -98,9 +100,9 @@ impl Conversation {
     /// If the API would refuse it: it is blank, say, or a server tool's call is pending and another
     /// run must finish that first. The conversation is then unchanged.
     pub fn push(&mut self, message: Value) -> Result<(), MessageError> {
-        if let Some(mut paused) = self.paused.clone().filter(PausedTurn::has_allowed_call) {
+        if let Some(mut paused) = self.paused.clone().filter(has_allowed_call) {
             self.queue(message)?;
-            paused.abandon_undecided(&last_exchange(&self.messages).1);
+            abandon_undecided(&mut paused, &last_exchange(&self.messages).1);
             self.abandon_calls_but(Some(paused));
             return Ok(());
         }
@@ -145,7 +147,7 @@ impl Conversation {
     pub fn queue(&mut self, message: Value) -> Result<(), MessageError> {
         // Calls that a dropped run had not started must not overtake what the user says now.
         let is_interrupted = self.last_run().end == End::Dropped
-            && self.paused.as_ref().is_some_and(|paused| !paused.involves_a_decision());
+            && self.paused.as_ref().is_some_and(|paused| !involves_a_decision(paused));
         if !self.is_mid_turn() || is_interrupted && self.index().history().open_server_calls().is_empty() {
             return self.push(message);
         }
@@ -352,7 +354,7 @@ impl Conversation {
                 self.paused = paused;
             }
             Change::SetCall { index, record } => {
-                if let Some(slot) = self.paused.as_mut().and_then(|paused| paused.records.get_mut(index)) {
+                if let Some(slot) = self.paused.as_mut().and_then(|paused| paused.records_mut().get_mut(index)) {
                     *slot = record;
                     self.working.note_call(Some(index));
                 }

@@ -13,6 +13,7 @@ use super::lane_format::{load_context, load_fallback, load_guess, save_context, 
 use super::trims::Trims;
 use super::validate::{check_paused, check_queued, check_saved_messages, check_trims};
 use super::working::Working;
+use crate::internal::PausedTurnExt;
 use crate::stored::{added, read, turn, turn_v1, v1, v2};
 use crate::turn::PausedTurn;
 use crate::util::json::quoted;
@@ -23,7 +24,7 @@ impl Serialize for Conversation {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let messages = Cow::Borrowed(self.messages());
         let (container, prefix_hash) = (self.container.clone(), self.lane.prefix_hash.clone());
-        let paused = self.paused.as_ref().map(PausedTurn::to_stored);
+        let paused = self.paused.as_ref().map(PausedTurn::save);
         let (drop_stale_thinking, answered) = (self.lane.drops_stale_thinking, self.answered);
         let measure = self.working.measure.filter(|measure| measure.matters);
         let has_context = *self.lane.trims != Trims::default() || self.lane.guess.is_some() || measure.is_some();
@@ -85,7 +86,7 @@ fn load(stored: read::Conversation) -> Result<Conversation, String> {
     let messages = stored.messages;
     check_saved_messages(&messages).map_err(|error| error.to_string())?;
     let paused =
-        stored.paused.flatten().map(PausedTurn::from_stored).transpose().map_err(|fault| format!("paused.{fault}"))?;
+        stored.paused.flatten().map(PausedTurn::load).transpose().map_err(|fault| format!("paused.{fault}"))?;
     if let Some(paused) = &paused {
         check_paused(paused, &messages)?;
     }

@@ -7,7 +7,9 @@ use serde_json::Value;
 use super::api::Conversation;
 use super::validate::last_exchange;
 use crate::content::{CallRecord, CallState, Nested};
+use crate::internal::PausedTurnExt;
 use crate::toolbox::INTERRUPTED;
+use crate::turn::decidable;
 use crate::wire::anthropic::message::BlockRef;
 
 /// A shorter word is no secret.
@@ -21,7 +23,7 @@ impl Conversation {
     #[inline] // So that only a program with a sub-agent compiles its serde code.
     pub(crate) fn to_nested(&self, id: &str, has_paused: bool) -> Nested {
         let mut waiting = Vec::new();
-        for record in self.paused().iter().flat_map(|paused| paused.decidable()) {
+        for record in self.paused().iter().flat_map(|paused| decidable(paused.records())) {
             if has_paused && record.state.is_waiting() {
                 let call = Arc::new(record.call.with_id(format!("{id}/{}", record.call.id)));
                 waiting.push(CallRecord { call, state: CallState::AwaitingDecision });
@@ -34,7 +36,7 @@ impl Conversation {
     /// The calls that an event has opened and none has closed. Those inside a sub-agent come before it.
     pub(crate) fn open_calls(&self) -> Vec<OpenCall> {
         let mut open = Vec::new();
-        for record in self.paused().iter().flat_map(|paused| &paused.records) {
+        for record in self.paused().iter().flat_map(|paused| paused.records()) {
             if let CallState::Nested(nested) = &record.state {
                 open.extend(open_calls_in(nested, &record.call.id));
             }

@@ -7,6 +7,7 @@ use super::change::Change;
 use super::edit::Rewrite;
 use super::last_run::LastRun;
 use super::nested::follow_edit;
+use super::paused;
 use super::validate::{check_paused, last_exchange};
 use crate::turn::PausedTurn;
 use crate::wire::anthropic::message_error::MessageError;
@@ -23,9 +24,11 @@ impl Conversation {
         let mut paused = self.paused.clone();
         if let Some(paused) = &mut paused {
             let ((old_calls, _), (calls, results)) = (last_exchange(&self.messages), last_exchange(&messages));
-            paused.follow_edit(&old_calls, &calls, &results, &|id, nested| follow_edit(nested, id, &old, &messages));
+            paused::follow_edit(paused, &old_calls, &calls, &results, &|id, nested| {
+                follow_edit(nested, id, &old, &messages)
+            });
         }
-        paused.take_if(|paused| paused.is_over() || check_paused(paused, &messages).is_err());
+        paused.take_if(|paused| paused::is_over(paused) || check_paused(paused, &messages).is_err());
         let has_fallbacks = !self.fallbacks.is_empty();
         self.change_lanes(|lane| {
             lane.follow_edit(&rewrite);

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::trims::Trims;
+use crate::internal::PausedTurnExt;
 use crate::turn::PausedTurn;
 use crate::util::json::quoted;
 use crate::wire::anthropic::check::History;
@@ -55,7 +56,7 @@ pub(super) fn last_exchange(messages: &[Value]) -> (Vec<BlockRef<'_>>, Vec<Block
 /// A paused turn must be the one that the messages end in.
 pub(super) fn check_paused(paused: &PausedTurn, messages: &[Value]) -> Result<(), String> {
     let (calls, results) = last_exchange(messages);
-    for (index, record) in paused.records.iter().enumerate() {
+    for (index, record) in paused.records().iter().enumerate() {
         let saved = &record.call;
         let is_this = |block: &BlockRef<'_>| {
             block.as_call().is_some_and(|call| {
@@ -64,7 +65,7 @@ pub(super) fn check_paused(paused: &PausedTurn, messages: &[Value]) -> Result<()
                     && (call.name == saved.name || record.result().is_some())
             })
         };
-        let fault = if paused.records[..index].iter().any(|earlier| earlier.call.id == saved.id) {
+        let fault = if paused.records()[..index].iter().any(|earlier| earlier.call.id == saved.id) {
             "is listed twice"
         } else if !calls.iter().any(is_this) {
             "is not a call of the last reply in `messages`"
@@ -79,10 +80,10 @@ pub(super) fn check_paused(paused: &PausedTurn, messages: &[Value]) -> Result<()
             quoted(&saved.name)
         ));
     }
-    if paused.records.len() != calls.len() {
+    if paused.records().len() != calls.len() {
         return Err(format!(
             "paused.calls: it lists {} calls, and the last reply has {}",
-            paused.records.len(),
+            paused.records().len(),
             calls.len()
         ));
     }

@@ -20,6 +20,7 @@ use super::settings::Settings;
 use super::sub_agent::into_tool;
 use super::sweep::sweep;
 use crate::conversation::Conversation;
+use crate::internal::TurnExt;
 use crate::store::{Chat, Store, StoreError};
 use crate::tool::Tool;
 use crate::toolbox::{ToolChoice, Toolbox};
@@ -102,7 +103,7 @@ impl<T: Transport> Runner<T> {
         for beta in toolbox.betas() {
             body.add_beta(beta);
         }
-        self.settings.turn.toolbox = toolbox;
+        self.settings.turn.set_toolbox(toolbox);
         self
     }
 
@@ -123,7 +124,7 @@ impl<T: Transport> Runner<T> {
     /// `container` set to `null`, it sends a container's id only while a call waits in it.
     pub fn field(mut self, key: &str, value: impl Into<Value>) -> Self {
         if key == TOOL_CHOICE {
-            self.settings.tool_choice = Some(ToolChoice::from_raw(RawChoice(value.into())));
+            self.settings.tool_choice = Some(RawChoice(value.into()).into_choice());
         } else {
             self.settings.body_mut().set(key, value.into());
         }
@@ -281,7 +282,7 @@ impl<T: Transport> Runner<T> {
     /// `hide_error_details`. The withheld tools are those that a [view](Toolbox::without) hides or that are
     /// [disabled](Self::disable), and `disable` then takes the name of a sub-agent's tool too.
     pub fn extend_to_sub_agents(mut self, extend: bool) -> Self {
-        self.settings.turn.scope.reaches_sub_agents = extend;
+        self.settings.turn.set_reaches_sub_agents(extend);
         self
     }
 

@@ -11,6 +11,7 @@ use super::target::{Target, USUAL_WINDOW};
 use super::tool_history;
 use crate::content::Citations;
 use crate::conversation::{Before, Conversation, Lane, Measure, Options, Window};
+use crate::internal::TurnExt;
 use crate::window::{Draft, Limits, Trim, TrimKind};
 use crate::wire::anthropic::feature::{Feature, Features};
 use crate::wire::anthropic::prefix::first_release_hashes;
@@ -77,7 +78,7 @@ impl<'a> Attempt<'a> {
         let mut attempt = Self {
             settings,
             target,
-            draft: Draft::new(conversation.transcript(), view, target.preamble.size, settings.turn.toolbox.clone()),
+            draft: Draft::new(conversation.transcript(), view, target.preamble.size, settings.turn.toolbox().clone()),
             known,
             facts: Vec::new(),
             probation,
@@ -110,7 +111,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn follow_toolbox(&mut self, transcript: &[Value]) {
-        let toolbox = &self.settings.turn.toolbox;
+        let toolbox = self.settings.turn.toolbox();
         // In the middle of a turn that a server tool has paused, neither `tools` nor a message may change them.
         let must_wait = self.has_open_server_call || self.draft.ends_in_reply();
         if !self.wants_tool_changes() || must_wait && self.draft.view.trims().tools.is_some() {
@@ -123,7 +124,7 @@ impl<'a> Attempt<'a> {
     }
 
     fn end_tool_history(&mut self) {
-        if tool_history::end(&mut self.draft, &self.settings.turn.toolbox, &self.target.body) {
+        if tool_history::end(&mut self.draft, self.settings.turn.toolbox(), &self.target.body) {
             self.has_prefix_changed = true;
             self.drops_stale_thinking |= self.has_thinking;
         }
@@ -137,7 +138,7 @@ impl<'a> Attempt<'a> {
 
     /// The request's `tools`, before what the model lacks is left out.
     pub(super) fn tools(&self) -> &[Value] {
-        self.draft.view.trims().tools.as_ref().map_or(self.settings.turn.toolbox.definitions(), |tools| &tools.first)
+        self.draft.view.trims().tools.as_ref().map_or(self.settings.turn.toolbox().definitions(), |tools| &tools.first)
     }
 
     pub(super) fn lacks(&self, feature: Feature) -> bool {
@@ -239,7 +240,7 @@ impl<'a> Attempt<'a> {
         let size = Size { tokens: self.limits().predict(self.draft.size()), ..self.draft.size() };
         let lane = Lane {
             guess: self.probation.accept(target.model(), &trims, size, self.container.is_some()),
-            prefix_hash: Some(target.preamble.prefix_hash(&target.body, &settings.turn.toolbox, &trims, conversation)),
+            prefix_hash: Some(target.preamble.prefix_hash(&target.body, settings.turn.toolbox(), &trims, conversation)),
             drops_stale_thinking: self.drops_stale_thinking,
             trims,
         };
@@ -284,7 +285,7 @@ fn options(
 }
 
 fn has_prefix_changed(settings: &Settings, target: &Target, lane: &Lane, conversation: &mut Conversation) -> bool {
-    let toolbox = &settings.turn.toolbox;
+    let toolbox = settings.turn.toolbox();
     let hash = target.preamble.prefix_hash(&target.body, toolbox, &lane.trims, conversation);
     let Some(earlier) = lane.prefix_hash.as_ref().filter(|earlier| **earlier != hash) else { return false };
     !first_release_hashes(toolbox.definitions(), target.body.system())

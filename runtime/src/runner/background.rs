@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::conversation::{Change, Conversation};
+use crate::internal::PausedTurnExt;
 use crate::turn::Jobs;
 use crate::util::sort::sorted_set;
 use crate::wire::anthropic::message::{BlockRef, MessageRef};
@@ -24,7 +25,7 @@ pub(super) fn deliver(jobs: &Jobs, conversation: &mut Conversation) -> Vec<(Stri
         let mut blocks = conversation.messages().iter().rev().flat_map(|message| MessageRef(message).blocks());
         let name = blocks.find(|block| block.id() == Some(&id)).and_then(|call| call.name()).unwrap_or_default();
         let call = ToolCall::from_program(&id, name, &Value::Null);
-        results.push((name.to_owned(), ToolResult::failed(&call, Failure::Unavailable, ABANDONED.into())));
+        results.push((name.to_owned(), call.failed(Failure::Unavailable, ABANDONED)));
     }
     results.extend(jobs.take_finished().into_iter().map(|(call, result)| (call.name.to_string(), result)));
 
@@ -52,7 +53,7 @@ fn add(conversation: &mut Conversation, result: &ToolResult) {
         return conversation.apply(Change::AddResult(write_final_result(result)));
     };
     conversation.apply(Change::SetResult { index, block: write_result(result) });
-    let records = conversation.paused().map_or(&[][..], |paused| &paused.records);
+    let records = conversation.paused().map_or(&[][..], |paused| paused.records());
     if let Some(index) = records.iter().position(|record| record.call.id == result.id()) {
         let record = CallRecord { call: records[index].call.clone(), state: CallState::Done(result.clone()) };
         conversation.apply(Change::SetCall { index, record });

@@ -10,11 +10,12 @@ use super::event::Event;
 use super::outcome::{RunError, Stop};
 use super::repeats::{add_note, count_failures};
 use super::saver::{Saver, Saving};
-use crate::content::{CallRecord, CallState, Failure, ToolResult};
+use crate::content::{CallRecord, CallState, Failure};
 use crate::conversation::{Change, Conversation, End, LastRun, open_calls_in};
+use crate::internal::{PausedTurnExt, ToolboxExt, TurnExt};
 use crate::tool::Link;
 use crate::toolbox::INTERRUPTED;
-use crate::turn::{Driver, Jobs, PausedTurn, not_run};
+use crate::turn::{Driver, Jobs, PausedTurn};
 use crate::util::guard::BoxFuture;
 use crate::util::sort::sorted_set;
 use crate::wire::anthropic::results::write_result;
@@ -255,9 +256,10 @@ impl<'a> Calls<'a> {
     }
 
     fn report(&self, index: usize) {
-        let (CallRecord { call, state }, scope) = (&self.driver.records()[index], self.saver.scope);
-        match state {
-            CallState::Done(result) if result.is_running() => {
+        let (record, scope) = (&self.driver.records()[index], self.saver.scope);
+        let call = &record.call;
+        match &record.state {
+            CallState::Done(_) if record.is_in_background() => {
                 scope.emit(Event::Background { id: &call.id, name: &call.name })
             }
             CallState::Done(result) => scope.emit_result(&call.name, result),
@@ -279,11 +281,10 @@ impl<'a> Calls<'a> {
         let mut calls = self.conversation.unreported().to_vec();
         for index in std::mem::take(&mut self.unreported) {
             let record = &self.driver.records()[index];
-            match record.result() {
-                Some(result) if !result.is_running() => {
-                    calls.push((record.call.id.to_string(), record.call.name.to_string()))
-                }
-                _ => self.report(index),
+            if record.result().is_some() && !record.is_in_background() {
+                calls.push((record.call.id.to_string(), record.call.name.to_string()));
+            } else {
+                self.report(index);
             }
         }
         self.conversation.apply(Change::SetUnreported(calls));
@@ -318,28 +319,25 @@ impl<'a> Calls<'a> {
                 (CallState::Running, Some(nested)) => CallState::Nested(Box::new(nested)),
                 (CallState::Done(_), _) => state.clone(),
                 _ if can_go_on(index) => state.clone(),
-                _ => CallState::Done(ToolResult::failed(call, Failure::Unavailable, INTERRUPTED.into())),
+                _ => CallState::Done(call.failed(Failure::Unavailable, INTERRUPTED)),
             };
             CallRecord { call: call.clone(), state }
         };
         if !(0..records.len()).rev().any(can_go_on) {
             self.conversation.apply(Change::SetPaused(None));
         } else if self.conversation.paused().is_none() {
-            let paused = PausedTurn::new((0..records.len()).map(standing).collect(), driver.has_pending_server_call());
+            let paused =
+                PausedTurn::from_records((0..records.len()).map(standing).collect(), driver.has_pending_server_call());
             self.conversation.apply(Change::SetPaused(Some(paused)));
         }
-        let settings = &self.saver.settings.turn.toolbox.dispatcher().settings;
+        let toolbox = self.saver.settings.turn.toolbox();
         self.unwritten.extend(starting);
         for index in sorted_set(std::mem::take(&mut self.unwritten)) {
             let record = standing(index);
-            let block = record.result().map(write_result).unwrap_or_else(|| {
-                // The hooks have not seen what a sub-agent has found, so it stands here only if there are none.
-                let mut result = not_run(&record, settings.after.is_empty());
-                if matches!(record.state, CallState::Nested(_)) {
-                    result.cap(settings.max_result_bytes);
-                }
-                write_result(&result)
-            });
+            let block = match record.result() {
+                Some(result) => write_result(result),
+                None => write_result(&toolbox.placeholder(&record)),
+            };
             self.conversation.apply(Change::SetResult { index, block });
             self.conversation.apply(Change::SetCall { index, record });
         }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::content::{CallState, Output, ToolCall, ToolResult};
+use crate::content::{CallState, Output, ToolCall};
+use crate::internal::not_pending;
 use crate::toolbox::Decision;
 use crate::turn::{NotPending, state_after};
 use crate::util::cancel::Cancel;
@@ -175,7 +176,7 @@ impl Control {
     fn settle(&self, id: &str, verdict: Verdict) -> Result<(), NotPending> {
         self.change(|state| {
             if self.is_cancelled() || !state.waiting.contains(id) {
-                return Err(NotPending(id.to_owned()));
+                return Err(not_pending(id));
             }
             if !matches!(verdict, Verdict::Decision(Decision::Later)) {
                 state.waiting.remove(id);
@@ -203,7 +204,7 @@ impl Verdict {
     pub(super) fn state_of(&self, call: &ToolCall<'_>) -> CallState {
         match self.clone() {
             Self::Decision(decision) => state_after(decision),
-            Self::Answer(output) => CallState::Answered(ToolResult::new(call, output)),
+            Self::Answer(output) => CallState::Answered(call.answered(output)),
         }
     }
 }

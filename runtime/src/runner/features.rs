@@ -1,9 +1,11 @@
 //! Which features a request has.
 
 use super::attempt::Attempt;
+use crate::internal::TurnExt;
 use crate::window::Means;
 use crate::wire::anthropic::definitions::MAX_BREAKPOINTS;
 use crate::wire::anthropic::feature::Feature;
+use crate::wire::anthropic::tool_choice::RawChoice;
 
 /// Those that the runner adds by itself.
 pub(super) const OWN_FEATURES: [Feature; 6] = [
@@ -34,12 +36,15 @@ impl Attempt<'_> {
             }
             Feature::ForcedToolChoice => {
                 self.is_at_start_of_turn
-                    && self.settings.tool_choice.as_ref().is_some_and(|choice| choice.to_raw().is_forced())
+                    && self.settings.tool_choice.as_ref().is_some_and(|choice| RawChoice::of(choice).is_forced())
             }
             Feature::AdaptiveThinking | Feature::ManualThinking => self.target.body.thinking_feature() == Some(feature),
             Feature::Effort => self.target.body.has_effort(),
             _ => feature.tool_key().is_some_and(|key| {
-                self.tools().iter().chain(self.settings.turn.toolbox.definitions()).any(|tool| tool.get(key).is_some())
+                self.tools()
+                    .iter()
+                    .chain(self.settings.turn.toolbox().definitions())
+                    .any(|tool| tool.get(key).is_some())
             }),
         };
         is_needed && self.may_use(feature)

@@ -2,7 +2,7 @@
 
 use crate::content::{CacheTtl, Citations};
 use crate::conversation::{Conversation, Trims};
-use crate::schema::StrictCost;
+use crate::internal::ToolboxExt;
 use crate::toolbox::Toolbox;
 use crate::util::hash::Fnv;
 use crate::wire::anthropic::body::Body;
@@ -37,7 +37,9 @@ impl Preamble {
             size: body.size(tools),
             breakpoints: breakpoints.len(),
             citations,
-            fault: check_breakpoints(&breakpoints).and_then(|()| check_output_format(body, toolbox)).err(),
+            fault: check_breakpoints(&breakpoints)
+                .and_then(|()| body.output_schema().map_or(Ok(()), |schema| toolbox.check_output_schema(schema)))
+                .err(),
             has_background_tools: toolbox.has_background_tools(),
             hash: prefix_hash(tools, body.system()),
         }
@@ -84,18 +86,4 @@ fn check_breakpoints(breakpoints: &[CacheTtl]) -> Result<(), String> {
             .into());
     }
     Ok(())
-}
-
-fn check_output_format(body: &Body, toolbox: &Toolbox) -> Result<(), String> {
-    let Some(cost) = body.output_schema().map(StrictCost::of) else { return Ok(()) };
-    let room = toolbox.strict_room();
-    let limits =
-        [("optional", cost.optional_parameters, room.optional_parameters), ("union", cost.unions, room.unions)];
-    match limits.into_iter().find(|(_, count, room)| count > room) {
-        Some((kind, count, room)) => Err(format!(
-            "`output_config.format` has {count} {kind} parameters, and the limit that it shares with strict tools \
-             leaves {room}; use fewer or, if the limit has moved, set `max_{kind}_parameters` on the toolbox"
-        )),
-        None => Ok(()),
-    }
 }

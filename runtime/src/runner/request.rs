@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::attempt::Attempt;
+use crate::internal::{ToolboxExt, TurnExt};
 use crate::toolbox::Toolbox;
 use crate::window::{COMPACTION_INSTRUCTION, SUMMARY_INSTRUCTION};
 use crate::wire::anthropic::async_tools::{WAIT_TOOL, wait_entry};
@@ -11,7 +12,7 @@ use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::message::{MessageRef, Role, message};
 use crate::wire::anthropic::size::Size;
 use crate::wire::anthropic::tool_changes::INLINE_TOOLS_BETA;
-use crate::wire::anthropic::tool_choice::is_manual_thinking;
+use crate::wire::anthropic::tool_choice::{RawChoice, is_manual_thinking};
 
 /// A summary gets at least this, however short the program keeps its replies.
 const SUMMARY_TOKENS: u64 = 4096;
@@ -31,7 +32,7 @@ pub(super) fn build(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Bo
 }
 
 fn build_without_edits(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) -> Body {
-    let toolbox = &attempt.settings.turn.toolbox;
+    let toolbox = attempt.settings.turn.toolbox();
     let mut body = attempt.target.body.clone();
     // Manual thinking cannot begin in the middle of a turn, as it would after a change of model.
     let has_fallbacks = attempt.settings.targets().len() > 1;
@@ -111,7 +112,7 @@ fn tools(body: &mut Body, attempt: &Attempt<'_>) {
             body.remove_from_tools(key);
         }
     }
-    if attempt.uses(Feature::AsyncTools) && !attempt.settings.turn.toolbox.dispatcher().tools.has_name(WAIT_TOOL) {
+    if attempt.uses(Feature::AsyncTools) && !attempt.settings.turn.toolbox().has_name(WAIT_TOOL) {
         body.add_tool(wait_entry());
     }
     if attempt.uses(Feature::ToolChanges) {
@@ -121,9 +122,9 @@ fn tools(body: &mut Body, attempt: &Attempt<'_>) {
 
 fn tool_choice(body: &mut Body, attempt: &Attempt<'_>) {
     if let Some(choice) = &attempt.settings.tool_choice
-        && !attempt.settings.turn.toolbox.definitions().is_empty()
+        && !attempt.settings.turn.toolbox().definitions().is_empty()
     {
-        let mut choice = choice.to_raw();
+        let mut choice = RawChoice::of(choice);
         // Once the first call is made, a forced choice would never let the model finish.
         if !attempt.is_at_start_of_turn || attempt.fallback_lacks(Feature::ForcedToolChoice) {
             choice.relax();
@@ -152,7 +153,7 @@ fn context_management(body: &mut Body, attempt: &Attempt<'_>, keep: Option<usize
     if attempt.uses(Feature::Clearing)
         && let Some(keep) = keep
     {
-        body.ask_to_clear(keep, &attempt.settings.turn.toolbox.tools_that_keep_results());
+        body.ask_to_clear(keep, &attempt.settings.turn.toolbox().tools_that_keep_results());
     }
     if attempt.uses(Feature::Compaction) {
         if attempt.asks_to_compact {

@@ -19,6 +19,7 @@ use super::settings::Settings;
 use super::target::Target;
 use crate::content::{Failure, ToolCall};
 use crate::conversation::{Change, Conversation, End, LastRun};
+use crate::internal::TurnExt;
 use crate::store::Journal;
 use crate::transport::{ErrorCause, Transport, TransportError, TransportErrorKind};
 use crate::turn::{Driver, Jobs, Turn};
@@ -268,7 +269,7 @@ impl<'a, T: Transport> Run<'a, T> {
         }
         self.take_from_control();
         if let Some(paused) = self.conversation.paused() {
-            settings.turn.check_allowed_calls(paused).map_err(RunError::Turn)?;
+            settings.turn.check_resume(paused).map_err(RunError::Turn)?;
         }
         self.report_abandoned_calls().await?;
         let end = if self.conversation.is_cut_off() { End::Continuing } else { End::None };
@@ -333,7 +334,7 @@ impl<'a, T: Transport> Run<'a, T> {
         if let Some(decisions) = &self.scope.decisions {
             paused.pending().for_each(|call| decisions.set_waiting(call.id(), true));
         }
-        let driver = self.turn.clone().drive_paused(paused).asking_again(self.settings.asks_again);
+        let driver = self.turn.clone().resuming_driver(paused).asking_again(self.settings.asks_again);
         let has_wait_tool = self.may_offer_wait_tool();
         self.answer_calls(driver, has_wait_tool).await
     }
@@ -441,7 +442,7 @@ impl<'a, T: Transport> Run<'a, T> {
                 self.keep(mended.message, None);
                 self.conversation.apply(Change::Append { message: unanswered(&mended.calls), ends_turn: false });
                 let has_pending_server_call = reply.has_pending_server_call(&mended.calls);
-                let driver = self.turn.clone().drive(mended.calls, has_pending_server_call);
+                let driver = self.turn.clone().driver(mended.calls, has_pending_server_call);
                 return self.answer_calls(driver, has_wait_tool).await;
             }
             Action::Continue => {
@@ -520,7 +521,7 @@ impl<'a, T: Transport> Run<'a, T> {
     fn keep(&mut self, message: Option<Value>, stop: Option<&Stop>) {
         let Some(message) = message else { return };
         let is_cut_off = matches!(stop, Some(Stop::MaxTokens | Stop::ContextWindowExceeded));
-        self.target().add_reply(&self.turn.toolbox, self.conversation, message, stop.is_some() && !is_cut_off);
+        self.target().add_reply(self.turn.toolbox(), self.conversation, message, stop.is_some() && !is_cut_off);
         if is_cut_off {
             self.conversation.apply(Change::NoteCutOff);
         }

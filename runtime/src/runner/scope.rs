@@ -11,6 +11,7 @@ use super::settings::{EventHook, RequestHook, Settings};
 use super::steering::Decisions;
 use crate::content::{Failure, ToolCall, ToolResult};
 use crate::conversation::Conversation;
+use crate::internal::TurnExt;
 use crate::store::{Journal, LeaseCheck};
 use crate::tool::Link;
 use crate::toolbox::{HoldsLease, RunLimits, Toolbox};
@@ -71,10 +72,9 @@ impl RunScope {
         let own = Ledger { budget: settings.token_budget, spent: AtomicU64::new(0), unsettled: Mutex::default() };
         let mut ledgers = vec![Arc::new(own)];
         ledgers.extend(parent.iter().flat_map(|parent| parent.ledgers.iter().cloned()));
-        let Turn { toolbox, scope } = &settings.turn;
-        let extension = scope.reaches_sub_agents.then(|| Extension {
-            toolbox: toolbox.clone(),
-            withheld: [toolbox.withheld(), &scope.disabled, &settings.withheld_above].concat(),
+        let extension = settings.turn.withheld_from_sub_agents().map(|own| Extension {
+            toolbox: settings.turn.toolbox().clone(),
+            withheld: [own, settings.withheld_above.clone()].concat(),
             before_request: settings.before_request.clone(),
         });
         let decisions = match (&settings.control, parent, &origin.link) {
@@ -120,7 +120,7 @@ impl RunScope {
             let above = self.ledgers[1..].to_vec();
             let is_over_budget = Box::new(move || above.iter().any(|ledger| ledger.is_spent()));
             let grace = self.grace.unwrap_or(settings.cancel_grace);
-            turn.scope.limits = Some(Arc::new(RunLimits { cancel: self.cancel.clone(), grace, is_over_budget }));
+            turn.set_limits(RunLimits { cancel: self.cancel.clone(), grace, is_over_budget });
         }
         turn
     }
@@ -209,7 +209,7 @@ impl Ledger {
 /// For the event that closes a call which the transcript has no result for.
 pub(super) fn without_result(id: &str) -> ToolResult {
     let call = ToolCall::from_program(id, "", &serde_json::Value::Null);
-    ToolResult::failed(&call, Failure::Unavailable, "This call was abandoned before it gave a result.".into())
+    call.failed(Failure::Unavailable, "This call was abandoned before it gave a result.")
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

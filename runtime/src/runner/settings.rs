@@ -13,6 +13,7 @@ use super::outcome::RunError;
 use super::preamble::Preamble;
 use super::target::{AsFallback, Target, USUAL_WINDOW};
 use crate::conversation::Conversation;
+use crate::internal::{ToolboxExt, TurnExt};
 use crate::toolbox::ToolChoice;
 use crate::transport::{BoxTransport, Transport};
 use crate::turn::Turn;
@@ -152,7 +153,7 @@ impl Settings {
                 body: self.body.clone(),
                 window: self.context_window.or(profile.context_window()),
                 profile,
-                preamble: Preamble::new(&self.body, &self.turn.toolbox),
+                preamble: Preamble::new(&self.body, self.turn.toolbox()),
                 memory: self.memory.clone(),
                 caches_by_default: self.caches_by_default,
                 fallback: None,
@@ -186,7 +187,7 @@ impl Settings {
             count => format!("{model} ({})", count + 1),
         };
         Target {
-            preamble: Preamble::new(&body, &self.turn.toolbox),
+            preamble: Preamble::new(&body, self.turn.toolbox()),
             body,
             profile,
             window,
@@ -205,16 +206,12 @@ impl Settings {
             return Err(RunError::InvalidSettings(fault.clone()));
         }
         if let Some(choice) = &self.tool_choice {
-            choice
-                .check_with(
-                    self.targets()[0].profile.has(Feature::ForcedToolChoice),
-                    &self.turn.toolbox,
-                    self.body.model(),
-                    Some(self.body.thinking()),
-                )
-                .map_err(RunError::ToolChoice)?;
+            let takes_forcing = self.targets()[0].profile.has(Feature::ForcedToolChoice);
+            let checked =
+                self.turn.toolbox().check_choice(choice, self.body.model(), takes_forcing, self.body.thinking());
+            checked.map_err(RunError::ToolChoice)?;
         }
-        self.turn.check_disabled().map_err(RunError::Turn)
+        self.turn.check().map_err(RunError::Turn)
     }
 
     pub(super) fn emit(&self, event: Event<'_>) {

@@ -4,7 +4,8 @@ use super::background::{deliver, leave_unreported};
 use super::control::{Control, Verdict};
 use super::outcome::{RunError, Stop};
 use super::run::{Ended, Run};
-use crate::conversation::{Change, End, LastRun};
+use crate::conversation::{Change, End, LastRun, has_decided_call};
+use crate::internal::PausedTurnExt;
 use crate::turn::Jobs;
 
 /// Where decisions on a run's calls come from: its own control, or that of a run above it.
@@ -61,13 +62,13 @@ impl<T> Run<'_, T> {
         decisions.apply(|id, verdict| {
             self.conversation
                 .paused_mut()
-                .is_some_and(|paused| paused.settle(id, |call| verdict.state_of(call)).is_ok())
+                .is_some_and(|paused| paused.set_state(id, |call| verdict.state_of(call)).is_ok())
         })
     }
 
     /// Whether what has come through the control gives a run that would end like this something to do.
     pub(super) fn can_go_on_after(&self, ended: &Ended) -> bool {
-        let is_decided = || self.conversation.paused().is_some_and(|paused| paused.has_decided_call());
+        let is_decided = || self.conversation.paused().is_some_and(has_decided_call);
         match ended {
             Ok(Some(Stop::Finished | Stop::EndedByTool { .. })) | Err(RunError::NothingToAnswer) => true,
             Ok(Some(Stop::AwaitingApproval)) => is_decided(),

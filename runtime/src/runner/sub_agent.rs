@@ -12,10 +12,10 @@ use super::settings::Settings;
 use super::sweep::ending_result;
 use crate::content::{CallState, Nested};
 use crate::conversation::Conversation;
-use crate::tool::{Agent, Call, Link, Mark, Start, Tool};
+use crate::internal::{PausedTurnExt, TurnExt, as_sub_agent, inherit_context, inherit_rules, result_with_id};
+use crate::tool::{Call, Link, Start, Tool};
 use crate::transport::Transport;
 use crate::util::error::BoxError;
-use crate::wire::anthropic::definitions::EntryRef;
 
 #[track_caller]
 pub(super) fn into_tool<T: Transport + 'static>(
@@ -31,36 +31,10 @@ pub(super) fn into_tool<T: Transport + 'static>(
         "description": "What to do, with all that it needs to know. It sees nothing else of this conversation.",
     });
     let schema = json!({ "type": "object", "properties": { "task": task }, "required": ["task"] });
-    let (toolbox, agent) = (settings.turn.toolbox.clone(), describe(&settings));
-    let mut tool =
+    let (turn, system) = (settings.turn.clone(), settings.body().system().clone());
+    let tool =
         Tool::new(name, description, schema, move |input, call| run(transport.clone(), settings.clone(), input, call));
-    // What its tools read can reach the parent, and the parent's task can reach what they send.
-    for mark in [Mark::UntrustedOutput, Mark::PrivateData, Mark::SendsOut] {
-        *mark.flag(&mut tool.flags) = toolbox.has_mark(mark);
-    }
-    tool.agent = Some(Arc::new(agent));
-    tool
-}
-
-fn describe(settings: &Settings) -> Agent {
-    let toolbox = &settings.turn.toolbox;
-    let mut agent = Agent {
-        context: Vec::new(),
-        tool_names: toolbox.definitions().iter().map(|entry| EntryRef(entry).name_in_toolbox().to_owned()).collect(),
-        may_pause: false,
-        lock: toolbox.lock_of_agent(settings.body().system()),
-    };
-    for entry in toolbox.dispatcher().tools.iter().flat_map(|entry| entry.runnable()) {
-        agent.context.extend(entry.context.iter().map(|wanted| (entry.name().to_owned(), *wanted)));
-        agent.may_pause |= entry.needs_review();
-        if let Some(inner) = &entry.tool.agent {
-            agent.context.extend_from_slice(&inner.context);
-            agent.tool_names.extend_from_slice(&inner.tool_names);
-            agent.may_pause |= inner.may_pause;
-        }
-    }
-    agent.context.retain(|(_, wanted)| !(wanted.is_in)(&settings.turn.scope.context));
-    agent
+    as_sub_agent(tool, &turn, system)
 }
 
 async fn run<T: Transport>(
@@ -71,7 +45,7 @@ async fn run<T: Transport>(
 ) -> Result<String, BoxError> {
     let task = input["task"].as_str().unwrap_or_default();
     let parent = call.context::<Arc<RunScope>>().cloned();
-    settings.turn.scope.context.inherit_except::<Arc<Link>>(&call.context);
+    inherit_context(&mut settings.turn, &call);
     if let Some(parent) = &parent {
         if let Some(extension) = &parent.extension {
             extend(&mut settings, extension)?;
@@ -91,7 +65,7 @@ async fn run<T: Transport>(
         conversation.push_user(task)?;
     }
     if conversation.paused().is_none()
-        && let Some(text) = ending_result(&settings.turn.toolbox, &conversation)
+        && let Some(text) = ending_result(settings.turn.toolbox(), &conversation)
     {
         this_try.has_answered = true;
         return Ok(text);
@@ -137,12 +111,7 @@ impl Drop for Try<'_> {
 }
 
 fn extend(settings: &mut Settings, extension: &Extension) -> Result<(), BoxError> {
-    let (toolbox, is_withheld) =
-        (&settings.turn.toolbox, |name: &&str| extension.withheld.iter().any(|withheld| withheld == name));
-    let hidden = toolbox.definitions().iter().map(|entry| EntryRef(entry).name_in_toolbox()).filter(is_withheld);
-    settings.turn.toolbox = toolbox.without(hidden)?.with_hooks_of(&extension.toolbox);
-    settings.turn.scope.disabled.retain(|name| !extension.withheld.contains(name));
-    settings.turn.scope.reaches_sub_agents = true;
+    inherit_rules(&mut settings.turn, &extension.toolbox, &extension.withheld)?;
     settings.withheld_above.clone_from(&extension.withheld);
     settings.before_request.extend_from_slice(&extension.before_request);
     settings.reset_targets();
@@ -165,7 +134,7 @@ fn forward_events(settings: &mut Settings, parent: Arc<RunScope>, call_id: Strin
                 parent.open_inner_call(&full(id), name);
                 parent.emit(Event::Call { id: &full(id), name, input });
             }
-            Event::Result { name, result } => parent.emit_result(name, &result.clone().with_id(&full(result.id()))),
+            Event::Result { name, result } => parent.emit_result(name, &result_with_id(result, &full(result.id()))),
             Event::Progress { id, name, done, total, message } => {
                 parent.emit(Event::Progress { id: &full(id), name, done, total, message })
             }
@@ -194,8 +163,8 @@ fn resumed(nested: &Nested, id: &str) -> Result<Conversation, BoxError> {
     for record in &nested.waiting {
         let inner = record.call.id.get(id.len() + 1..).unwrap_or_default();
         let paused = conversation.paused_mut().ok_or("its saved conversation has no call that waits")?;
-        paused.settle(inner, |call| match record.state.clone() {
-            CallState::Answered(result) => CallState::Answered(result.for_call(call)),
+        paused.set_state(inner, |call| match record.state.clone() {
+            CallState::Answered(result) => CallState::Answered(call.adopt(result)),
             state => state,
         })?;
     }

@@ -4,9 +4,10 @@ use super::control::Control;
 use super::outcome::RunError;
 use super::settings::Settings;
 use crate::conversation::{Change, Conversation, End, LastRun};
+use crate::internal::{ToolboxExt, TurnExt};
 use crate::store::{Chat, Query, Status, Store, StoreError};
 use crate::toolbox::Toolbox;
-use crate::wire::anthropic::message::{Kind, MessageRef};
+use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef};
 use crate::wire::anthropic::results::result_text;
 use crate::wire::anthropic::transcript::last_turn_start;
 
@@ -38,7 +39,7 @@ pub(super) async fn sweep<R, F: Future<Output = Result<R, RunError>>>(
                     continue;
                 }
             };
-            let is_due = count_try(&settings.turn.toolbox, chat.conversation_mut(), max_tries);
+            let is_due = count_try(settings.turn.toolbox(), chat.conversation_mut(), max_tries);
             // The try is saved first, so that a chat which kills its worker is given up too.
             let ended = match chat.save().await {
                 Ok(()) if is_due => resume(chat).await,
@@ -89,8 +90,7 @@ pub(super) fn ending_result(toolbox: &Toolbox, conversation: &Conversation) -> O
     let reply = MessageRef(before.last()?);
     for result in after.iter().flat_map(|message| MessageRef(message).blocks()) {
         let call = reply.blocks().find(|block| block.kind() == Kind::Call && block.id() == result.answers());
-        let entry = call.and_then(|call| toolbox.dispatcher().tools.for_call(&call.as_call()?));
-        if !result.is_error() && entry.is_some_and(|entry| entry.tool.flags.ends_run) {
+        if !result.is_error() && call.and_then(BlockRef::as_call).is_some_and(|call| toolbox.ends_run(&call)) {
             return Some(result_text(result));
         }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::conversation::ToolHistory;
+use crate::internal::ToolboxExt;
 use crate::toolbox::Toolbox;
 use crate::window::Draft;
 use crate::wire::anthropic::body::Body;
@@ -25,7 +26,9 @@ pub(super) fn follow(draft: &mut Draft, toolbox: &Toolbox, body: &Body, transcri
     let summarized = draft.view.trims().summary.as_ref().map_or(0, |summary| summary.end + 1);
     tools.changes.split_off(&last_turn_start(transcript).max(summarized));
     let wanted = toolbox.definitions();
-    let blocks = changes_to(&tools.first, tools.changes.values().flatten(), wanted, toolbox.strict_limits());
+    let blocks = changes_to(&tools.first, tools.changes.values().flatten(), wanted, &|defined| {
+        toolbox.fits_strict_limits(defined)
+    });
     let Some(blocks) = blocks.filter(|_| body.breakpoints(&tools.first) == body.breakpoints(wanted)) else {
         return false;
     };

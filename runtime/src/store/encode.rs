@@ -13,9 +13,10 @@ use super::listing::Status;
 use crate::conversation::{
     Conversation, FallbackLane, Lane, LastRun, Trims, Unsaved, save_context, save_fallbacks, save_guess,
 };
+use crate::internal::PausedTurnExt;
 use crate::stored::parts::{self, State};
 use crate::stored::{turn_v1, v2};
-use crate::turn::PausedTurn;
+use crate::turn::{PausedTurn, save_call, save_extra};
 use crate::wire::anthropic::message::{Kind, MessageRef};
 use crate::wire::anthropic::rewrite::with_content;
 use crate::wire::anthropic::transcript::last_turn_start;
@@ -123,7 +124,9 @@ impl Encoder {
     }
 
     fn diff_calls(&mut self, paused: Option<&PausedTurn>, changed: Option<Vec<usize>>, difference: &mut Difference) {
-        let part = |index: usize| Some((format!("{}{index}", parts::CALL), call_part(paused?.stored_call(index)?)));
+        let part = |index: usize| {
+            Some((format!("{}{index}", parts::CALL), call_part(save_call(paused?.records().get(index)?))))
+        };
         let Some(changed) = changed else {
             return diff(&mut self.call_parts, (0..).map_while(part).collect(), difference);
         };
@@ -242,10 +245,10 @@ fn other_parts(conversation: &Conversation) -> Parts {
         container: conversation.container().map(str::to_owned),
         prefix_hash: conversation.lane().prefix_hash.clone(),
         drop_stale_thinking: conversation.lane().drops_stale_thinking,
-        server_call_pending: paused.is_some_and(|paused| paused.has_pending_server_call),
+        server_call_pending: paused.is_some_and(PausedTurn::has_pending_server_call),
     };
     let mut all = Parts::from([(parts::STATE.into(), json(&state))]);
-    let extras = paused.map(PausedTurn::stored_extras).unwrap_or_default();
+    let extras: Vec<_> = paused.iter().flat_map(|paused| paused.records()).filter_map(save_extra).collect();
     if !extras.is_empty() {
         all.insert(parts::EXTRAS.into(), json(&extras));
     }

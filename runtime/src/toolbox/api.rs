@@ -11,11 +11,9 @@ use super::advice::{Advice, AdviceKind, advise};
 use super::build::{BuildError, Config, ToolboxInner, assemble, view};
 use super::dispatch::{Dispatcher, Next, Scope};
 use super::entry::{Entry, ToolInfo};
-use super::lock::{LockError, check_lock, lock_of};
+use super::lock::{LockError, check_lock};
 use super::settings::{Decision, both_approvals};
 use crate::content::{CacheTtl, CallState, Citations, ToolCall, ToolResult, ToolSearch};
-use crate::schema::{StrictCost, StrictLimits};
-use crate::stored::lock::SYSTEM;
 use crate::tool::{Call, Mark, Tools};
 use crate::wire::anthropic::definitions::tool_search_entry;
 use crate::wire::anthropic::mcp_server::McpServer;
@@ -56,7 +54,7 @@ use crate::wire::anthropic::mcp_server::McpServer;
 /// # Ok::<(), toolwright::BoxError>(()) }).unwrap();
 /// ```
 #[derive(Clone)]
-pub struct Toolbox(Arc<ToolboxInner>);
+pub struct Toolbox(pub(crate) Arc<ToolboxInner>);
 
 impl Toolbox {
     /// A toolbox of just these tools, with the default settings.
@@ -163,50 +161,6 @@ impl Toolbox {
     #[inline]
     pub(crate) fn dispatcher(&self) -> &Dispatcher {
         &self.0.dispatcher
-    }
-
-    pub(crate) fn strict_room(&self) -> StrictCost {
-        self.0.strict_room
-    }
-
-    pub(crate) fn strict_limits(&self) -> StrictLimits {
-        self.0.strict_limits
-    }
-
-    pub(crate) fn withheld(&self) -> &[String] {
-        &self.0.withheld
-    }
-
-    /// Whether any tool has this mark. A sender that needs approval does not count.
-    pub(crate) fn has_mark(&self, mark: Mark) -> bool {
-        let mut entries = self.0.dispatcher.tools.iter().flat_map(Entry::runnable);
-        entries.any(|entry| mark.is_on(entry.tool.flags)) || self.0.remote_marks.iter().any(|(_, own)| *own == mark)
-    }
-
-    /// What a lock file holds of a sub-agent with these tools.
-    pub(crate) fn lock_of_agent(&self, system: &Value) -> Value {
-        let mut lock = lock_of(&self.0.dispatcher.tools, self.definitions());
-        lock[SYSTEM] = system.clone();
-        lock
-    }
-
-    /// For a view that nothing else has yet. The parent's hooks go outside its own.
-    pub(crate) fn with_hooks_of(mut self, parent: &Self) -> Self {
-        if let Some(inner) = Arc::get_mut(&mut self.0) {
-            let (own, parent) = (&mut inner.dispatcher, parent.dispatcher());
-            own.around.splice(..0, parent.around.iter().cloned());
-            own.settings.add_hooks_of(&parent.settings);
-        }
-        self
-    }
-
-    pub(crate) fn has_background_tools(&self) -> bool {
-        self.0.dispatcher.tools.iter().any(|entry| entry.tool.flags.background)
-    }
-
-    /// The tools and toolsets whose results are never cleared.
-    pub(crate) fn tools_that_keep_results(&self) -> Vec<&str> {
-        self.0.dispatcher.tools.iter().filter(|entry| entry.tool.flags.keep_results).map(Entry::name).collect()
     }
 }
 

@@ -72,7 +72,7 @@ pub(super) fn check_lock(tools: &ToolIndex, definitions: &[Value], path: &Path) 
     )))
 }
 
-pub(super) fn lock_of(tools: &ToolIndex, definitions: &[Value]) -> Value {
+pub(crate) fn lock_of(tools: &ToolIndex, definitions: &[Value]) -> Value {
     let mut lock = lock::write(definitions.into(), inputs(tools, definitions).into());
     for entry in tools.iter() {
         if let Some(agent) = &entry.tool.agent {

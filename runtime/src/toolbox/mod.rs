@@ -22,5 +22,6 @@ pub(crate) use self::dispatch::{
 };
 pub use self::entry::ToolInfo;
 pub use self::lock::LockError;
+pub(crate) use self::lock::lock_of;
 pub use self::settings::Decision;
 pub use self::tool_choice::{ToolChoice, ToolChoiceError};

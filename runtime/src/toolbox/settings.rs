@@ -46,7 +46,7 @@ pub(crate) struct Settings {
 }
 
 impl Settings {
-    pub(super) fn add_hooks_of(&mut self, parent: &Self) {
+    pub(crate) fn add_hooks_of(&mut self, parent: &Self) {
         self.approval = both_approvals(self.approval.take(), parent.approval.clone());
         self.before.splice(..0, parent.before.iter().cloned());
         self.after.extend_from_slice(&parent.after);

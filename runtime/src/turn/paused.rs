@@ -2,19 +2,15 @@
 
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::format::{load_turn, save_call, save_extra, save_turn};
-use crate::content::{CallRecord, CallState, Failure, Nested, Output, ToolCall, ToolResult};
+use super::format::{load_turn, save_turn};
+use crate::content::{CallRecord, CallState, Failure, Output, ToolCall, ToolResult};
 use crate::stored::turn as stored;
-use crate::stored::turn_v1::SavedCall;
 use crate::toolbox::{Decision, report, stopped_for_approval};
 use crate::util::json::{clone_to_depth, quoted};
-use crate::wire::anthropic::message::BlockRef;
-use crate::wire::anthropic::results::read_result;
 
 /// A turn that waits for approval: its finished results, and its calls that have not run.
 ///
@@ -56,7 +52,7 @@ impl<'a> PendingCall<'a> {
 impl PausedTurn {
     /// The calls that wait for a decision or a result, in order. Those inside a sub-agent are among them.
     pub fn pending(&self) -> impl Iterator<Item = PendingCall<'_>> {
-        let waiting = self.decidable().filter(|record| matches!(record.state, CallState::AwaitingDecision));
+        let waiting = decidable(&self.records).filter(|record| matches!(record.state, CallState::AwaitingDecision));
         waiting.map(|record| PendingCall(&record.call))
     }
 
@@ -102,50 +98,6 @@ impl PausedTurn {
         Ok(())
     }
 
-    /// Each record or, for a sub-agent, those of its own calls.
-    pub(crate) fn decidable(&self) -> impl Iterator<Item = &CallRecord<'static>> {
-        self.records.iter().flat_map(|record| match &record.state {
-            CallState::Nested(nested) => nested.waiting.as_slice(),
-            _ => std::slice::from_ref(record),
-        })
-    }
-
-    pub(crate) fn is_over(&self) -> bool {
-        self.records.iter().all(|record| record.result().is_some())
-    }
-
-    /// Whether a call waits for a decision, or has had one and has not yet run.
-    pub(crate) fn involves_a_decision(&self) -> bool {
-        self.decidable()
-            .any(|record| !matches!(record.state, CallState::Queued | CallState::Refused(_) | CallState::Done(_)))
-    }
-
-    pub(crate) fn has_decided_call(&self) -> bool {
-        self.decidable().any(|record| record.state.is_allowed() || matches!(record.state, CallState::Denied(_)))
-    }
-
-    pub(crate) fn has_allowed_call(&self) -> bool {
-        self.records.iter().any(|record| record.state.is_allowed())
-    }
-
-    /// Answers every call that nobody has decided on with what stands for it in `results`.
-    pub(crate) fn abandon_undecided(&mut self, results: &[BlockRef<'_>]) {
-        for record in &mut self.records {
-            let is_allowed = record.state.is_allowed();
-            match &mut record.state {
-                CallState::Nested(nested) if is_allowed => {
-                    for undecided in nested.waiting.iter_mut().filter(|inner| inner.state.is_waiting()) {
-                        undecided.state = CallState::Denied("The user went on without deciding.".into());
-                    }
-                }
-                CallState::Queued | CallState::AwaitingDecision | CallState::Nested(_) => {
-                    record.state = abandoned(record, results);
-                }
-                _ => {}
-            }
-        }
-    }
-
     pub(crate) fn new(records: Vec<CallRecord<'static>>, has_pending_server_call: bool) -> Self {
         Self { records, has_pending_server_call }
     }
@@ -154,54 +106,19 @@ impl PausedTurn {
         save_turn(&self.records, self.has_pending_server_call)
     }
 
-    pub(crate) fn stored_call(&self, index: usize) -> Option<SavedCall> {
-        self.records.get(index).map(save_call)
-    }
-
-    pub(crate) fn stored_extras(&self) -> Vec<stored::Extra> {
-        self.records.iter().filter_map(save_extra).collect()
-    }
-
     /// `Err` gives the place and the cause of the damage.
     pub(crate) fn from_stored(stored: stored::PausedTurn) -> Result<Self, String> {
         let has_pending_server_call = stored.server_call_pending;
         Ok(Self::new(load_turn(stored)?, has_pending_server_call))
     }
+}
 
-    /// Takes over what the program has changed in the calls and their results, so that no old copy stays here.
-    ///
-    /// A sub-agent never starts anew. `follow` gives it as it goes on, or `None` if it must end.
-    pub(crate) fn follow_edit(
-        &mut self,
-        old_calls: &[BlockRef<'_>],
-        calls: &[BlockRef<'_>],
-        results: &[BlockRef<'_>],
-        follow: &dyn Fn(&str, &Nested) -> Option<Nested>,
-    ) {
-        self.records.retain(|record| calls.iter().any(|call| call.id() == Some(&record.call.id)));
-        for record in &mut self.records {
-            let id = Some(&*record.call.id);
-            if let CallState::Done(done) = &mut record.state {
-                if let Some(result) = results.iter().find(|result| result.answers() == id) {
-                    let failure = if result.is_error() { done.failure().or(Some(Failure::Error)) } else { None };
-                    *done = read_result(&record.call, result.0, failure);
-                }
-            } else if let CallState::Nested(nested) = &record.state {
-                record.state = match follow(&record.call.id, nested) {
-                    Some(nested) => CallState::Nested(Box::new(nested)),
-                    None => abandoned(record, results),
-                };
-                if let Some(call) = calls.iter().find(|call| call.id() == id).and_then(|block| block.as_call()) {
-                    record.call = Arc::new(call.to_static());
-                }
-            } else if let Some(block) = calls.iter().find(|call| call.id() == id)
-                && !old_calls.iter().any(|old| old.0 == block.0)
-                && let Some(call) = block.as_call()
-            {
-                *record = CallRecord::queued(call.to_static());
-            }
-        }
-    }
+/// Each record or, for a sub-agent, those of its own calls.
+pub(crate) fn decidable<'a>(records: &'a [CallRecord<'static>]) -> impl Iterator<Item = &'a CallRecord<'static>> {
+    records.iter().flat_map(|record| match &record.state {
+        CallState::Nested(nested) => nested.waiting.as_slice(),
+        _ => std::slice::from_ref(record),
+    })
 }
 
 pub(crate) fn state_after(decision: Decision) -> CallState {
@@ -229,15 +146,6 @@ pub(super) fn find_record<'a, 'c>(
         }
     }
     None
-}
-
-fn abandoned(record: &CallRecord<'_>, results: &[BlockRef<'_>]) -> CallState {
-    let standing = not_run(record, false);
-    match results.iter().find(|result| result.answers() == Some(&record.call.id)) {
-        Some(result) if result.is_error() => CallState::Done(read_result(&record.call, result.0, standing.failure())),
-        Some(result) => CallState::Done(read_result(&record.call, result.0, None)),
-        None => CallState::Done(standing),
-    }
 }
 
 /// What stands for a call until it starts, and for good if its turn is abandoned. For a sub-agent, see [`report`].

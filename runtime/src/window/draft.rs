@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::trim::Trim;
 use crate::content::Caller;
 use crate::conversation::{Edit, Options, Part, Place, Trims, View};
+use crate::internal::ToolboxExt;
 use crate::toolbox::Toolbox;
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
 use crate::wire::anthropic::size::Size;
@@ -125,9 +126,7 @@ impl Draft {
     }
 
     pub(super) fn keeps_results(&self, call: Part<'_>) -> bool {
-        let tools = &self.toolbox.dispatcher().tools;
-        let entry = call.block.as_call().and_then(|call| tools.for_call(&call));
-        entry.is_some_and(|entry| entry.tool.flags.keep_results)
+        call.block.as_call().is_some_and(|call| self.toolbox.keeps_result(&call))
     }
 
     /// Whether an MCP server brings tools whose names we do not know.
@@ -136,6 +135,6 @@ impl Draft {
     }
 
     pub(super) fn defines(&self, tool: &str) -> bool {
-        self.toolbox.dispatcher().tools.can_refer_to(tool)
+        self.toolbox.can_refer_to(tool)
     }
 }

@@ -162,6 +162,11 @@ impl Checker {
     }
 }
 
+/// The object that `sent` can only have meant.
+pub(crate) fn repaired_object(sent: &Value) -> Option<Value> {
+    Checker::any_object().check(sent, Leniency { repairs: true, unknown_keys: true }).ok().map(Cow::into_owned)
+}
+
 /// A union's branches are walked once for each level above them.
 fn fuel_for(size: usize) -> usize {
     1_000_000 + 2 * MAX_DEPTH * size

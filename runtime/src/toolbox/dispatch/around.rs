@@ -72,7 +72,7 @@ impl Next {
         let next = Self { task: task.clone(), depth: self.depth + 1 };
         match Caught::new(|| hook(task.call.clone(), input, next)).await {
             // It may come from a cache, and have another call's id.
-            Ok(result) => result.for_call(&task.tool_call),
+            Ok(result) => task.tool_call.adopt(result),
             Err(panic) => panicked(&task.tool_call, "may have run, but a hook around it panicked", panic),
         }
     }

@@ -11,7 +11,7 @@ use super::transcript::is_valid_id;
 use super::written::with_written_input;
 use crate::content::ToolCall;
 use crate::rules::names::is_tool_name;
-use crate::schema::{Checker, Leniency};
+use crate::schema::repaired_object;
 use crate::util::hash::Fnv;
 use crate::util::json::is_deeper_than;
 
@@ -113,7 +113,6 @@ fn mend_call(call: &mut Value) {
 fn mend_input(call: &mut Value) {
     if !call["input"].is_object() {
         let sent = call["input"].take();
-        let repaired = Checker::any_object().check(&sent, Leniency { repairs: true, unknown_keys: true });
-        call["input"] = repaired.map_or_else(|_| json!({ "INVALID_JSON": sent }), Cow::into_owned);
+        call["input"] = repaired_object(&sent).unwrap_or_else(|| json!({ "INVALID_JSON": sent }));
     }
 }

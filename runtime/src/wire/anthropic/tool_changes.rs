@@ -6,7 +6,6 @@ use serde_json::{Value, json};
 
 use super::definitions::EntryRef;
 use super::rewrite::drop_breakpoint;
-use crate::schema::{StrictCost, StrictLimits};
 use crate::util::json::type_of;
 
 pub(crate) const INLINE_TOOLS_BETA: &str = "inline-tools-2026-09-15";
@@ -29,7 +28,7 @@ pub(crate) fn changes_to<'a>(
     first: &'a [Value],
     earlier: impl Iterator<Item = &'a Value>,
     wanted: &[Value],
-    limits: StrictLimits,
+    fits_limits: &dyn Fn(&[Value]) -> bool,
 ) -> Option<Vec<Value>> {
     let by_name = |entries: &[Value]| -> BTreeMap<String, Value> {
         entries.iter().map(|entry| (EntryRef(entry).name_in_toolbox().to_owned(), unmarked(entry))).collect()
@@ -62,16 +61,8 @@ pub(crate) fn changes_to<'a>(
         blocks.push(json!({ "type": ADDITION, "tool": { "type": "tool_definition", "definition": entry } }));
         ever_defined.push(entry.clone());
     }
-    if blocks.is_empty() || fits_strict_limits(&ever_defined, limits) { Some(blocks) } else { None }
-}
-
-/// Whether a removed tool still counts is not documented, so every definition does here.
-fn fits_strict_limits(definitions: &[Value], limits: StrictLimits) -> bool {
-    let costs: Vec<StrictCost> =
-        definitions.iter().filter_map(|entry| EntryRef(entry).strict_schema()).map(StrictCost::of).collect();
-    costs.len() <= limits.tools
-        && costs.iter().map(|cost| cost.optional_parameters).sum::<usize>() <= limits.cost.optional_parameters
-        && costs.iter().map(|cost| cost.unions).sum::<usize>() <= limits.cost.unions
+    // Whether a removed tool still counts is not documented, so every definition does here.
+    if blocks.is_empty() || fits_limits(&ever_defined) { Some(blocks) } else { None }
 }
 
 fn unmarked(entry: &Value) -> Value {

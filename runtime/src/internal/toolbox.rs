@@ -1,0 +1,116 @@
+//! What the loop asks a toolbox.
+
+use serde_json::Value;
+
+use crate::content::{CallRecord, CallState, ToolCall, ToolResult};
+use crate::schema::StrictCost;
+use crate::toolbox::{ToolChoice, ToolChoiceError, Toolbox};
+use crate::turn::not_run;
+use crate::wire::anthropic::definitions::EntryRef;
+use crate::wire::anthropic::tool_choice::RawChoice;
+
+pub(crate) trait ToolboxExt {
+    /// Whether anything in the definitions has this name, a server tool or a toolset included.
+    fn has_name(&self, name: &str) -> bool;
+    /// Whether a `tool_reference` may name this.
+    fn can_refer_to(&self, name: &str) -> bool;
+    fn has_background_tools(&self) -> bool;
+    fn ends_run(&self, call: &ToolCall<'_>) -> bool;
+    fn keeps_result(&self, call: &ToolCall<'_>) -> bool;
+    fn tools_that_keep_results(&self) -> Vec<&str>;
+    /// What stands for a call that has no result yet.
+    fn placeholder(&self, record: &CallRecord<'_>) -> ToolResult;
+    /// Whether one request may hold all of these definitions.
+    fn fits_strict_limits(&self, definitions: &[Value]) -> bool;
+    /// `Err` says which limit this schema passes, together with the strict tools.
+    fn check_output_schema(&self, schema: &Value) -> Result<(), String>;
+    /// As [`ToolChoice::check`], for a model whose profile says whether it takes a forced choice.
+    fn check_choice(
+        &self,
+        choice: &ToolChoice,
+        model: &str,
+        takes_forcing: bool,
+        thinking: &Value,
+    ) -> Result<(), ToolChoiceError>;
+}
+
+impl ToolboxExt for Toolbox {
+    fn has_name(&self, name: &str) -> bool {
+        self.dispatcher().tools.has_name(name)
+    }
+
+    fn can_refer_to(&self, name: &str) -> bool {
+        self.dispatcher().tools.can_refer_to(name)
+    }
+
+    fn has_background_tools(&self) -> bool {
+        self.dispatcher().tools.iter().any(|entry| entry.tool.flags.background)
+    }
+
+    fn ends_run(&self, call: &ToolCall<'_>) -> bool {
+        self.dispatcher().tools.for_call(call).is_some_and(|entry| entry.tool.flags.ends_run)
+    }
+
+    fn keeps_result(&self, call: &ToolCall<'_>) -> bool {
+        self.dispatcher().tools.for_call(call).is_some_and(|entry| entry.tool.flags.keep_results)
+    }
+
+    fn tools_that_keep_results(&self) -> Vec<&str> {
+        self.dispatcher().tools.iter().filter(|entry| entry.tool.flags.keep_results).map(|entry| entry.name()).collect()
+    }
+
+    fn placeholder(&self, record: &CallRecord<'_>) -> ToolResult {
+        let settings = &self.dispatcher().settings;
+        // The hooks have not seen what a sub-agent has found, so it stands here only if there are none.
+        let mut result = not_run(record, settings.after.is_empty());
+        if matches!(record.state, CallState::Nested(_)) {
+            result.cap(settings.max_result_bytes);
+        }
+        result
+    }
+
+    fn fits_strict_limits(&self, definitions: &[Value]) -> bool {
+        let (mut tools, mut optional_parameters, mut unions) = (0, 0, 0);
+        for schema in definitions.iter().filter_map(|entry| EntryRef(entry).strict_schema()) {
+            let cost = StrictCost::of(schema);
+            tools += 1;
+            optional_parameters += cost.optional_parameters;
+            unions += cost.unions;
+        }
+        let limits = self.0.strict_limits;
+        tools <= limits.tools && optional_parameters <= limits.cost.optional_parameters && unions <= limits.cost.unions
+    }
+
+    fn check_output_schema(&self, schema: &Value) -> Result<(), String> {
+        let (cost, room) = (StrictCost::of(schema), self.0.strict_room);
+        let limits =
+            [("optional", cost.optional_parameters, room.optional_parameters), ("union", cost.unions, room.unions)];
+        match limits.into_iter().find(|(_, count, room)| count > room) {
+            Some((kind, count, room)) => Err(format!(
+                "`output_config.format` has {count} {kind} parameters, and the limit that it shares with strict tools \
+                 leaves {room}; use fewer or, if the limit has moved, set `max_{kind}_parameters` on the toolbox"
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn check_choice(
+        &self,
+        choice: &ToolChoice,
+        model: &str,
+        takes_forcing: bool,
+        thinking: &Value,
+    ) -> Result<(), ToolChoiceError> {
+        choice.check_with(takes_forcing, self, model, Some(thinking))
+    }
+}
+
+impl RawChoice {
+    pub(crate) fn of(choice: &ToolChoice) -> Self {
+        choice.to_raw()
+    }
+
+    pub(crate) fn into_choice(self) -> ToolChoice {
+        ToolChoice::from_raw(self)
+    }
+}
