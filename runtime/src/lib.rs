@@ -54,22 +54,29 @@
 //! it off; properties are then sent in alphabetical order. `serde_json`'s `float_roundtrip` is always
 //! on, so that a float in a reply or a saved conversation goes back to the API unchanged.
 
+#[path = "../../core/src/content/mod.rs"]
 mod content;
 mod conversation;
+#[path = "../../core/src/internal/mod.rs"]
 mod internal;
 mod runner;
+#[path = "../../core/src/schema/mod.rs"]
 mod schema;
 pub mod store;
 mod stored;
+#[path = "../../core/src/tool/mod.rs"]
 mod tool;
+#[path = "../../core/src/toolbox/mod.rs"]
 mod toolbox;
 mod transport;
+#[path = "../../core/src/turn/mod.rs"]
 mod turn;
 mod util;
 mod window;
 mod wire;
 
 #[cfg(any(feature = "gemini", feature = "openai"))]
+#[path = "../../core/src/adapter/mod.rs"]
 mod adapter;
 #[cfg(feature = "client")]
 mod client;
@@ -82,9 +89,9 @@ mod rules {
 pub use schemars;
 pub use serde;
 pub use serde_json;
-#[doc = include_str!("tool/tool_attribute.md")]
+#[doc = include_str!("../../core/src/tool/tool_attribute.md")]
 pub use toolwright_macros::tool;
-#[doc = include_str!("tool/toolbox_attribute.md")]
+#[doc = include_str!("../../core/src/tool/toolbox_attribute.md")]
 pub use toolwright_macros::toolbox;
 
 #[cfg(any(feature = "gemini", feature = "openai"))]
