@@ -1,4 +1,4 @@
-"""Fails if a folder of the runtime imports one above it, or if two modules import each other."""
+"""Fails if a folder of the core or the runtime imports one above it, or if two modules import each other."""
 
 import re
 import sys
@@ -36,7 +36,7 @@ def problems_in(source: Path) -> Iterator[str]:
         for path in imported_paths(file, module):
             target = max((known for known in files if path[: len(known)] == known), key=len)
             imports.add((module, target))
-            if source.parent.name == "runtime" and module and path[0] not in LAYERS[: LAYERS.index(module[0]) + 1]:
+            if source.parent.name in ("core", "runtime") and module and path[0] not in LAYERS[: LAYERS.index(module[0]) + 1]:
                 yield f"{file} imports {'::'.join(path)}; import by module path, from a lower layer"
     for one, other in sorted(imports):
         if one < other and (other, one) in imports:
@@ -44,6 +44,6 @@ def problems_in(source: Path) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    problems: list[str] = [problem for crate in ("macros", "runtime", "mcp", "rig", "sql") for problem in problems_in(ROOT / crate / "src")]
+    problems: list[str] = [problem for crate in ("macros", "core", "runtime", "mcp", "rig", "sql") for problem in problems_in(ROOT / crate / "src")]
     print("\n".join(problems) or "ok: the imports point one way")
     sys.exit(1 if problems else 0)

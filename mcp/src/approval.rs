@@ -1,7 +1,7 @@
 //! Asks the client's user about a call that the toolbox has left for later.
 
-use toolwright::Decision;
-use toolwright::serde_json::{Value, json};
+use toolwright_core::Decision;
+use toolwright_core::serde_json::{Value, json};
 
 use crate::request::McpRequest;
 

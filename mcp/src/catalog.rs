@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
-use toolwright::serde_json::{self, Value, json};
-use toolwright::{ToolInfo, ToolResult, Toolbox};
+use toolwright_core::serde_json::{self, Value, json};
+use toolwright_core::{ToolInfo, ToolResult, Toolbox};
 
 use crate::content::to_mcp;
 

@@ -1,8 +1,8 @@
 //! A tool's result as MCP content.
 
 use rmcp::model::{CallToolResult, ContentBlock, Resource, ResourceContents};
-use toolwright::ToolResult;
-use toolwright::serde_json::Value;
+use toolwright_core::ToolResult;
+use toolwright_core::serde_json::Value;
 
 pub(crate) fn to_mcp(result: &ToolResult) -> CallToolResult {
     let content = result.content().iter().enumerate().flat_map(|(index, block)| to_blocks(index, block)).collect();

@@ -4,7 +4,7 @@ use rmcp::RoleServer;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
 use tokio::sync::watch;
-use toolwright::Turn;
+use toolwright_core::Turn;
 
 /// Only the latest report is kept, so a slow client costs no memory.
 pub(crate) async fn with_progress<F: Future>(

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use rmcp::RoleServer;
 use rmcp::model::{ContentBlock, InputRequest, LoggingLevel, LoggingMessageNotificationParam, ProtocolVersion};
 use rmcp::service::RequestContext;
-use toolwright::BoxError;
-use toolwright::serde_json::{self, Value, json};
+use toolwright_core::BoxError;
+use toolwright_core::serde_json::{self, Value, json};
 
 use crate::rounds::Rounds;
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, InputRequest, InputRequiredResult, RequestStateCodec, SealOptions};
 use tokio::sync::Notify;
-use toolwright::serde_json::{self, Map, Value, json};
+use toolwright_core::serde_json::{self, Map, Value, json};
 use uuid::Uuid;
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(3600);

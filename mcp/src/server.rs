@@ -11,8 +11,8 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use tokio::runtime::Handle;
 use tokio::sync::{RwLock, watch};
-use toolwright::serde_json::Value;
-use toolwright::{BoxError, Toolbox, Turn};
+use toolwright_core::serde_json::Value;
+use toolwright_core::{BoxError, Toolbox, Turn};
 
 use crate::approval::ask_user;
 use crate::catalog::Catalog;

@@ -6,8 +6,8 @@ use rmcp::service::ServerInitializeError;
 use rmcp::{ServerHandler, ServiceExt};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream, duplex};
 use tokio::sync::Mutex;
-use toolwright::serde::de::IgnoredAny;
-use toolwright::serde_json;
+use toolwright_core::serde::de::IgnoredAny;
+use toolwright_core::serde_json;
 
 const PIPE_BYTES: usize = 64 << 10;
 /// rmcp's own limit. It answers a longer line itself.

@@ -2,8 +2,8 @@
 
 use rig_core::message::{ImageMediaType, MimeType, ToolName, ToolResultContent};
 use rig_core::tool::{DynamicTool, ToolErrorKind, ToolExecutionError, ToolOutput};
-use toolwright::serde_json::Value;
-use toolwright::{Failure, ToolInfo, ToolResult, Toolbox, Turn};
+use toolwright_core::serde_json::Value;
+use toolwright_core::{Failure, ToolInfo, ToolResult, Toolbox, Turn};
 
 /// The toolbox's tools, for rig's `dynamic_tools`.
 pub fn tools(toolbox: &Toolbox) -> Vec<DynamicTool> {

@@ -54,48 +54,40 @@
 //! it off; properties are then sent in alphabetical order. `serde_json`'s `float_roundtrip` is always
 //! on, so that a float in a reply or a saved conversation goes back to the API unchanged.
 
-#[path = "../../core/src/content/mod.rs"]
-mod content;
 mod conversation;
-#[path = "../../core/src/internal/mod.rs"]
-mod internal;
 mod runner;
-#[path = "../../core/src/schema/mod.rs"]
-mod schema;
 pub mod store;
 mod stored;
-#[path = "../../core/src/tool/mod.rs"]
-mod tool;
-#[path = "../../core/src/toolbox/mod.rs"]
-mod toolbox;
 mod transport;
-#[path = "../../core/src/turn/mod.rs"]
-mod turn;
 mod util;
 mod window;
 mod wire;
 
-#[cfg(any(feature = "gemini", feature = "openai"))]
-#[path = "../../core/src/adapter/mod.rs"]
-mod adapter;
 #[cfg(feature = "client")]
 mod client;
 
-/// The text of `macros/src/rules/`, which holds both at compile time and in `build()`.
-mod rules {
-    toolwright_macros::__shared_rules!();
-}
-
-pub use schemars;
-pub use serde;
-pub use serde_json;
-#[doc = include_str!("../../core/src/tool/tool_attribute.md")]
+#[doc(hidden)]
+pub use toolwright_core::__private;
+#[cfg(any(feature = "gemini", feature = "openai"))]
+#[doc(inline)]
+pub use toolwright_core::Adapter;
+#[cfg(not(target_family = "wasm"))]
+#[doc(inline)]
+pub use toolwright_core::registered;
+#[doc(inline)]
+pub use toolwright_core::{
+    Advice, AdviceKind, BashInput, BoxError, BuildError, CacheTtl, Call, Decision, Document, Failure, Fatal, ForModel,
+    Image, IntoTools, LockError, Mark, McpServer, MemoryInput, Next, NotPending, Output, PausedTurn, PendingCall,
+    Problem, ProblemKind, RespondError, Rule, SearchResult, TextEditorInput, Tool, ToolChoice, ToolChoiceError,
+    ToolInfo, ToolResult, ToolSearch, Toolbox, ToolboxBuilder, Tools, Turn, TurnOutcome, UserMessage, tools,
+};
+#[doc(no_inline)]
+pub use toolwright_core::{schemars, serde, serde_json};
+#[doc = include_str!("tool_attribute.md")]
 pub use toolwright_macros::tool;
-#[doc = include_str!("../../core/src/tool/toolbox_attribute.md")]
+#[doc = include_str!("toolbox_attribute.md")]
 pub use toolwright_macros::toolbox;
 
-#[cfg(any(feature = "gemini", feature = "openai"))]
-pub use crate::adapter::Adapter;
 #[cfg(feature = "bedrock")]
 pub use crate::client::cloud::bedrock::Bedrock;
 #[cfg(feature = "foundry")]
@@ -104,7 +96,6 @@ pub use crate::client::cloud::foundry::Foundry;
 pub use crate::client::cloud::vertex::Vertex;
 #[cfg(feature = "client")]
 pub use crate::client::{Client, ClientBuilder, ClientError};
-pub use crate::content::{CacheTtl, Document, Failure, Image, Output, SearchResult, ToolResult, ToolSearch};
 pub use crate::conversation::Conversation;
 pub use crate::runner::{
     Answer, BlockKind, Control, ControlError, Event, EventKind, Events, Outcome, OwnedEvent, Run, RunError, Runner,
@@ -112,27 +103,13 @@ pub use crate::runner::{
 };
 #[doc(inline)]
 pub use crate::store::{Chat, MemoryStore, Store, StoreError};
-#[cfg(not(target_family = "wasm"))]
-pub use crate::tool::registered;
-#[doc(hidden)]
-pub use crate::tool::support as __private;
-pub use crate::tool::{BashInput, Call, IntoTools, Mark, MemoryInput, TextEditorInput, Tool, Tools};
-pub use crate::toolbox::{
-    Advice, AdviceKind, BuildError, Decision, LockError, Next, Problem, ProblemKind, ToolChoice, ToolChoiceError,
-    ToolInfo, Toolbox, ToolboxBuilder,
-};
 pub use crate::transport::{
     BoxTransport, ErrorCause, Request, ScriptedTransport, Transport, TransportError, TransportErrorKind,
 };
-pub use crate::turn::{NotPending, PausedTurn, PendingCall, RespondError, Turn, TurnOutcome, UserMessage};
-pub use crate::util::error::BoxError;
-pub use crate::util::marked_error::{Fatal, ForModel};
 pub use crate::window::{Trim, TrimKind};
 pub use crate::wire::anthropic::check::check_messages;
 pub use crate::wire::anthropic::feature::Feature;
-pub use crate::wire::anthropic::mcp_server::McpServer;
 pub use crate::wire::anthropic::message_error::MessageError;
 pub use crate::wire::anthropic::price::Price;
 pub use crate::wire::anthropic::profile::{Profile, ThinkingPolicy};
-pub use crate::wire::anthropic::rule::Rule;
 pub use crate::wire::anthropic::usage::Usage;

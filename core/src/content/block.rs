@@ -47,17 +47,17 @@ pub(crate) struct SearchResultBlock {
 
 /// Whether the model may cite each kind of block, where that is settled.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Citations {
-    pub(crate) documents: Option<bool>,
-    pub(crate) search_results: Option<bool>,
+pub struct Citations {
+    pub documents: Option<bool>,
+    pub search_results: Option<bool>,
 }
 
 impl Citations {
-    pub(crate) fn all(enabled: bool) -> Self {
+    pub fn all(enabled: bool) -> Self {
         Self { documents: Some(enabled), search_results: Some(enabled) }
     }
 
-    pub(crate) fn or(self, other: Self) -> Self {
+    pub fn or(self, other: Self) -> Self {
         Self {
             documents: self.documents.or(other.documents),
             search_results: self.search_results.or(other.search_results),

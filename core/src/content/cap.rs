@@ -12,7 +12,7 @@ fn notice(total: usize, limit: usize) -> (String, usize) {
 }
 
 /// Cuts at the last character that ends within `bytes`.
-pub(crate) fn truncate(text: &mut String, bytes: usize) {
+pub fn truncate(text: &mut String, bytes: usize) {
     let end = (0..=bytes.min(text.len())).rfind(|end| text.is_char_boundary(*end));
     text.truncate(end.unwrap_or_default());
 }

@@ -31,7 +31,9 @@ impl Image {
     }
 
     /// An image that the API fetches. If it cannot, it refuses the request, and a
-    /// [`Runner`](crate::Runner) then tells the model so and goes on.
+    /// [`Runner`] then tells the model so and goes on.
+    ///
+    /// [`Runner`]: https://docs.rs/toolwright/latest/toolwright/struct.Runner.html
     pub fn url(url: &str) -> Self {
         Self(url_source(url))
     }
@@ -205,7 +207,7 @@ fn refuse_path<'a>(file_id: &'a str, from_bytes: &str) -> Result<&'a str, String
 }
 
 /// The width and the height of an encoded image, which stand near its start.
-pub(crate) fn image_size(base64: &str) -> Option<(usize, usize)> {
+pub fn image_size(base64: &str) -> Option<(usize, usize)> {
     // A JPEG can have this much metadata before them.
     const HEAD_BYTES: usize = 1 << 20;
     for length in [256, HEAD_BYTES] {
@@ -218,7 +220,7 @@ pub(crate) fn image_size(base64: &str) -> Option<(usize, usize)> {
 }
 
 /// The pages of an encoded PDF, as far as they can be counted without inflating it.
-pub(crate) fn pdf_pages(base64: &str) -> u64 {
+pub fn pdf_pages(base64: &str) -> u64 {
     let file = STANDARD.decode(base64).unwrap_or_default();
     let mut pages = 0;
     let mut follows_type = false;

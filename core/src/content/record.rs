@@ -8,14 +8,14 @@ use super::result::ToolResult;
 use super::tool_call::ToolCall;
 
 #[derive(Clone, Debug)]
-pub(crate) struct CallRecord<'a> {
+pub struct CallRecord<'a> {
     /// Shared with the call's future. Its input is the checked one once it has been put to the approval hook.
-    pub(crate) call: Arc<ToolCall<'a>>,
-    pub(crate) state: CallState,
+    pub call: Arc<ToolCall<'a>>,
+    pub state: CallState,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum CallState {
+pub enum CallState {
     Queued,
     AwaitingDecision,
     Approved,
@@ -34,16 +34,16 @@ pub(crate) enum CallState {
 
 /// A sub-agent that has begun and not ended: it has paused, or was saved as it ran.
 #[derive(Clone, Debug)]
-pub(crate) struct Nested {
+pub struct Nested {
     /// Its own conversation, saved.
-    pub(crate) conversation: String,
+    pub conversation: String,
     /// Its calls that wait, for deciding on. Each id has the sub-agent's call id and a `/` before it.
-    pub(crate) waiting: Vec<CallRecord<'static>>,
+    pub waiting: Vec<CallRecord<'static>>,
 }
 
 impl CallState {
     /// Whether someone has said that it is to run, or has given its result.
-    pub(crate) fn is_allowed(&self) -> bool {
+    pub fn is_allowed(&self) -> bool {
         match self {
             Self::Approved | Self::Edited(_) | Self::Answered(_) => true,
             Self::Nested(nested) => nested.waiting.iter().any(|record| record.state.is_allowed()),
@@ -52,7 +52,7 @@ impl CallState {
     }
 
     /// Whether it can go no further until someone decides.
-    pub(crate) fn is_waiting(&self) -> bool {
+    pub fn is_waiting(&self) -> bool {
         match self {
             Self::AwaitingDecision => true,
             Self::Nested(nested) => {
@@ -64,7 +64,7 @@ impl CallState {
 }
 
 impl<'a> CallRecord<'a> {
-    pub(crate) fn queued(call: ToolCall<'a>) -> Self {
+    pub fn queued(call: ToolCall<'a>) -> Self {
         Self { call: Arc::new(call), state: CallState::Queued }
     }
 
@@ -72,7 +72,7 @@ impl<'a> CallRecord<'a> {
         CallRecord { call: Arc::new(self.call.to_static()), state: self.state }
     }
 
-    pub(crate) fn result(&self) -> Option<&ToolResult> {
+    pub fn result(&self) -> Option<&ToolResult> {
         match &self.state {
             CallState::Done(result) => Some(result),
             _ => None,
@@ -80,7 +80,7 @@ impl<'a> CallRecord<'a> {
     }
 
     /// Whether its result only says that it goes on.
-    pub(crate) fn is_in_background(&self) -> bool {
+    pub fn is_in_background(&self) -> bool {
         self.result().is_some_and(ToolResult::is_running)
     }
 }

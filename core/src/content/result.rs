@@ -222,16 +222,16 @@ impl ToolResult {
 }
 
 impl ToolCall<'_> {
-    pub(crate) fn answered(&self, output: Output) -> ToolResult {
+    pub fn answered(&self, output: Output) -> ToolResult {
         ToolResult::new(self, output)
     }
 
-    pub(crate) fn failed(&self, failure: Failure, text: &str) -> ToolResult {
+    pub fn failed(&self, failure: Failure, text: &str) -> ToolResult {
         ToolResult::failed(self, failure, text.to_owned())
     }
 
     /// The same content, as the answer to this call.
-    pub(crate) fn adopt(&self, result: ToolResult) -> ToolResult {
+    pub fn adopt(&self, result: ToolResult) -> ToolResult {
         ToolResult { id: (*self.id).into(), toolset: self.toolset().map(Into::into), ..result }
     }
 }

@@ -10,7 +10,7 @@ use crate::util::json::clone_to_depth;
 const MAX_COPIED_DEPTH: usize = 128;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Caller {
+pub enum Caller {
     /// The program itself, through `Toolbox::call`.
     Program,
     Direct,
@@ -19,17 +19,17 @@ pub(crate) enum Caller {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct ToolCall<'a> {
-    pub(crate) id: Cow<'a, str>,
-    pub(crate) name: Cow<'a, str>,
-    pub(crate) toolset: Option<Cow<'a, str>>,
-    pub(crate) caller: Caller,
-    pub(crate) input: Cow<'a, Value>,
+pub struct ToolCall<'a> {
+    pub id: Cow<'a, str>,
+    pub name: Cow<'a, str>,
+    pub toolset: Option<Cow<'a, str>>,
+    pub caller: Caller,
+    pub input: Cow<'a, Value>,
 }
 
 impl<'a> ToolCall<'a> {
     #[inline]
-    pub(crate) fn from_program(id: &'a str, name: &'a str, input: &'a Value) -> Self {
+    pub fn from_program(id: &'a str, name: &'a str, input: &'a Value) -> Self {
         Self { id: id.into(), name: name.into(), toolset: None, caller: Caller::Program, input: Cow::Borrowed(input) }
     }
 
@@ -38,16 +38,16 @@ impl<'a> ToolCall<'a> {
         self.toolset.as_deref()
     }
 
-    pub(crate) fn to_static(&self) -> ToolCall<'static> {
+    pub fn to_static(&self) -> ToolCall<'static> {
         // The input is not yet checked, and a plain clone recurses.
         self.with_input(clone_to_depth(&self.input, MAX_COPIED_DEPTH))
     }
 
-    pub(crate) fn with_id(&self, id: String) -> ToolCall<'static> {
+    pub fn with_id(&self, id: String) -> ToolCall<'static> {
         ToolCall { id: id.into(), ..self.to_static() }
     }
 
-    pub(crate) fn with_input(&self, input: Value) -> ToolCall<'static> {
+    pub fn with_input(&self, input: Value) -> ToolCall<'static> {
         ToolCall {
             id: String::from(&*self.id).into(),
             name: String::from(&*self.name).into(),

@@ -13,7 +13,7 @@ use crate::util::json::Object;
 /// The API wants an object, so any other type stands under this key.
 const KEY: &str = "value";
 
-pub(crate) struct AnswerFormat {
+pub struct AnswerFormat {
     strict: Value,
     checker: Checker,
     leniency: Leniency,
@@ -22,17 +22,17 @@ pub(crate) struct AnswerFormat {
 
 impl AnswerFormat {
     /// `Err` says why `A` cannot be an answer.
-    pub(crate) fn new<A: JsonSchema>(toolbox: &Toolbox) -> Result<Self, String> {
+    pub fn new<A: JsonSchema>(toolbox: &Toolbox) -> Result<Self, String> {
         let leniency = toolbox.dispatcher().settings.leniency;
         Self::from_schema(SchemaGenerator::subschema_for::<A>, leniency)
             .map_err(|faults| refusal(type_name::<A>(), &faults))
     }
 
-    pub(crate) fn schema(&self) -> &Value {
+    pub fn schema(&self) -> &Value {
         &self.strict
     }
 
-    pub(crate) fn read<A: DeserializeOwned>(&self, text: &str) -> Result<A, Problems> {
+    pub fn read<A: DeserializeOwned>(&self, text: &str) -> Result<A, Problems> {
         let checked = self.checker.check_text(without_fence(text), self.leniency)?;
         let own = if self.is_wrapped { &checked[KEY] } else { &checked };
         serde_path_to_error::deserialize(own).map_err(|error| {

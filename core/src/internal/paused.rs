@@ -4,7 +4,7 @@ use crate::content::{CallRecord, CallState, ToolCall};
 use crate::stored::turn as stored;
 use crate::turn::{NotPending, PausedTurn};
 
-pub(crate) trait PausedTurnExt: Sized {
+pub trait PausedTurnExt: Sized {
     fn from_records(records: Vec<CallRecord<'static>>, has_pending_server_call: bool) -> Self;
     fn records(&self) -> &[CallRecord<'static>];
     fn records_mut(&mut self) -> &mut Vec<CallRecord<'static>>;
@@ -46,6 +46,6 @@ impl PausedTurnExt for PausedTurn {
     }
 }
 
-pub(crate) fn not_pending(id: &str) -> NotPending {
+pub fn not_pending(id: &str) -> NotPending {
     NotPending(id.to_owned())
 }

@@ -12,7 +12,7 @@ use crate::turn::Turn;
 use crate::wire::anthropic::definitions::EntryRef;
 
 /// Declares that `tool` runs an agent with this turn and this system prompt.
-pub(crate) fn as_sub_agent(mut tool: Tool, turn: &Turn, system: Value) -> Tool {
+pub fn as_sub_agent(mut tool: Tool, turn: &Turn, system: Value) -> Tool {
     let toolbox = &turn.toolbox;
     let tools = &toolbox.dispatcher().tools;
     let mut agent = Agent {
@@ -44,12 +44,12 @@ pub(crate) fn as_sub_agent(mut tool: Tool, turn: &Turn, system: Value) -> Tool {
 }
 
 /// Gives a sub-agent's turn the context of its call, where it has none of its own.
-pub(crate) fn inherit_context(turn: &mut Turn, call: &Call) {
+pub fn inherit_context(turn: &mut Turn, call: &Call) {
     turn.scope.context.inherit_except::<Arc<Link>>(&call.context);
 }
 
 /// Hides from a sub-agent what its parent withholds, and puts the parent's hooks outside its own.
-pub(crate) fn inherit_rules(turn: &mut Turn, parent: &Toolbox, withheld: &[String]) -> Result<(), BuildError> {
+pub fn inherit_rules(turn: &mut Turn, parent: &Toolbox, withheld: &[String]) -> Result<(), BuildError> {
     let hidden = names_in(&turn.toolbox).filter(|name| withheld.iter().any(|withheld| withheld == name));
     turn.toolbox = turn.toolbox.without(hidden)?;
     // The view is new, so nothing else has it.
@@ -64,7 +64,7 @@ pub(crate) fn inherit_rules(turn: &mut Turn, parent: &Toolbox, withheld: &[Strin
 }
 
 /// A sub-agent's result, under the id by which its parent knows the call.
-pub(crate) fn result_with_id(result: &ToolResult, id: &str) -> ToolResult {
+pub fn result_with_id(result: &ToolResult, id: &str) -> ToolResult {
     result.clone().with_id(id)
 }
 

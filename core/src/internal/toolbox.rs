@@ -9,7 +9,7 @@ use crate::turn::not_run;
 use crate::wire::anthropic::definitions::EntryRef;
 use crate::wire::anthropic::tool_choice::RawChoice;
 
-pub(crate) trait ToolboxExt {
+pub trait ToolboxExt {
     /// Whether anything in the definitions has this name, a server tool or a toolset included.
     fn has_name(&self, name: &str) -> bool;
     /// Whether a `tool_reference` may name this.
@@ -106,11 +106,11 @@ impl ToolboxExt for Toolbox {
 }
 
 impl RawChoice {
-    pub(crate) fn of(choice: &ToolChoice) -> Self {
+    pub fn of(choice: &ToolChoice) -> Self {
         choice.to_raw()
     }
 
-    pub(crate) fn into_choice(self) -> ToolChoice {
+    pub fn into_choice(self) -> ToolChoice {
         ToolChoice::from_raw(self)
     }
 }

@@ -6,7 +6,7 @@ use crate::content::ToolCall;
 use crate::toolbox::{RunLimits, Toolbox};
 use crate::turn::{Driver, PausedTurn, RespondError, Turn};
 
-pub(crate) trait TurnExt {
+pub trait TurnExt {
     fn toolbox(&self) -> &Toolbox;
     fn set_toolbox(&mut self, toolbox: Toolbox);
     fn set_limits(&mut self, limits: RunLimits);

@@ -27,9 +27,8 @@ pub(crate) use self::arguments::{Argument, Flattened, schema_for_arguments};
 pub(crate) use self::compare::{changed_value, compare};
 pub(crate) use self::fault::Fault;
 pub(crate) use self::foreign::read_foreign;
-#[cfg(any(feature = "client", feature = "gemini", feature = "openai"))]
-pub(crate) use self::input::is_lossy;
-pub(crate) use self::input::{Checker, Leniency, Problems, Step, repaired_object, steps_of};
+pub(crate) use self::input::{Checker, Leniency, Problems, Step, steps_of};
+pub use self::input::{is_lossy, repaired_object};
 pub(crate) use self::input_schema::InputSchema;
 pub(crate) use self::strict::{StrictCost, StrictLimits};
 pub(crate) use self::walk::{for_each_property, rewrite_descriptions};

@@ -7,25 +7,25 @@ use serde_json::Value;
 use super::turn_v1::{self, Failure, SavedCall, State};
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(crate) struct PausedTurn {
+pub struct PausedTurn {
     #[serde(deserialize_with = "known_version")]
     version: u64,
-    pub(crate) calls: Vec<SavedCall>,
-    pub(crate) server_call_pending: bool,
+    pub calls: Vec<SavedCall>,
+    pub server_call_pending: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) extras: Vec<Extra>,
+    pub extras: Vec<Extra>,
 }
 
 /// A state that format 1 lacks. In `calls`, the call of this id is `pending`.
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(crate) struct Extra {
-    pub(crate) id: String,
-    pub(crate) state: ExtraState,
+pub struct Extra {
+    pub id: String,
+    pub state: ExtraState,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum ExtraState {
+pub enum ExtraState {
     /// Allowed, with this input in place of its own.
     Edited(Value),
     /// `result` is a `tool_result` block that was made elsewhere.
@@ -35,17 +35,17 @@ pub(crate) enum ExtraState {
 }
 
 impl PausedTurn {
-    pub(crate) fn new(calls: Vec<SavedCall>, server_call_pending: bool, extras: Vec<Extra>) -> Self {
+    pub fn new(calls: Vec<SavedCall>, server_call_pending: bool, extras: Vec<Extra>) -> Self {
         Self { version: if extras.is_empty() { 1 } else { 2 }, calls, server_call_pending, extras }
     }
 
     /// Whether it says that it has extras, and they are gone.
-    pub(crate) fn lacks_extras(&self) -> bool {
+    pub fn lacks_extras(&self) -> bool {
         self.version == 2 && self.extras.is_empty()
     }
 
     /// For a turn without extras.
-    pub(crate) fn into_v1(self) -> turn_v1::PausedTurn {
+    pub fn into_v1(self) -> turn_v1::PausedTurn {
         turn_v1::PausedTurn {
             version: turn_v1::Version,
             calls: self.calls,
@@ -53,13 +53,13 @@ impl PausedTurn {
         }
     }
 
-    pub(super) fn has_allowed_call(&self) -> bool {
+    pub fn has_allowed_call(&self) -> bool {
         !self.extras.is_empty() || self.calls.iter().any(|call| call.state == State::Allowed)
     }
 }
 
 /// A conversation has the same two.
-pub(super) fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+pub fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
     match u64::deserialize(deserializer)? {
         version @ 1..=2 => Ok(version),
         other => Err(D::Error::custom(format!(

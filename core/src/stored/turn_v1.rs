@@ -4,26 +4,26 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 #[derive(Serialize)]
-pub(crate) struct PausedTurn {
-    pub(crate) version: Version,
-    pub(crate) calls: Vec<SavedCall>,
-    pub(crate) server_call_pending: bool,
+pub struct PausedTurn {
+    pub version: Version,
+    pub calls: Vec<SavedCall>,
+    pub server_call_pending: bool,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-pub(crate) struct SavedCall {
-    pub(crate) id: String,
-    pub(crate) name: String,
-    pub(crate) toolset: Option<String>,
-    pub(crate) caller: Caller,
+pub struct SavedCall {
+    pub id: String,
+    pub name: String,
+    pub toolset: Option<String>,
+    pub caller: Caller,
     /// Checked and repaired once the call has been pending, and `null` once it is done.
-    pub(crate) input: Value,
-    pub(crate) state: State,
+    pub input: Value,
+    pub state: State,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum State {
+pub enum State {
     Waiting,
     Pending,
     Allowed,
@@ -37,7 +37,7 @@ pub(crate) enum State {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Caller {
+pub enum Caller {
     Program,
     Direct,
     CodeExecution,
@@ -46,7 +46,7 @@ pub(crate) enum Caller {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Failure {
+pub enum Failure {
     UnknownTool,
     InvalidInput,
     Unavailable,
@@ -58,7 +58,7 @@ pub(crate) enum Failure {
 }
 
 /// The number 1.
-pub(crate) struct Version;
+pub struct Version;
 
 impl Serialize for Version {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -21,7 +21,7 @@ pub(crate) struct Agent {
 
 /// One call of a sub-agent. The sub-agent posts its state here, and the turn saves it.
 #[derive(Default)]
-pub(crate) struct Link {
+pub struct Link {
     waits_for_saves: bool,
     state: Mutex<State>,
     signal: Signal,
@@ -46,7 +46,7 @@ enum Try {
     Answered,
 }
 
-pub(crate) enum Start {
+pub enum Start {
     Resume(Nested),
     Anew,
     /// Another try is running, and has the link.
@@ -59,7 +59,7 @@ impl Link {
     }
 
     /// A second try at the same task goes on where the first stopped, so that it repeats no call.
-    pub(crate) fn begin_try(&self, task: &str) -> Start {
+    pub fn begin_try(&self, task: &str) -> Start {
         let mut state = self.state();
         match state.last_try.replace(Try::Running) {
             Some(Try::Running) => return Start::Beside,
@@ -70,12 +70,12 @@ impl Link {
         state.latest.clone().map_or(Start::Anew, Start::Resume)
     }
 
-    pub(crate) fn end_try(&self, task: &str, has_answered: bool) {
+    pub fn end_try(&self, task: &str, has_answered: bool) {
         self.state().last_try = Some(if has_answered { Try::Answered } else { Try::Failed(task.to_owned()) });
     }
 
     /// Gives the number to wait for with [`saved`](Self::saved).
-    pub(crate) fn post(&self, nested: Nested) -> u64 {
+    pub fn post(&self, nested: Nested) -> u64 {
         let mut state = self.state();
         state.latest = Some(nested);
         state.posted += 1;
@@ -83,14 +83,14 @@ impl Link {
     }
 
     /// `false` if it will never be saved.
-    pub(crate) async fn saved(&self, number: u64) -> bool {
+    pub async fn saved(&self, number: u64) -> bool {
         let is_saved = || !self.waits_for_saves || self.state().saved >= number;
         self.signal.until(|| is_saved() || self.state().has_save_failed).await;
         is_saved()
     }
 
     /// The turn then drops the call's future, with the hooks around it, and keeps what was posted last.
-    pub(crate) fn pause(&self) {
+    pub fn pause(&self) {
         self.state().is_paused = true;
         self.signal.notify();
     }
@@ -99,30 +99,30 @@ impl Link {
         self.signal.until(|| self.state().is_paused).await;
     }
 
-    pub(crate) fn waits_for_saves(&self) -> bool {
+    pub fn waits_for_saves(&self) -> bool {
         self.waits_for_saves
     }
 
-    pub(crate) fn latest(&self) -> Option<Nested> {
+    pub fn latest(&self) -> Option<Nested> {
         self.state().latest.clone()
     }
 
-    pub(crate) fn has_state(&self) -> bool {
+    pub fn has_state(&self) -> bool {
         self.state().latest.is_some()
     }
 
     /// The number of the last post, if that is still to be saved.
-    pub(crate) fn unsaved(&self) -> Option<u64> {
+    pub fn unsaved(&self) -> Option<u64> {
         let state = self.state();
         if self.waits_for_saves && state.posted > state.saved { Some(state.posted) } else { None }
     }
 
-    pub(crate) fn mark_saved(&self, number: u64) {
+    pub fn mark_saved(&self, number: u64) {
         self.state().saved = number;
         self.signal.notify();
     }
 
-    pub(crate) fn fail_saves(&self) {
+    pub fn fail_saves(&self) {
         self.state().has_save_failed = true;
         self.signal.notify();
     }

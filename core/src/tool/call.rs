@@ -57,16 +57,20 @@ impl Call {
         self.toolset.as_deref()
     }
 
-    /// Reports how far the call has come, as [`Event::Progress`](crate::Event::Progress). The model is not told.
+    /// Reports how far the call has come, as [`Event::Progress`]. The model is not told.
     /// Outside a run it goes to [`Turn::on_progress`](crate::Turn::on_progress), or to the MCP client.
+    ///
+    /// [`Event::Progress`]: https://docs.rs/toolwright/latest/toolwright/enum.Event.html#variant.Progress
     pub fn progress(&self, done: u64, total: Option<u64>, message: impl AsRef<str>) {
         if let Some(ProgressHook(hook)) = self.context.get() {
             hook(self, done, total, message.as_ref());
         }
     }
 
-    /// Whether the call's result is no longer wanted: its run has been [cancelled](crate::Control::cancel), dropped or
+    /// Whether the call's result is no longer wanted: its run has been [cancelled], dropped or
     /// has ended, or a `blocking` call has timed out. A long tool should ask now and then, and end early.
+    ///
+    /// [cancelled]: https://docs.rs/toolwright/latest/toolwright/struct.Control.html#method.cancel
     pub fn is_cancelled(&self) -> bool {
         self.context.get::<Cancel>().is_some_and(Cancel::is_cancelled)
     }

@@ -306,7 +306,9 @@ impl Tool {
         self
     }
 
-    /// Ends the run once a call has succeeded, with [`Stop::EndedByTool`](crate::Stop::EndedByTool) and its result as the text.
+    /// Ends the run once a call has succeeded, with [`Stop::EndedByTool`] and its result as the text.
+    ///
+    /// [`Stop::EndedByTool`]: https://docs.rs/toolwright/latest/toolwright/enum.Stop.html#variant.EndedByTool
     pub fn ends_run(mut self) -> Self {
         self.flags.ends_run = true;
         self
@@ -324,8 +326,10 @@ impl Tool {
         self
     }
 
-    /// Keeps the tool's results in the request when a [`Runner`](crate::Runner) clears old ones. They
+    /// Keeps the tool's results in the request when a [`Runner`] clears old ones. They
     /// outlast a summary too, the newest first, as long as they fit in a quarter of the window.
+    ///
+    /// [`Runner`]: https://docs.rs/toolwright/latest/toolwright/struct.Runner.html
     pub fn keep_results(mut self) -> Self {
         self.flags.keep_results = true;
         self

@@ -12,7 +12,8 @@ pub mod support;
 mod tools;
 mod type_map;
 
-pub(crate) use self::agent::{Agent, Link, Start};
+pub(crate) use self::agent::Agent;
+pub use self::agent::{Link, Start};
 pub use self::builtin::{BashInput, MemoryInput, TextEditorInput};
 pub use self::call::Call;
 pub(crate) use self::call::ProgressHook;

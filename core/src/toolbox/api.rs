@@ -129,11 +129,13 @@ impl Toolbox {
     /// may also be that of a server tool, a toolset or an [`McpServer`].
     ///
     /// Nothing is checked or compiled again, so it is cheap enough for each request. Give it to
-    /// [`Runner::toolbox`](crate::Runner::toolbox).
+    /// [`Runner::toolbox`].
     ///
     /// # Errors
     ///
     /// If a name matches no tool, since a misspelt one would hide nothing, or if only deferred tools are left.
+    ///
+    /// [`Runner::toolbox`]: https://docs.rs/toolwright/latest/toolwright/struct.Runner.html#method.toolbox
     pub fn without(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, BuildError> {
         Ok(Self(Arc::new(view(&self.0, &names.into_iter().map(Into::into).collect::<Vec<_>>(), false)?)))
     }

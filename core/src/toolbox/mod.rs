@@ -15,11 +15,8 @@ pub use self::api::{Toolbox, ToolboxBuilder};
 #[cfg(any(feature = "gemini", feature = "openai"))]
 pub(crate) use self::build::Reporter;
 pub use self::build::{BuildError, Problem, ProblemKind};
-pub use self::dispatch::Next;
-pub(crate) use self::dispatch::{
-    HoldsLease, INTERRUPTED, NOBODY_TO_ASK, RunLimits, Scope, cancelled, cancelled_before_start, report,
-    stopped_for_approval,
-};
+pub use self::dispatch::{HoldsLease, INTERRUPTED, Next, RunLimits, cancelled_before_start};
+pub(crate) use self::dispatch::{NOBODY_TO_ASK, Scope, cancelled, report, stopped_for_approval};
 pub use self::entry::ToolInfo;
 pub use self::lock::LockError;
 pub(crate) use self::lock::lock_of;

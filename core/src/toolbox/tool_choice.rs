@@ -57,11 +57,13 @@ impl ToolChoice {
     }
 
     /// Checks the choice against the tools, the model and the request's `thinking`. A model that
-    /// we do not know passes. The [`Runner`](crate::Runner) does this before it sends.
+    /// we do not know passes. The [`Runner`] does this before it sends.
     ///
     /// # Errors
     ///
     /// If the API would refuse the request.
+    ///
+    /// [`Runner`]: https://docs.rs/toolwright/latest/toolwright/struct.Runner.html
     pub fn check(&self, toolbox: &Toolbox, model: &str, thinking: Option<&Value>) -> Result<(), ToolChoiceError> {
         self.check_with(!refuses_forcing(model), toolbox, model, thinking)
     }

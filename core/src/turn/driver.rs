@@ -23,7 +23,7 @@ use crate::wire::anthropic::toolsets::halted_text;
 ///
 /// Each step of a call is first [lined up](Self::line_up) and then [started](Self::start), so that a
 /// run can save in between. A call that needs approval has two steps: its review, and its function.
-pub(crate) struct Driver<'a> {
+pub struct Driver<'a> {
     shared: Arc<Shared>,
     records: Vec<CallRecord<'a>>,
     has_pending_server_call: bool,
@@ -86,28 +86,28 @@ impl<'a> Driver<'a> {
         }
     }
 
-    pub(crate) fn asking_again(self, asks_again: bool) -> Self {
+    pub fn asking_again(self, asks_again: bool) -> Self {
         Self { asks_again, ..self }
     }
 
-    pub(crate) fn with_jobs(self, jobs: Option<Arc<Jobs>>) -> Self {
+    pub fn with_jobs(self, jobs: Option<Arc<Jobs>>) -> Self {
         Self { jobs, ..self }
     }
 
-    pub(crate) fn saved(self, is_saved: bool) -> Self {
+    pub fn saved(self, is_saved: bool) -> Self {
         Self { is_saved, ..self }
     }
 
-    pub(crate) fn links(&self) -> &[(usize, Arc<Link>)] {
+    pub fn links(&self) -> &[(usize, Arc<Link>)] {
         &self.links
     }
 
-    pub(crate) fn link(&self, index: usize) -> Option<&Link> {
+    pub fn link(&self, index: usize) -> Option<&Link> {
         self.links.iter().find(|(own, _)| *own == index).map(|(_, link)| &**link)
     }
 
     /// Gives a call that waits its next state, as [`PausedTurn::settle`] does. Gives its index, if there is one.
-    pub(crate) fn settle(&mut self, id: &str, state: impl FnOnce(&ToolCall<'_>) -> CallState) -> Option<usize> {
+    pub fn settle(&mut self, id: &str, state: impl FnOnce(&ToolCall<'_>) -> CallState) -> Option<usize> {
         let mut idle = self.waiting.iter().chain(&self.decided).copied().chain(self.next..self.records.len());
         let index = idle.find(|index| find_record(std::slice::from_mut(&mut self.records[*index]), id).is_some())?;
         let (call, current) = find_record(std::slice::from_mut(&mut self.records[index]), id)?;
@@ -118,18 +118,18 @@ impl<'a> Driver<'a> {
         Some(index)
     }
 
-    pub(crate) fn records(&self) -> &[CallRecord<'a>] {
+    pub fn records(&self) -> &[CallRecord<'a>] {
         &self.records
     }
 
-    pub(crate) fn result_mut(&mut self, index: usize) -> Option<&mut ToolResult> {
+    pub fn result_mut(&mut self, index: usize) -> Option<&mut ToolResult> {
         match &mut self.records[index].state {
             CallState::Done(result) => Some(result),
             _ => None,
         }
     }
 
-    pub(crate) fn has_pending_server_call(&self) -> bool {
+    pub fn has_pending_server_call(&self) -> bool {
         self.has_pending_server_call
     }
 
@@ -149,7 +149,7 @@ impl<'a> Driver<'a> {
 
     /// Lets no other call start. Those that nobody has been asked about are answered as not run, and are given.
     /// One that is allowed, or waits for a decision, stays so.
-    pub(crate) fn halt(&mut self) -> Vec<usize> {
+    pub fn halt(&mut self) -> Vec<usize> {
         self.is_halted = true;
         let mut answered = Vec::new();
         for (index, record) in self.records.iter_mut().enumerate().skip(self.next) {
@@ -162,7 +162,7 @@ impl<'a> Driver<'a> {
     }
 
     /// A call that the order and the limit on concurrency allow now.
-    pub(crate) fn line_up(&mut self) -> Option<usize> {
+    pub fn line_up(&mut self) -> Option<usize> {
         if let Some(index) = self.reviewed.pop() {
             return Some(index);
         }
@@ -224,7 +224,7 @@ impl<'a> Driver<'a> {
     }
 
     /// Whether starting this call would start its function.
-    pub(crate) fn would_run(&self, index: usize) -> bool {
+    pub fn would_run(&self, index: usize) -> bool {
         let is_stopped = self.is_halted || self.shared.scope.is_cancelled();
         !has_answer(&self.records[index].state)
             && !is_stopped
@@ -232,7 +232,7 @@ impl<'a> Driver<'a> {
             && self.halted_toolset(index).is_none()
     }
 
-    pub(crate) fn start(&mut self, index: usize) {
+    pub fn start(&mut self, index: usize) {
         let (shared, call) = (self.shared.clone(), self.records[index].call.clone());
         let nested = match &self.records[index].state {
             CallState::Nested(nested) => Some((**nested).clone()),
@@ -325,7 +325,7 @@ impl<'a> Driver<'a> {
     }
 
     /// The name and the result of a call that has succeeded, and whose tool then ends the run.
-    pub(crate) fn ending(&self) -> Option<(&str, &ToolResult)> {
+    pub fn ending(&self) -> Option<(&str, &ToolResult)> {
         self.records.iter().find_map(|record| {
             let result = record.result().filter(|result| !result.is_error())?;
             let entry = self.shared.toolbox.dispatcher().tools.for_call(&record.call)?;
@@ -340,7 +340,7 @@ impl<'a> Driver<'a> {
     }
 
     /// The next call whose state has changed, or `None` while nothing is running.
-    pub(crate) fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<usize>> {
+    pub fn poll_next(&mut self, context: &mut Context<'_>) -> Poll<Option<usize>> {
         let Some((index, state, input)) = ready!(self.running.poll_next(context)) else { return Poll::Ready(None) };
         self.links.retain(|(own, _)| *own != index);
         let record = &mut self.records[index];

@@ -49,7 +49,7 @@ pub(super) fn load_turn(stored: PausedTurn) -> Result<Vec<CallRecord<'static>>, 
     Ok(records)
 }
 
-pub(crate) fn save_extra(record: &CallRecord<'_>) -> Option<Extra> {
+pub fn save_extra(record: &CallRecord<'_>) -> Option<Extra> {
     let state = match &record.state {
         CallState::Edited(input) => ExtraState::Edited(input.clone()),
         CallState::Answered(result) => {
@@ -63,7 +63,7 @@ pub(crate) fn save_extra(record: &CallRecord<'_>) -> Option<Extra> {
     Some(Extra { id: record.call.id.to_string(), state })
 }
 
-pub(crate) fn save_call(record: &CallRecord<'_>) -> turn_v1::SavedCall {
+pub fn save_call(record: &CallRecord<'_>) -> turn_v1::SavedCall {
     let call = &record.call;
     let state = match &record.state {
         // A call that runs is saved as done, with its effect unknown. One that was refused is judged again.

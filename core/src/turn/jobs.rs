@@ -13,7 +13,7 @@ use crate::wire::anthropic::async_tools::wait_time;
 pub(crate) type Finished = (Arc<ToolCall<'static>>, ToolResult);
 
 /// They go no further than they are [polled](Self::poll), and end when this is dropped.
-pub(crate) struct Jobs(Mutex<State>);
+pub struct Jobs(Mutex<State>);
 
 struct State {
     running: FutureSet<'static, Finished>,
@@ -26,7 +26,7 @@ struct State {
 }
 
 impl Jobs {
-    pub(crate) fn new() -> Self {
+    pub fn new() -> Self {
         Self(Mutex::new(State {
             running: FutureSet::new(),
             finished: Vec::new(),
@@ -42,7 +42,7 @@ impl Jobs {
         state.running.push(job);
     }
 
-    pub(crate) fn poll(&self, context: &mut Context<'_>) {
+    pub fn poll(&self, context: &mut Context<'_>) {
         let mut state = self.state();
         while let Poll::Ready(Some(finished)) = state.running.poll_next(context) {
             state.finished.push(finished);
@@ -51,7 +51,7 @@ impl Jobs {
     }
 
     /// Whether any has a result still to give.
-    pub(crate) fn has_any(&self) -> bool {
+    pub fn has_any(&self) -> bool {
         !self.state().ids.is_empty()
     }
 
@@ -59,17 +59,17 @@ impl Jobs {
         self.state().running.len()
     }
 
-    pub(crate) fn set_interrupted(&self, is_interrupted: bool) {
+    pub fn set_interrupted(&self, is_interrupted: bool) {
         let mut state = self.state();
         state.is_interrupted = is_interrupted;
         state.waiters.drain(..).for_each(Waker::wake);
     }
 
-    pub(crate) fn has(&self, id: &str) -> bool {
+    pub fn has(&self, id: &str) -> bool {
         self.state().ids.contains(id)
     }
 
-    pub(crate) fn take_finished(&self) -> Vec<Finished> {
+    pub fn take_finished(&self) -> Vec<Finished> {
         let mut state = self.state();
         let finished = std::mem::take(&mut state.finished);
         for (call, _) in &finished {
@@ -79,7 +79,7 @@ impl Jobs {
     }
 
     /// Waits until one has finished, none is running, or the wait is interrupted.
-    pub(crate) async fn next_result(&self) {
+    pub async fn next_result(&self) {
         poll_fn(|context| {
             let mut state = self.state();
             if !state.finished.is_empty() || state.running.is_empty() || state.is_interrupted {

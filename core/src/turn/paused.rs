@@ -114,14 +114,14 @@ impl PausedTurn {
 }
 
 /// Each record or, for a sub-agent, those of its own calls.
-pub(crate) fn decidable<'a>(records: &'a [CallRecord<'static>]) -> impl Iterator<Item = &'a CallRecord<'static>> {
+pub fn decidable<'a>(records: &'a [CallRecord<'static>]) -> impl Iterator<Item = &'a CallRecord<'static>> {
     records.iter().flat_map(|record| match &record.state {
         CallState::Nested(nested) => nested.waiting.as_slice(),
         _ => std::slice::from_ref(record),
     })
 }
 
-pub(crate) fn state_after(decision: Decision) -> CallState {
+pub fn state_after(decision: Decision) -> CallState {
     match decision {
         Decision::Allow => CallState::Approved,
         Decision::Deny(reason) => CallState::Denied(reason),
@@ -149,7 +149,7 @@ pub(super) fn find_record<'a, 'c>(
 }
 
 /// What stands for a call until it starts, and for good if its turn is abandoned. For a sub-agent, see [`report`].
-pub(crate) fn not_run(CallRecord { call, state }: &CallRecord<'_>, details: bool) -> ToolResult {
+pub fn not_run(CallRecord { call, state }: &CallRecord<'_>, details: bool) -> ToolResult {
     if let CallState::Nested(nested) = state {
         let mut result = if nested.waiting.is_empty() {
             ToolResult::failed(call, Failure::Unavailable, "This call was interrupted before it gave a result.".into())

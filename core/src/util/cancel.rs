@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use super::signal::Signal;
 
 #[derive(Clone, Default)]
-pub(crate) struct Cancel(Arc<Shared>);
+pub struct Cancel(Arc<Shared>);
 
 #[derive(Default)]
 struct Shared {
@@ -16,11 +16,11 @@ struct Shared {
 }
 
 /// Cancels when it is dropped.
-pub(crate) struct CancelGuard(pub(crate) Cancel);
+pub struct CancelGuard(pub Cancel);
 
 impl Cancel {
     /// From now on, cancelling `leader` cancels this too.
-    pub(crate) fn follow(&self, leader: &Self) {
+    pub fn follow(&self, leader: &Self) {
         let mut followers = leader.0.followers.lock().unwrap_or_else(PoisonError::into_inner);
         followers.retain(|follower| follower.strong_count() > 0);
         followers.push(Arc::downgrade(&self.0));
@@ -30,7 +30,7 @@ impl Cancel {
         }
     }
 
-    pub(crate) fn cancel(&self) {
+    pub fn cancel(&self) {
         self.0.is_cancelled.store(true, Ordering::SeqCst);
         let followers = std::mem::take(&mut *self.0.followers.lock().unwrap_or_else(PoisonError::into_inner));
         for follower in followers.iter().filter_map(Weak::upgrade) {
@@ -39,11 +39,11 @@ impl Cancel {
         self.0.signal.notify();
     }
 
-    pub(crate) fn is_cancelled(&self) -> bool {
+    pub fn is_cancelled(&self) -> bool {
         self.0.is_cancelled.load(Ordering::SeqCst)
     }
 
-    pub(crate) async fn cancelled(&self) {
+    pub async fn cancelled(&self) {
         self.0.signal.until(|| self.is_cancelled()).await;
     }
 }

@@ -43,7 +43,7 @@ pub(crate) fn causes(error: &dyn Error) -> impl Iterator<Item = &(dyn Error + 's
 }
 
 /// The error, then each cause that its text does not already end with.
-pub(crate) fn error_text(error: &dyn Error) -> String {
+pub fn error_text(error: &dyn Error) -> String {
     let mut text = error.to_string();
     for cause in causes(error) {
         let cause = cause.to_string();

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use futures_timer::Delay;
 
-pub(crate) type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+pub type BoxFuture<'a, T> = Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
 /// `Err` holds the message of a panic.
 #[inline]
@@ -55,7 +55,7 @@ impl<T> Drop for Caught<'_, T> {
     }
 }
 
-pub(crate) fn sleep(duration: Duration) -> Delay {
+pub fn sleep(duration: Duration) -> Delay {
     // Adding a duration such as `Duration::MAX` to the clock panics.
     const TEN_YEARS: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
     Delay::new(duration.min(TEN_YEARS))
@@ -64,7 +64,7 @@ pub(crate) fn sleep(duration: Duration) -> Delay {
 /// The future's output, or `None` if `stop` comes first. The future is always asked first.
 ///
 /// A future that is passed by value takes its room twice, so pin a large one first.
-pub(crate) async fn unless<T>(stop: impl Future<Output = ()>, future: impl Future<Output = T>) -> Option<T> {
+pub async fn unless<T>(stop: impl Future<Output = ()>, future: impl Future<Output = T>) -> Option<T> {
     let (mut future, mut stop) = (pin!(future), pin!(stop));
     poll_fn(|context| match future.as_mut().poll(context) {
         Poll::Ready(output) => Poll::Ready(Some(output)),
@@ -74,16 +74,16 @@ pub(crate) async fn unless<T>(stop: impl Future<Output = ()>, future: impl Futur
 }
 
 /// The future's output, or `None` if `limit` passes first.
-pub(crate) async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
+pub async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
     unless(sleep(limit), future).await
 }
 
 /// How long a run has stood still because its events were unread. It travels in the context.
 #[derive(Clone, Default)]
-pub(crate) struct Stall(Arc<Mutex<Duration>>);
+pub struct Stall(Arc<Mutex<Duration>>);
 
 impl Stall {
-    pub(crate) fn add(&self, time: Duration) {
+    pub fn add(&self, time: Duration) {
         *self.0.lock().unwrap_or_else(PoisonError::into_inner) += time;
     }
 
@@ -119,7 +119,7 @@ pub(crate) async fn within_running_time<T>(
 
 /// The time, if it is wanted. `wasm32-unknown-unknown` panics when asked for it.
 #[inline]
-pub(crate) fn now_if(is_wanted: bool) -> Option<Instant> {
+pub fn now_if(is_wanted: bool) -> Option<Instant> {
     let has_clock = !cfg!(all(target_family = "wasm", target_os = "unknown"));
     if is_wanted && has_clock { Some(Instant::now()) } else { None }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 /// The deepest JSON that `serde_json` reads.
-pub(crate) const MAX_DEPTH: usize = 127;
+pub const MAX_DEPTH: usize = 127;
 
 pub(crate) type Object = Map<String, Value>;
 
@@ -18,32 +18,32 @@ pub(crate) fn member<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
 
 /// The same as `value[key]`, by way of [`member`].
 #[inline]
-pub(crate) fn field<'a>(value: &'a Value, key: &str) -> &'a Value {
+pub fn field<'a>(value: &'a Value, key: &str) -> &'a Value {
     value.as_object().and_then(|object| member(object, key)).unwrap_or(&Value::Null)
 }
 
 /// The elements of an array; none for any other value.
-pub(crate) fn elements(value: &Value) -> &[Value] {
+pub fn elements(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The members of an object; none for any other value.
-pub(crate) fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+pub fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
     value.as_object().into_iter().flatten()
 }
 
 /// The `type` of a content block or of an entry in `tools`.
-pub(crate) fn type_of(value: &Value) -> &str {
+pub fn type_of(value: &Value) -> &str {
     field(value, "type").as_str().unwrap_or_default()
 }
 
 #[inline]
-pub(crate) fn is_blank(text: &str) -> bool {
+pub fn is_blank(text: &str) -> bool {
     text.chars().all(char::is_whitespace)
 }
 
 /// At most `limit` characters of outside text, for a message.
-pub(crate) fn excerpt(text: &str, limit: usize) -> String {
+pub fn excerpt(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
@@ -51,7 +51,7 @@ pub(crate) fn excerpt(text: &str, limit: usize) -> String {
 }
 
 /// A short piece of outside text as a JSON string, so that it cannot pass for our own words.
-pub(crate) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     Value::from(excerpt(text, 64)).to_string()
 }
 
@@ -95,7 +95,7 @@ pub(crate) fn measure(value: &Value, depth: usize, room: &mut usize) -> Result<(
     }
 }
 
-pub(crate) fn is_deeper_than(value: &Value, depth: usize) -> bool {
+pub fn is_deeper_than(value: &Value, depth: usize) -> bool {
     measure(value, depth, &mut { usize::MAX }).is_err()
 }
 
@@ -112,7 +112,7 @@ pub(crate) fn clone_to_depth(value: &Value, depth: usize) -> Value {
 }
 
 /// The object under `key` in the object `parent`. Anything else there is replaced by an empty one.
-pub(crate) fn object_at<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
+pub fn object_at<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
     let child = &mut parent[key];
     if !child.is_object() {
         *child = Object::new().into();

@@ -16,8 +16,10 @@ use super::error::{BoxError, causes};
 /// ```
 ///
 /// The calls that are running finish, and the reply's other calls do not start. A run then ends with
-/// [`RunError::Fatal`](crate::RunError::Fatal), and the conversation can go on later. It works as the
+/// [`RunError::Fatal`], and the conversation can go on later. It works as the
 /// cause of another error too.
+///
+/// [`RunError::Fatal`]: https://docs.rs/toolwright/latest/toolwright/enum.RunError.html#variant.Fatal
 #[derive(Debug)]
 pub struct Fatal(Marker<true>);
 

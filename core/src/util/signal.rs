@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
 #[derive(Default)]
-pub(crate) struct Signal(Mutex<Waiters>);
+pub struct Signal(Mutex<Waiters>);
 
 #[derive(Default)]
 struct Waiters {
@@ -19,12 +19,12 @@ struct Waiter<'a>(&'a Signal, u64);
 
 impl Signal {
     /// To be called after each change that a waiter may be waiting for.
-    pub(crate) fn notify(&self) {
+    pub fn notify(&self) {
         let wakers = std::mem::take(&mut self.waiters().wakers);
         wakers.into_values().for_each(Waker::wake);
     }
 
-    pub(crate) async fn until(&self, is_so: impl Fn() -> bool) {
+    pub async fn until(&self, is_so: impl Fn() -> bool) {
         let waiter = {
             let mut waiters = self.waiters();
             waiters.next_key += 1;

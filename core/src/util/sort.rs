@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 /// A stable sort.
-pub(crate) fn sort_by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
+pub fn sort_by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) {
     let mut order = order_of(items.len(), &|one, other| compare(&items[one], &items[other]));
     for start in 0..order.len() {
         // Follows each cycle of the permutation once, and marks its places as settled.
@@ -18,7 +18,7 @@ pub(crate) fn sort_by<T>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering) 
 }
 
 /// In order, and each once.
-pub(crate) fn sorted_set<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+pub fn sorted_set<T: Ord>(mut items: Vec<T>) -> Vec<T> {
     sort_by(&mut items, T::cmp);
     items.dedup();
     items

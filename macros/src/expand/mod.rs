@@ -12,7 +12,8 @@ use syn::{Path, parse_quote};
 
 use crate::model::{ImplBlock, Place, Tool};
 
-pub fn free_function(tool: &Tool) -> TokenStream {
+/// `home` is the crate that the macro came from.
+pub fn free_function(tool: &Tool, home: &Path) -> TokenStream {
     let function = &tool.function;
     if tool.place == Place::BareImpl {
         return function.to_token_stream();
@@ -20,7 +21,7 @@ pub fn free_function(tool: &Tool) -> TokenStream {
     let vis = &function.vis;
     let mut name = function.sig.ident.clone();
     name.set_span(tokens::generated_at(name.span()));
-    let imports = imports(tool.options.krate.as_ref());
+    let imports = imports(tool.options.krate.as_ref().unwrap_or(home));
     let spec = spec::spec(tool, None);
     let assertions = assertions::assertions(tool, None);
     quote! {
@@ -40,11 +41,11 @@ pub fn free_function(tool: &Tool) -> TokenStream {
     }
 }
 
-pub fn impl_block(block: &ImplBlock) -> TokenStream {
+pub fn impl_block(block: &ImplBlock, home: &Path) -> TokenStream {
     let ImplBlock { item, self_ty, tools, .. } = block;
     let krate = block.krate.as_ref().or_else(|| tools.iter().find_map(|tool| tool.options.krate.as_ref()));
+    let krate = krate.unwrap_or(home);
     let imports = imports(krate);
-    let krate = crate_path(krate);
 
     // The binder defers the bound to the call of `into_tools`, which then gives the only error.
     let mut generics = block.generics.clone();
@@ -117,12 +118,7 @@ fn part_constant(name: &Ident) -> Ident {
     format_ident!("TOOLBOX_PART_{}", name.unraw().to_string().to_uppercase(), span = name.span())
 }
 
-fn crate_path(given: Option<&Path>) -> TokenStream {
-    given.map_or_else(|| quote!(::toolwright), ToTokens::to_token_stream)
-}
-
-fn imports(krate: Option<&Path>) -> TokenStream {
-    let krate = crate_path(krate);
+fn imports(krate: &Path) -> TokenStream {
     quote! {
         use #krate::__private as __tw;
         use __tw::fallbacks::*;

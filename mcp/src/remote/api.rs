@@ -6,8 +6,8 @@ use std::process::Command;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rmcp::model::CallToolRequestParams;
-use toolwright::serde_json::Value;
-use toolwright::{BoxError, Call, Output, Tool, Toolbox, Tools};
+use toolwright_core::serde_json::Value;
+use toolwright_core::{BoxError, Call, Output, Tool, Toolbox, Tools};
 
 use super::config::RemoteConfig;
 use super::content::from_mcp;

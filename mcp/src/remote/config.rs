@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use toolwright::BoxError;
-use toolwright::serde_json::Value;
+use toolwright_core::BoxError;
+use toolwright_core::serde_json::Value;
 
 use super::endpoint::Endpoint;
 use super::error::RemoteError;

@@ -12,8 +12,8 @@ use rmcp::{RoleClient, ServiceError};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio::time::Instant;
-use toolwright::Call;
-use toolwright::serde_json::{self, Value};
+use toolwright_core::Call;
+use toolwright_core::serde_json::{self, Value};
 
 use super::child::Child;
 use super::handler::{ASKING_CALL, Handler, Hooks};

@@ -2,8 +2,8 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
-use toolwright::serde_json::{self, Value};
-use toolwright::{Document, Image, Output};
+use toolwright_core::serde_json::{self, Value};
+use toolwright_core::{Document, Image, Output};
 
 const UNKNOWN_TYPE: &str = "an unknown type";
 

@@ -9,7 +9,7 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ClientHandler, ErrorData, RoleClient};
 use tokio::sync::watch;
-use toolwright::Call;
+use toolwright_core::Call;
 
 use super::input::{InputHook, answer};
 

@@ -3,7 +3,7 @@
 
 use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, RequestId, ServerJsonRpcMessage};
-use toolwright::serde_json::{self, Value, json};
+use toolwright_core::serde_json::{self, Value, json};
 
 use super::lenient::to_strict;
 

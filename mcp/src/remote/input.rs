@@ -6,8 +6,8 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use rmcp::model::{ElicitRequestParams, ElicitResult, ElicitationAction};
-use toolwright::Call;
-use toolwright::serde_json::{Value, json};
+use toolwright_core::Call;
+use toolwright_core::serde_json::{Value, json};
 
 pub(super) type InputHook = Arc<dyn Fn(Question) -> BoxFuture<'static, Option<Value>> + Send + Sync>;
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 
 use jsonc_parser::{ParseOptions, parse_to_serde_value};
-use toolwright::serde_json::Value;
+use toolwright_core::serde_json::Value;
 
 use super::endpoint::Endpoint;
 use super::keys::key_variables;

@@ -1,6 +1,6 @@
 //! JSON as Python and JavaScript write it: with `NaN`, and with half of a character.
 
-use toolwright::serde_json::Value;
+use toolwright_core::serde_json::Value;
 
 const NOT_NUMBERS: [&str; 3] = ["NaN", "Infinity", "-Infinity"];
 

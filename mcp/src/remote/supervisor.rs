@@ -8,8 +8,8 @@ use rmcp::model::CallToolRequestParams;
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 use tokio::time::timeout;
-use toolwright::Call;
-use toolwright::serde_json::Value;
+use toolwright_core::Call;
+use toolwright_core::serde_json::Value;
 
 use super::child::prepare;
 use super::config::RemoteConfig;

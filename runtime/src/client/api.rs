@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
+use toolwright_core::internal::util::{error_text, sleep, within};
 
 use super::endpoint::{
     API_VERSION, Anthropic, Endpoint, Post, key_header, messages_url, parse_base_url, sensitive, variable,
@@ -17,8 +18,6 @@ use super::redact::redacted;
 use super::response::{Body, connection_error};
 use super::retry::{Failed, Retry};
 use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
-use crate::util::error::error_text;
-use crate::util::guard::{sleep, within};
 use crate::wire::anthropic::body::{mcp_tokens, wants_stream};
 use crate::wire::anthropic::profile::Profile;
 

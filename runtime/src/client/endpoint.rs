@@ -2,10 +2,10 @@
 
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
+use toolwright_core::internal::util::BoxFuture;
 
 use super::error::ClientError;
 use crate::transport::{Request, TransportError, TransportErrorKind};
-use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::profile::Profile;
 
 pub(super) const API_VERSION: &str = "2026-10-21";

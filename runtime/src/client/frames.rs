@@ -7,9 +7,9 @@ use base64::prelude::BASE64_STANDARD;
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use serde_json::{Value, json};
+use toolwright_core::internal::util::field;
 
 use crate::transport::{TransportError, TransportErrorKind};
-use crate::util::json::field;
 
 const PRELUDE_BYTES: usize = 12;
 const CHECKSUM_BYTES: usize = 4;

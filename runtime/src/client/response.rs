@@ -6,16 +6,14 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, Url};
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
+use toolwright_core::internal::util::{error_text, excerpt, quoted, within};
+use toolwright_core::internal::wire::is_error;
 
 use super::limits::Limits;
 use super::retry::{Failed, Retry};
 use super::surrogates;
 use crate::transport::{Request, TransportError, TransportErrorKind};
-use crate::util::error::error_text;
-use crate::util::guard::within;
-use crate::util::json::{excerpt, quoted};
 use crate::wire::anthropic::lossy::keep_written_inputs;
-use crate::wire::anthropic::reply::is_error;
 use crate::wire::anthropic::stream::{Assembler, is_known_event, is_last_event, with_event_name};
 
 /// Enough to tell a stream from JSON, after a byte order mark.

@@ -6,6 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
+use toolwright_core::PausedTurn;
+use toolwright_core::internal::PausedTurnExt;
+use toolwright_core::internal::util::{MAX_DEPTH, is_deeper_than};
+use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef, Role, message};
 
 use super::change::Change;
 use super::index::Index;
@@ -17,11 +21,7 @@ use super::trims::Trims;
 use super::validate::last_exchange;
 use super::view::{Options, View};
 use super::working::{Unsaved, Working};
-use crate::internal::PausedTurnExt;
-use crate::turn::PausedTurn;
 use crate::util::file::{about_file, write_atomically};
-use crate::util::json::{MAX_DEPTH, is_deeper_than};
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, message};
 use crate::wire::anthropic::message_error::MessageError;
 use crate::wire::anthropic::rewrite::{insert_result, set_citations};
 use crate::wire::anthropic::transcript::{blocks_mut, last_turn_start};

@@ -1,12 +1,12 @@
 //! Every way in which a conversation can change.
 
 use serde_json::Value;
+use toolwright_core::PausedTurn;
+use toolwright_core::internal::CallRecord;
 
 use super::lane::{FallbackLane, Lane};
 use super::last_run::LastRun;
 use super::measure::Measure;
-use crate::content::CallRecord;
-use crate::turn::PausedTurn;
 
 pub(crate) enum Change {
     Append {

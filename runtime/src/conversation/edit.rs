@@ -1,10 +1,10 @@
 //! What still holds of a conversation's other state once the program has changed its messages.
 
 use serde_json::Value;
+use toolwright_core::internal::wire::{Kind, MessageRef};
 
 use super::trims::Trims;
 use crate::wire::anthropic::check::History;
-use crate::wire::anthropic::message::{Kind, MessageRef};
 use crate::wire::anthropic::message_error::MessageError;
 use crate::wire::anthropic::transcript::last_turn_start;
 

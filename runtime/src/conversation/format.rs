@@ -6,6 +6,10 @@ use std::sync::Arc;
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use toolwright_core::PausedTurn;
+use toolwright_core::internal::PausedTurnExt;
+use toolwright_core::internal::stored::{turn, turn_v1};
+use toolwright_core::internal::util::quoted;
 
 use super::api::Conversation;
 use super::lane::Lane;
@@ -13,10 +17,7 @@ use super::lane_format::{load_context, load_fallback, load_guess, save_context, 
 use super::trims::Trims;
 use super::validate::{check_paused, check_queued, check_saved_messages, check_trims};
 use super::working::Working;
-use crate::internal::PausedTurnExt;
-use crate::stored::{added, read, turn, turn_v1, v1, v2};
-use crate::turn::PausedTurn;
-use crate::util::json::quoted;
+use crate::stored::{added, read, v1, v2};
 use crate::wire::anthropic::usage::counts_of;
 
 /// In format 1 whenever the state fits it, so that an earlier release can read it too.

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
+use toolwright_core::internal::util::Fnv;
+use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef};
 
-use crate::util::hash::Fnv;
 use crate::wire::anthropic::check::History;
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef};
 use crate::wire::anthropic::statuses::is_our_running_result;
 
 #[derive(Default)]

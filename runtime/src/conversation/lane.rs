@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use toolwright_core::internal::wire::{Kind, MessageRef};
 
 use super::edit::Rewrite;
 use super::guess::KeptGuess;
 use super::measure::Measure;
 use super::trims::{Edit, Place, Trims};
-use crate::wire::anthropic::message::{Kind, MessageRef};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Lane {

@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use toolwright_core::internal::wire::BlockRef;
+use toolwright_core::internal::{CallRecord, CallState, INTERRUPTED, Nested, PausedTurnExt, decidable};
 
 use super::api::Conversation;
 use super::validate::last_exchange;
-use crate::content::{CallRecord, CallState, Nested};
-use crate::internal::PausedTurnExt;
-use crate::toolbox::INTERRUPTED;
-use crate::turn::decidable;
-use crate::wire::anthropic::message::BlockRef;
 
 /// A shorter word is no secret.
 const MIN_SECRET_BYTES: usize = 4;

@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::content::{CallRecord, CallState, Failure, Nested};
-use crate::internal::PausedTurnExt;
-use crate::turn::{PausedTurn, decidable, not_run};
-use crate::wire::anthropic::message::BlockRef;
-use crate::wire::anthropic::results::read_result;
+use toolwright_core::internal::wire::{BlockRef, read_result};
+use toolwright_core::internal::{CallRecord, CallState, Nested, PausedTurnExt, decidable, not_run};
+use toolwright_core::{Failure, PausedTurn};
 
 pub(super) fn is_over(paused: &PausedTurn) -> bool {
     paused.records().iter().all(|record| record.result().is_some())

@@ -1,6 +1,7 @@
 //! Brings the rest of a conversation in line when the program edits its messages or abandons its calls.
 
 use serde_json::Value;
+use toolwright_core::PausedTurn;
 
 use super::api::Conversation;
 use super::change::Change;
@@ -9,7 +10,6 @@ use super::last_run::LastRun;
 use super::nested::follow_edit;
 use super::paused;
 use super::validate::{check_paused, last_exchange};
-use crate::turn::PausedTurn;
 use crate::wire::anthropic::message_error::MessageError;
 
 impl Conversation {

@@ -5,9 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use serde_json::Value;
+use toolwright_core::internal::wire::{EntryRef, Kind, MessageRef};
 
-use crate::wire::anthropic::definitions::EntryRef;
-use crate::wire::anthropic::message::{Kind, MessageRef};
 use crate::wire::anthropic::tool_changes::read_change;
 
 /// A block of the transcript, or a block inside a result. A message that is a string has one block.

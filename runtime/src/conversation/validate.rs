@@ -1,15 +1,14 @@
 //! Refuses a saved conversation that is damaged, before any of its calls can run.
 
 use serde_json::Value;
+use toolwright_core::internal::PausedTurnExt;
+use toolwright_core::internal::util::quoted;
+use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef, Role};
+use toolwright_core::{PausedTurn, Rule};
 
 use super::trims::Trims;
-use crate::internal::PausedTurnExt;
-use crate::turn::PausedTurn;
-use crate::util::json::quoted;
 use crate::wire::anthropic::check::History;
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
 use crate::wire::anthropic::message_error::MessageError;
-use crate::wire::anthropic::rule::Rule;
 use crate::wire::anthropic::tool_changes::read_change;
 use crate::wire::anthropic::transcript::last_turn_start;
 

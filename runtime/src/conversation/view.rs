@@ -6,12 +6,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use serde_json::Value;
+use toolwright_core::internal::util::sort_by;
+use toolwright_core::internal::wire::{BlockRef, Citations, Kind, MessageRef, Role, message, text_block};
 
 use super::trims::{Edit, Place, Trims};
-use crate::content::Citations;
-use crate::util::sort::sort_by;
-use crate::wire::anthropic::blocks::text_block;
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, message};
 use crate::wire::anthropic::profile::ThinkingPolicy;
 use crate::wire::anthropic::refusal::Path;
 use crate::wire::anthropic::rewrite;

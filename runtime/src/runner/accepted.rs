@@ -1,14 +1,13 @@
 //! What a reply shows of the server, and of the request's size.
 
 use serde_json::Value;
+use toolwright_core::internal::wire::{BlockRef, Kind, Reply, StopReason};
 
 use super::attempt::Attempt;
 use super::memory::Fact;
 use crate::conversation::{Conversation, Measure};
 use crate::window::{SummaryPlan, withdraw_server_clearing};
 use crate::wire::anthropic::feature::Feature;
-use crate::wire::anthropic::message::{BlockRef, Kind};
-use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::size::Size;
 use crate::wire::anthropic::usage::context_tokens;
 

@@ -2,13 +2,13 @@
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use toolwright_core::internal::{AnswerFormat, TurnExt};
 
 use super::outcome::{Outcome, RunError, Stop};
 use super::run::Run;
 use super::scope::Origin;
 use super::settings::Settings;
 use crate::conversation::{Conversation, End};
-use crate::internal::{AnswerFormat, TurnExt};
 use crate::store::Journal;
 use crate::transport::Transport;
 

@@ -8,6 +8,9 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use toolwright_core::internal::TurnExt;
+use toolwright_core::internal::wire::RawChoice;
+use toolwright_core::{BoxError, Tool, ToolChoice, Toolbox};
 
 use super::answer::{Answer, answer};
 use super::control::Control;
@@ -20,15 +23,10 @@ use super::settings::Settings;
 use super::sub_agent::into_tool;
 use super::sweep::sweep;
 use crate::conversation::Conversation;
-use crate::internal::TurnExt;
 use crate::store::{Chat, Store, StoreError};
-use crate::tool::Tool;
-use crate::toolbox::{ToolChoice, Toolbox};
 use crate::transport::{BoxTransport, Transport};
-use crate::util::error::BoxError;
 use crate::wire::anthropic::body::{Body, TOOL_CHOICE};
 use crate::wire::anthropic::profile::Profile;
-use crate::wire::anthropic::tool_choice::RawChoice;
 
 /// The tool loop: sends a conversation, runs the calls in the reply, and goes on until the model stops.
 ///

@@ -1,6 +1,8 @@
 //! The next request, and all that has been decided on the way to it. It changes nothing until it is committed.
 
 use serde_json::Value;
+use toolwright_core::internal::TurnExt;
+use toolwright_core::internal::wire::Citations;
 
 use super::event::Event;
 use super::memory::{Fact, Known};
@@ -9,9 +11,7 @@ use super::probation::{GuessUse, Probation};
 use super::settings::Settings;
 use super::target::{Target, USUAL_WINDOW};
 use super::tool_history;
-use crate::content::Citations;
 use crate::conversation::{Before, Conversation, Lane, Measure, Options, Window};
-use crate::internal::TurnExt;
 use crate::window::{Draft, Limits, Trim, TrimKind};
 use crate::wire::anthropic::feature::{Feature, Features};
 use crate::wire::anthropic::prefix::first_release_hashes;

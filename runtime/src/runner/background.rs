@@ -1,14 +1,12 @@
 //! Brings the results of background calls into the conversation.
 
 use serde_json::Value;
+use toolwright_core::internal::util::sorted_set;
+use toolwright_core::internal::wire::{BlockRef, MessageRef, write_result};
+use toolwright_core::internal::{CallRecord, CallState, Jobs, PausedTurnExt, ToolCall};
+use toolwright_core::{Failure, ToolResult};
 
-use crate::content::{CallRecord, CallState, Failure, ToolCall, ToolResult};
 use crate::conversation::{Change, Conversation};
-use crate::internal::PausedTurnExt;
-use crate::turn::Jobs;
-use crate::util::sort::sorted_set;
-use crate::wire::anthropic::message::{BlockRef, MessageRef};
-use crate::wire::anthropic::results::write_result;
 use crate::wire::anthropic::statuses::write_final_result;
 use crate::wire::anthropic::transcript::last_turn_start;
 

@@ -5,20 +5,19 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use toolwright_core::internal::util::{BoxFuture, sorted_set};
+use toolwright_core::internal::wire::write_result;
+use toolwright_core::internal::{
+    CallRecord, CallState, Driver, INTERRUPTED, Jobs, Link, PausedTurnExt, ToolboxExt, TurnExt,
+};
+use toolwright_core::{Failure, PausedTurn};
+
 use super::control::Control;
 use super::event::Event;
 use super::outcome::{RunError, Stop};
 use super::repeats::{add_note, count_failures};
 use super::saver::{Saver, Saving};
-use crate::content::{CallRecord, CallState, Failure};
 use crate::conversation::{Change, Conversation, End, LastRun, open_calls_in};
-use crate::internal::{PausedTurnExt, ToolboxExt, TurnExt};
-use crate::tool::Link;
-use crate::toolbox::INTERRUPTED;
-use crate::turn::{Driver, Jobs, PausedTurn};
-use crate::util::guard::BoxFuture;
-use crate::util::sort::sorted_set;
-use crate::wire::anthropic::results::write_result;
 
 enum Save {
     Idle,

@@ -4,13 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::content::{CallState, Output, ToolCall};
-use crate::internal::not_pending;
-use crate::toolbox::Decision;
-use crate::turn::{NotPending, state_after};
-use crate::util::cancel::Cancel;
-use crate::util::json::is_blank;
-use crate::util::signal::Signal;
+use toolwright_core::internal::util::{Signal, is_blank};
+use toolwright_core::internal::{CallState, Cancel, ToolCall, not_pending, state_after};
+use toolwright_core::{Decision, NotPending, Output};
 
 /// Stops or steers a run from another task. Clones share one state, so give each chat its own.
 ///

@@ -3,12 +3,13 @@
 use std::future::poll_fn;
 use std::task::Poll;
 
+use toolwright_core::internal::util::unless;
+
 use super::background::{deliver, leave_unreported};
 use super::outcome::{RunError, Stop};
 use super::run::{Ended, Run, is_failed_save};
 use crate::conversation::{Change, End, LastRun};
 use crate::transport::Transport;
-use crate::util::guard::unless;
 
 impl<T: Transport> Run<'_, T> {
     pub(super) async fn settle(&mut self, ended: Ended) -> Ended {

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
+use toolwright_core::ToolResult;
 
-use crate::content::ToolResult;
 use crate::transport::TransportError;
 use crate::window::Trim;
 use crate::wire::anthropic::feature::Feature;

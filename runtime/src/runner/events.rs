@@ -9,11 +9,11 @@ use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
 use futures_core::Stream;
+use toolwright_core::internal::util::{BoxFuture, Stall, now_if};
 
 use super::event::Event;
 use super::outcome::{Outcome, RunError};
 use super::owned_event::OwnedEvent;
-use crate::util::guard::{BoxFuture, Stall, now_if};
 
 /// With this many unread, pieces of text are joined and a call's progress replaces its last.
 const MAX_UNREAD: usize = 256;

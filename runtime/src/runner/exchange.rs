@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use toolwright_core::internal::wire::MAX_BREAKPOINTS;
 
 use super::accepted::{Accepted, accept};
 use super::attempt::Attempt;
@@ -15,7 +16,6 @@ use crate::conversation::{Edit, Guess, Place};
 use crate::transport::{Transport, TransportError};
 use crate::window::{Step, cannot_fit, fit};
 use crate::wire::anthropic::body::Body;
-use crate::wire::anthropic::definitions::MAX_BREAKPOINTS;
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::size::Size;
 

@@ -1,11 +1,11 @@
 //! Which features a request has.
 
+use toolwright_core::internal::TurnExt;
+use toolwright_core::internal::wire::{MAX_BREAKPOINTS, RawChoice};
+
 use super::attempt::Attempt;
-use crate::internal::TurnExt;
 use crate::window::Means;
-use crate::wire::anthropic::definitions::MAX_BREAKPOINTS;
 use crate::wire::anthropic::feature::Feature;
-use crate::wire::anthropic::tool_choice::RawChoice;
 
 /// Those that the runner adds by itself.
 pub(super) const OWN_FEATURES: [Feature; 6] = [

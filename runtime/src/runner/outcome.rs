@@ -4,13 +4,10 @@ use std::error::Error;
 use std::fmt;
 
 use serde::Serialize;
+use toolwright_core::{BoxError, RespondError, ToolChoiceError, ToolResult};
 
-use crate::content::ToolResult;
 use crate::store::StoreError;
-use crate::toolbox::ToolChoiceError;
 use crate::transport::{ErrorCause, TransportError};
-use crate::turn::RespondError;
-use crate::util::error::BoxError;
 use crate::wire::anthropic::usage::Usage;
 
 /// Why a run ended. After each of these the conversation can go on.

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
+use toolwright_core::Failure;
 
 use super::event::Event;
 use super::event_kind::EventKind;
 use super::outcome::{Outcome, RunError};
-use crate::content::Failure;
 
 /// An item of [`Events`](crate::Events): an [`Event`] as JSON, or the end of the run.
 ///

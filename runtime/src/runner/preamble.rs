@@ -1,12 +1,12 @@
 //! What follows from a runner's tools and fields. It is the same for every request, so it is worked out once.
 
-use crate::content::{CacheTtl, Citations};
+use toolwright_core::internal::ToolboxExt;
+use toolwright_core::internal::util::Fnv;
+use toolwright_core::internal::wire::{Citations, EntryRef, MAX_BREAKPOINTS};
+use toolwright_core::{CacheTtl, Toolbox};
+
 use crate::conversation::{Conversation, Trims};
-use crate::internal::ToolboxExt;
-use crate::toolbox::Toolbox;
-use crate::util::hash::Fnv;
 use crate::wire::anthropic::body::Body;
-use crate::wire::anthropic::definitions::{EntryRef, MAX_BREAKPOINTS};
 use crate::wire::anthropic::prefix::{add_entry, prefix_hash};
 use crate::wire::anthropic::size::Size;
 use crate::wire::anthropic::transcript::last_turn_start;

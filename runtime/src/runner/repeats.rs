@@ -1,9 +1,8 @@
 //! Notices a call that fails just as it did before.
 
 use serde_json::Value;
-
-use crate::content::ToolResult;
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
+use toolwright_core::ToolResult;
+use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef, Role};
 
 const NOTE_START: &str = "\n[This same call has now failed ";
 /// How many replies back a failure still counts as recent.

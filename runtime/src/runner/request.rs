@@ -1,18 +1,18 @@
 //! Builds a request without its messages, one step for each field that the runner fills.
 
 use serde_json::Value;
+use toolwright_core::Toolbox;
+use toolwright_core::internal::wire::{
+    MessageRef, RawChoice, Role, WAIT_TOOL, is_manual_thinking, message, wait_entry,
+};
+use toolwright_core::internal::{ToolboxExt, TurnExt};
 
 use super::attempt::Attempt;
-use crate::internal::{ToolboxExt, TurnExt};
-use crate::toolbox::Toolbox;
 use crate::window::{COMPACTION_INSTRUCTION, SUMMARY_INSTRUCTION};
-use crate::wire::anthropic::async_tools::{WAIT_TOOL, wait_entry};
 use crate::wire::anthropic::body::{Body, MIN_COMPACTION_TOKENS};
 use crate::wire::anthropic::feature::Feature;
-use crate::wire::anthropic::message::{MessageRef, Role, message};
 use crate::wire::anthropic::size::Size;
 use crate::wire::anthropic::tool_changes::INLINE_TOOLS_BETA;
-use crate::wire::anthropic::tool_choice::{RawChoice, is_manual_thinking};
 
 /// A summary gets at least this, however short the program keeps its replies.
 const SUMMARY_TOKENS: u64 = 4096;

@@ -6,6 +6,9 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use serde_json::Value;
+use toolwright_core::internal::wire::{MessageRef, Reply, StopReason, read_result};
+use toolwright_core::internal::{CancelGuard, Driver, Jobs, ToolCall, TurnExt};
+use toolwright_core::{Failure, Turn};
 
 use super::calls::Calls;
 use super::event::Event;
@@ -17,19 +20,12 @@ use super::scope::{Origin, RunScope, without_result};
 use super::sender::{Halt, Received, Sender};
 use super::settings::Settings;
 use super::target::Target;
-use crate::content::{Failure, ToolCall};
 use crate::conversation::{Change, Conversation, End, LastRun};
-use crate::internal::TurnExt;
 use crate::store::Journal;
 use crate::transport::{ErrorCause, Transport, TransportError, TransportErrorKind};
-use crate::turn::{Driver, Jobs, Turn};
-use crate::util::cancel::CancelGuard;
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::mend::{Mended, mend};
-use crate::wire::anthropic::message::MessageRef;
 use crate::wire::anthropic::piece::Piece;
-use crate::wire::anthropic::reply::{Reply, StopReason};
-use crate::wire::anthropic::results::read_result;
 use crate::wire::anthropic::transcript::{text_reply, unanswered};
 use crate::wire::anthropic::usage::Usage;
 

@@ -1,11 +1,12 @@
 //! Where a run's progress goes: a store or a parent's turn, the checkpoint hook, both or neither.
 
+use toolwright_core::internal::util::BoxFuture;
+
 use super::outcome::RunError;
 use super::scope::RunScope;
 use super::settings::Settings;
 use crate::conversation::Conversation;
 use crate::store::{Journal, StoreError, StoreErrorKind};
-use crate::util::guard::BoxFuture;
 
 pub(super) type Saving = BoxFuture<'static, Result<(), RunError>>;
 

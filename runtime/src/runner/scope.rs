@@ -5,18 +5,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use toolwright_core::internal::{Cancel, HoldsLease, Link, RunLimits, ToolCall, TurnExt};
+use toolwright_core::{Failure, ToolResult, Toolbox, Turn};
+
 use super::control::Control;
 use super::event::Event;
 use super::settings::{EventHook, RequestHook, Settings};
 use super::steering::Decisions;
-use crate::content::{Failure, ToolCall, ToolResult};
 use crate::conversation::Conversation;
-use crate::internal::TurnExt;
 use crate::store::{Journal, LeaseCheck};
-use crate::tool::Link;
-use crate::toolbox::{HoldsLease, RunLimits, Toolbox};
-use crate::turn::Turn;
-use crate::util::cancel::Cancel;
 use crate::wire::anthropic::usage::Usage;
 
 /// It travels in the context, where a sub-agent finds its parent's.

@@ -5,6 +5,9 @@ use std::pin::pin;
 use std::time::Duration;
 
 use serde_json::Value;
+use toolwright_core::internal::util::{now_if, sleep, unless};
+use toolwright_core::internal::wire::Reply;
+use toolwright_core::internal::{ToolCall, cancelled_before_start};
 
 use super::attempt::Attempt;
 use super::event::Event;
@@ -12,14 +15,10 @@ use super::listener::Listener;
 use super::outcome::RunError;
 use super::saver::Saver;
 use super::settings::Settings;
-use crate::content::ToolCall;
 use crate::conversation::Conversation;
-use crate::toolbox::cancelled_before_start;
 use crate::transport::{Notice, Request, Transport, TransportError};
-use crate::util::guard::{now_if, sleep, unless};
 use crate::wire::anthropic::body::{Body, model_of};
 use crate::wire::anthropic::piece::Piece;
-use crate::wire::anthropic::reply::Reply;
 use crate::wire::anthropic::statuses::{offers_wait_tool, remove_statuses};
 
 /// A server that asks for a longer wait is not well again after a short one.

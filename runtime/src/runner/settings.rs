@@ -5,6 +5,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde_json::Value;
+use toolwright_core::internal::util::BoxFuture;
+use toolwright_core::internal::{ToolboxExt, TurnExt};
+use toolwright_core::{BoxError, ToolChoice, Turn};
 
 use super::control::Control;
 use super::event::Event;
@@ -13,12 +16,7 @@ use super::outcome::RunError;
 use super::preamble::Preamble;
 use super::target::{AsFallback, Target, USUAL_WINDOW};
 use crate::conversation::Conversation;
-use crate::internal::{ToolboxExt, TurnExt};
-use crate::toolbox::ToolChoice;
 use crate::transport::{BoxTransport, Transport};
-use crate::turn::Turn;
-use crate::util::error::BoxError;
-use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::body::Body;
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::profile::Profile;

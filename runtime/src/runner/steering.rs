@@ -1,12 +1,12 @@
 //! What a run takes from its control: messages, decisions and a cancel.
 
+use toolwright_core::internal::{Jobs, PausedTurnExt};
+
 use super::background::{deliver, leave_unreported};
 use super::control::{Control, Verdict};
 use super::outcome::{RunError, Stop};
 use super::run::{Ended, Run};
 use crate::conversation::{Change, End, LastRun, has_decided_call};
-use crate::internal::PausedTurnExt;
-use crate::turn::Jobs;
 
 /// Where decisions on a run's calls come from: its own control, or that of a run above it.
 #[derive(Clone)]

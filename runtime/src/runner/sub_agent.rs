@@ -3,6 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use toolwright_core::internal::{
+    CallState, Link, Nested, PausedTurnExt, Start, TurnExt, as_sub_agent, inherit_context, inherit_rules,
+    result_with_id,
+};
+use toolwright_core::{BoxError, Call, Tool};
 
 use super::event::Event;
 use super::outcome::{RunError, Stop};
@@ -10,12 +15,8 @@ use super::run::Run;
 use super::scope::{Extension, Origin, RunScope};
 use super::settings::Settings;
 use super::sweep::ending_result;
-use crate::content::{CallState, Nested};
 use crate::conversation::Conversation;
-use crate::internal::{PausedTurnExt, TurnExt, as_sub_agent, inherit_context, inherit_rules, result_with_id};
-use crate::tool::{Call, Link, Start, Tool};
 use crate::transport::Transport;
-use crate::util::error::BoxError;
 
 #[track_caller]
 pub(super) fn into_tool<T: Transport + 'static>(

@@ -1,17 +1,16 @@
 //! Asks the model for a summary of the oldest turns.
 
 use serde_json::Value;
+use toolwright_core::internal::util::is_blank;
+use toolwright_core::internal::wire::{Kind, Reply, StopReason};
 
 use super::exchange::Exchange;
 use super::recovery::Refused;
 use super::request::{self, SummaryRequest};
 use super::sender::Halt;
 use crate::transport::{Transport, TransportError};
-use crate::util::json::is_blank;
 use crate::window::{SummaryPlan, Written};
-use crate::wire::anthropic::message::Kind;
 use crate::wire::anthropic::refusal::Cause;
-use crate::wire::anthropic::reply::{Reply, StopReason};
 use crate::wire::anthropic::size::Size;
 
 impl<T: Transport> Exchange<'_, T> {

@@ -1,14 +1,14 @@
 //! Finds the chats whose run has failed or died, and runs them again.
 
+use toolwright_core::Toolbox;
+use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef, result_text};
+use toolwright_core::internal::{ToolboxExt, TurnExt};
+
 use super::control::Control;
 use super::outcome::RunError;
 use super::settings::Settings;
 use crate::conversation::{Change, Conversation, End, LastRun};
-use crate::internal::{ToolboxExt, TurnExt};
 use crate::store::{Chat, Query, Status, Store, StoreError};
-use crate::toolbox::Toolbox;
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef};
-use crate::wire::anthropic::results::result_text;
 use crate::wire::anthropic::transcript::last_turn_start;
 
 /// A chat's id, and how its run ended.

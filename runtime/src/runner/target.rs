@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use serde_json::Value;
+use toolwright_core::Toolbox;
 
 use super::memory::Memory;
 use super::preamble::Preamble;
 use crate::conversation::{Change, Conversation, FallbackLane, Lane, Measure, Trims};
-use crate::toolbox::Toolbox;
 use crate::transport::BoxTransport;
 use crate::wire::anthropic::body::Body;
 use crate::wire::anthropic::profile::Profile;

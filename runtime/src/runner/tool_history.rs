@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+use toolwright_core::Toolbox;
+use toolwright_core::internal::ToolboxExt;
 
 use crate::conversation::ToolHistory;
-use crate::internal::ToolboxExt;
-use crate::toolbox::Toolbox;
 use crate::window::Draft;
 use crate::wire::anthropic::body::Body;
 use crate::wire::anthropic::prefix::prefix_hash;

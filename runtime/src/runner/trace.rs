@@ -1,6 +1,7 @@
 //! `tracing` spans for a run and its requests, after OpenTelemetry's conventions for generative AI. They hold no content.
 
 use serde_json::Value;
+use toolwright_core::internal::wire::Reply;
 use tracing::field::{Empty, debug};
 use tracing::{Instrument, Span};
 
@@ -9,7 +10,6 @@ use super::settings::Settings;
 use crate::transport::TransportError;
 use crate::wire::anthropic::body::Body;
 use crate::wire::anthropic::profile::Profile;
-use crate::wire::anthropic::reply::Reply;
 use crate::wire::anthropic::usage::Usage;
 
 pub(super) fn run_span(settings: &Settings, scope: &RunScope) -> Span {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use toolwright_core::internal::util::{now_if, sleep};
+
 use super::changes::Parts;
 use super::chat::Chat;
 use super::decode::decode;
@@ -9,7 +11,6 @@ use super::error::StoreError;
 use super::lease::Lease;
 use super::listing::{Listing, Query};
 use crate::conversation::Conversation;
-use crate::util::guard::{now_if, sleep};
 
 /// Keeps conversations, and lets one worker at a time hold each. See the [module](crate::store) for an example.
 ///

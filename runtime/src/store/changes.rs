@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde_json::{Map, Value};
+use toolwright_core::internal::util::MAX_DEPTH;
 
 use super::error::{StoreError, StoreErrorKind};
 use super::listing::Status;
-use crate::util::json::MAX_DEPTH;
 
 /// A stored conversation: short ASCII names, each with a JSON text. Neither holds a NUL character.
 pub type Parts = BTreeMap<String, String>;

@@ -4,15 +4,16 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use toolwright_core::internal::stored::turn::PausedTurn;
+use toolwright_core::internal::stored::turn_v1;
+use toolwright_core::internal::util::quoted;
+use toolwright_core::internal::wire::MessageRef;
 
 use super::changes::Parts;
 use super::error::{StoreError, StoreErrorKind};
 use crate::conversation::{Change, Conversation, End, LastRun};
 use crate::stored::parts::{self, State};
-use crate::stored::turn::PausedTurn;
-use crate::stored::{turn_v1, v2};
-use crate::util::json::quoted;
-use crate::wire::anthropic::message::MessageRef;
+use crate::stored::v2;
 use crate::wire::anthropic::transcript::last_turn_start;
 
 #[inline]

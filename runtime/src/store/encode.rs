@@ -6,6 +6,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Serialize;
 use serde_json::Value;
+use toolwright_core::PausedTurn;
+use toolwright_core::internal::PausedTurnExt;
+use toolwright_core::internal::stored::{save_call, save_extra, turn_v1};
+use toolwright_core::internal::wire::{Kind, MessageRef};
 
 use super::changes::{Changes, Parts};
 use super::decode::message_number;
@@ -13,11 +17,8 @@ use super::listing::Status;
 use crate::conversation::{
     Conversation, FallbackLane, Lane, LastRun, Trims, Unsaved, save_context, save_fallbacks, save_guess,
 };
-use crate::internal::PausedTurnExt;
 use crate::stored::parts::{self, State};
-use crate::stored::{turn_v1, v2};
-use crate::turn::{PausedTurn, save_call, save_extra};
-use crate::wire::anthropic::message::{Kind, MessageRef};
+use crate::stored::v2;
 use crate::wire::anthropic::rewrite::with_content;
 use crate::wire::anthropic::transcript::last_turn_start;
 

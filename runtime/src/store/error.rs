@@ -3,8 +3,8 @@
 use std::error::Error;
 use std::fmt;
 
-use crate::util::error::BoxError;
-use crate::util::json::quoted;
+use toolwright_core::BoxError;
+use toolwright_core::internal::util::quoted;
 
 /// What kind of [`StoreError`] it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use toolwright_core::internal::util::BoxFuture;
+
 use super::changes::{Changes, Parts};
 use super::encode::Encoder;
 use super::error::{StoreError, StoreErrorKind};
 use super::lease::{AnyLease, Lease};
 use crate::conversation::Conversation;
-use crate::util::guard::BoxFuture;
 
 /// Its saves never overlap, since each needs the chat's `&mut`.
 #[derive(Clone)]

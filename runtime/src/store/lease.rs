@@ -2,9 +2,10 @@
 
 use std::pin::Pin;
 
+use toolwright_core::internal::util::BoxFuture;
+
 use super::changes::Changes;
 use super::error::StoreError;
-use crate::util::guard::BoxFuture;
 
 /// For the author of a [`Store`](crate::Store): the hold on one conversation.
 ///

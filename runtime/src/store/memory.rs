@@ -8,13 +8,13 @@ use std::task::{Context, Waker};
 use std::time::SystemTime;
 
 use serde_json::{Map, Value};
+use toolwright_core::internal::util::BoxFuture;
 
 use super::api::Store;
 use super::changes::{Changes, Parts};
 use super::error::StoreError;
 use super::lease::Lease;
 use super::listing::{Listing, Query, Status};
-use crate::util::guard::BoxFuture;
 
 /// A [`Store`] in memory, for tests. Clones share their conversations. A lease lasts until its chat is
 /// closed or dropped, or you [`expire`](Self::expire) it.

@@ -1,13 +1,13 @@
 //! What every store must do, as a test.
 
 use serde_json::{Value, json};
+use toolwright_core::BoxError;
 
 use super::api::Store;
 use super::error::{StoreError, StoreErrorKind};
 use super::lease::Lease;
 use super::listing::{Listing, Query, Status};
 use crate::conversation::Conversation;
-use crate::util::error::BoxError;
 
 type Checked = Result<(), BoxError>;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
+use toolwright_core::internal::stored::turn::{PausedTurn, known_version};
 
-use super::turn::{PausedTurn, known_version};
-use super::{added, v2};
+use crate::stored::{added, v2};
 
 /// In a field with two options, the outer one says whether the key was there.
 #[derive(Deserialize)]

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use serde::Serialize;
 use serde_json::Value;
-
-use super::turn_v1::{PausedTurn, Version};
+use toolwright_core::internal::stored::turn_v1::{PausedTurn, Version};
 
 #[derive(Serialize)]
 pub(crate) struct Conversation<'a> {

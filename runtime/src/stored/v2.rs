@@ -4,8 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use super::turn::PausedTurn;
+use toolwright_core::internal::stored::turn::PausedTurn;
 
 pub(crate) const VERSION: u64 = 2;
 

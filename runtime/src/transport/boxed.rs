@@ -4,10 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use serde_json::Value;
+use toolwright_core::internal::util::BoxFuture;
 
 use super::error::TransportError;
 use super::send::{Request, Transport};
-use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::profile::Profile;
 
 /// Any [`Transport`] behind one type, so that a program can choose it at run time. It clones cheaply.

@@ -6,10 +6,10 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use serde_json::Value;
+use toolwright_core::BoxError;
+use toolwright_core::internal::util::{excerpt, is_blank};
 
 use super::cause::ErrorCause;
-use crate::util::error::BoxError;
-use crate::util::json::{excerpt, is_blank};
 use crate::wire::anthropic::errors::{ErrorBody, status_of_type};
 use crate::wire::anthropic::refusal::{Cause, Refusal};
 

@@ -1,29 +1,3 @@
 //! Helpers that know nothing of tools or of the API.
 
-#[path = "../../../core/src/util/alias.rs"]
-pub(crate) mod alias;
-#[path = "../../../core/src/util/cancel.rs"]
-pub(crate) mod cancel;
-#[path = "../../../core/src/util/digits.rs"]
-pub(crate) mod digits;
-#[path = "../../../core/src/util/error.rs"]
-pub(crate) mod error;
 pub(crate) mod file;
-#[path = "../../../core/src/util/future_set.rs"]
-pub(crate) mod future_set;
-#[path = "../../../core/src/util/guard.rs"]
-pub(crate) mod guard;
-#[path = "../../../core/src/util/hash.rs"]
-pub(crate) mod hash;
-#[path = "../../../core/src/util/json.rs"]
-pub(crate) mod json;
-#[path = "../../../core/src/util/marked_error.rs"]
-pub(crate) mod marked_error;
-#[path = "../../../core/src/util/queue.rs"]
-pub(crate) mod queue;
-#[path = "../../../core/src/util/signal.rs"]
-pub(crate) mod signal;
-#[path = "../../../core/src/util/sort.rs"]
-pub(crate) mod sort;
-#[path = "../../../core/src/util/thread.rs"]
-pub(crate) mod thread;

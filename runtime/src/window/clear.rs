@@ -1,11 +1,12 @@
 //! Replaces old results with notes, or has the API do that.
 
+use toolwright_core::internal::util::excerpt;
+use toolwright_core::internal::wire::{BlockRef, Kind};
+
 use super::draft::{Answer, Draft};
 use super::limits::Gauge;
 use super::trim::{Trim, TrimKind};
 use crate::conversation::{Edit, Place};
-use crate::util::json::excerpt;
-use crate::wire::anthropic::message::{BlockRef, Kind};
 use crate::wire::anthropic::rewrite::text_bytes;
 use crate::wire::anthropic::size::Size;
 

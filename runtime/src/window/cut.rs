@@ -1,13 +1,14 @@
 //! The last resort: shortens the largest blocks, all to one size.
 
+use toolwright_core::internal::util::sort_by;
+use toolwright_core::internal::wire::{Kind, Role};
+
 use super::draft::Draft;
 use super::files::{describe, files_in};
 use super::limits::{Gauge, Unit};
 use super::set_aside::omit_exchanges;
 use super::trim::{Trim, TrimKind};
 use crate::conversation::{Edit, Part, Place};
-use crate::util::sort::sort_by;
-use crate::wire::anthropic::message::{Kind, Role};
 use crate::wire::anthropic::rewrite::text_bytes;
 use crate::wire::anthropic::size::Size;
 

@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde_json::Value;
+use toolwright_core::Toolbox;
+use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef, Role};
+use toolwright_core::internal::{Caller, ToolboxExt};
 
 use super::trim::Trim;
-use crate::content::Caller;
 use crate::conversation::{Edit, Options, Part, Place, Trims, View};
-use crate::internal::ToolboxExt;
-use crate::toolbox::Toolbox;
-use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
 use crate::wire::anthropic::size::Size;
 use crate::wire::anthropic::transcript::last_turn_start;
 

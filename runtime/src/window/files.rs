@@ -1,10 +1,11 @@
 //! Keeps a request within the limits on images, PDF pages and bytes. The oldest files give way.
 
+use toolwright_core::internal::wire::{BlockRef, Kind};
+
 use super::draft::Draft;
 use super::limits::Limits;
 use super::trim::{Trim, TrimKind};
 use crate::conversation::{Edit, Part, Place};
-use crate::wire::anthropic::message::{BlockRef, Kind};
 use crate::wire::anthropic::size::{MANY_IMAGES, Size};
 
 #[derive(Clone, Copy)]

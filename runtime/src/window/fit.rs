@@ -1,5 +1,7 @@
 //! The order of the trims. Each loses the cache from where it falls, so they come seldom and in bulk.
 
+use toolwright_core::internal::wire::Kind;
+
 use super::clear::{Clearing, take_over_from_server};
 use super::cut::cut;
 use super::draft::Draft;
@@ -8,7 +10,6 @@ use super::limits::{Gauge, Limits, Unit};
 use super::set_aside::set_aside_lost_references;
 use super::summary::{SummaryPlan, start_at_compaction};
 use crate::wire::anthropic::body::MIN_COMPACTION_TOKENS;
-use crate::wire::anthropic::message::Kind;
 use crate::wire::anthropic::size::Size;
 
 /// The ways of trimming that this request may use.

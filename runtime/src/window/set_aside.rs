@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use toolwright_core::internal::util::excerpt;
+use toolwright_core::internal::wire::{Kind, Role};
+
 use super::draft::Draft;
 use super::files::describe;
 use super::trim::{Trim, TrimKind};
 use crate::conversation::{Edit, Part, Place};
-use crate::util::json::excerpt;
-use crate::wire::anthropic::message::{Kind, Role};
 
 const REFUSED: &str = "refused by the server";
 

@@ -3,15 +3,14 @@
 use std::collections::HashSet;
 
 use serde_json::Value;
+use toolwright_core::internal::Caller;
+use toolwright_core::internal::util::{excerpt, sort_by, truncate};
+use toolwright_core::internal::wire::{Kind, MessageRef, Role, message, track_server_call};
 
 use super::draft::Draft;
 use super::limits::{Gauge, Limits, Unit};
 use super::trim::{Trim, TrimKind};
-use crate::content::{Caller, truncate};
 use crate::conversation::{Part, Place, SUMMARY_REQUEST, Summary};
-use crate::util::json::excerpt;
-use crate::util::sort::sort_by;
-use crate::wire::anthropic::message::{Kind, MessageRef, Role, message, track_server_call};
 use crate::wire::anthropic::size::Size;
 
 pub(crate) const SUMMARY_INSTRUCTION: &str = "[The conversation so far will now be removed to save room. Write a summary \

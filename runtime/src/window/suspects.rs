@@ -1,9 +1,10 @@
 //! What a refusal may be about when it names no place.
 
+use toolwright_core::internal::wire::{Kind, Role};
+
 use super::draft::Draft;
 use super::files::files_in;
 use crate::conversation::{Edit, Part, Place};
-use crate::wire::anthropic::message::{Kind, Role};
 
 /// A shorter id could stand in a message by chance.
 const MIN_QUOTED_BYTES: usize = 6;

@@ -31,7 +31,7 @@ pub(super) use self::number::{canonical, numeric_range};
 use self::problems::Path;
 pub(crate) use self::problems::{Problems, Step, steps_of};
 use self::repairer::{Mode, Repairer};
-pub(crate) use self::text::is_lossy;
+pub use self::text::is_lossy;
 use self::validator::Validator;
 use super::fault::Fault;
 use super::origin::Origin;
@@ -163,7 +163,7 @@ impl Checker {
 }
 
 /// The object that `sent` can only have meant.
-pub(crate) fn repaired_object(sent: &Value) -> Option<Value> {
+pub fn repaired_object(sent: &Value) -> Option<Value> {
     Checker::any_object().check(sent, Leniency { repairs: true, unknown_keys: true }).ok().map(Cow::into_owned)
 }
 

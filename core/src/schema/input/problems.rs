@@ -63,7 +63,7 @@ impl Path {
 
 /// The first few problems in words, and the count of all.
 #[derive(Debug, Default)]
-pub(crate) struct Problems {
+pub struct Problems {
     listed: Vec<String>,
     count: usize,
 }
@@ -97,12 +97,12 @@ impl Problems {
     }
 
     /// On one line, for a programmer.
-    pub(crate) fn inline(&self) -> String {
+    pub fn inline(&self) -> String {
         self.listed.join("; ")
     }
 
     /// As a list, for the model. It starts with a line break.
-    pub(crate) fn as_list(&self) -> String {
+    pub fn as_list(&self) -> String {
         let more = (self.count > self.listed.len()).then(|| format!("and {} more", self.count - self.listed.len()));
         self.listed.iter().chain(&more).flat_map(|problem| ["\n- ", problem]).collect()
     }

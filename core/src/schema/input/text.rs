@@ -42,7 +42,7 @@ pub(super) fn read(text: &str) -> Option<Reading> {
 }
 
 /// Whether parsing this JSON would drop a value or round a number.
-pub(crate) fn is_lossy(json: &str) -> bool {
+pub fn is_lossy(json: &str) -> bool {
     read(json).is_some_and(|reading| !reading.losses.is_empty())
 }
 

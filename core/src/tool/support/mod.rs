@@ -1,6 +1,6 @@
 //! What the macros' output names. Not public API: it may change in any release.
 
-#![expect(missing_docs, missing_debug_implementations, reason = "users never name these")]
+#![allow(missing_docs, missing_debug_implementations, reason = "users never name these")]
 
 mod constants;
 mod convert;

@@ -10,7 +10,7 @@ use crate::toolbox::entry::Entry;
 use crate::util::json::{excerpt, is_deeper_than};
 
 /// A later run knows an interrupted call by this text, so it must not change.
-pub(crate) const INTERRUPTED: &str =
+pub const INTERRUPTED: &str =
     "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
 pub(crate) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
 pub(super) const NOBODY_TO_ANSWER: &str = "its result must come from elsewhere, which cannot be awaited here";
@@ -91,7 +91,7 @@ pub(crate) fn stopped_for_approval(tool_call: &ToolCall<'_>) -> ToolResult {
 }
 
 #[cold]
-pub(crate) fn cancelled_before_start(tool_call: &ToolCall<'_>) -> ToolResult {
+pub fn cancelled_before_start(tool_call: &ToolCall<'_>) -> ToolResult {
     unavailable(tool_call, "a person stopped the run before it")
 }
 

@@ -23,16 +23,16 @@ pub(crate) struct Scope {
     pub(crate) link: Option<Arc<Link>>,
 }
 
-pub(crate) struct RunLimits {
-    pub(crate) cancel: Cancel,
+pub struct RunLimits {
+    pub cancel: Cancel,
     /// How long a call may go on after that.
-    pub(crate) grace: Duration,
+    pub grace: Duration,
     /// Whether a run above this one has spent its budget.
-    pub(crate) is_over_budget: Box<dyn Fn() -> bool + Send + Sync>,
+    pub is_over_budget: Box<dyn Fn() -> bool + Send + Sync>,
 }
 
 /// In the context of a stored run. It says whether this worker still holds the chat.
-pub(crate) struct HoldsLease(pub(crate) Box<dyn Fn() -> BoxFuture<'static, bool> + Send + Sync>);
+pub struct HoldsLease(pub Box<dyn Fn() -> BoxFuture<'static, bool> + Send + Sync>);
 
 impl RunLimits {
     pub(super) async fn cancelled_for(&self, time: Duration) {

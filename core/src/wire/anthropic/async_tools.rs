@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 use crate::util::json::field;
 
-pub(crate) const WAIT_TOOL: &str = "wait";
+pub const WAIT_TOOL: &str = "wait";
 /// A later run knows its own calls by this text, so it must not change.
-pub(crate) const RUNNING: &str = "It runs in the background. Its result comes in a later message.";
+pub const RUNNING: &str = "It runs in the background. Its result comes in a later message.";
 const MAX_WAIT_SECONDS: u64 = 600;
 
-pub(crate) fn wait_entry() -> Value {
+pub fn wait_entry() -> Value {
     json!({ "type": "wait_20261101", "name": WAIT_TOOL, "max_wait_seconds": MAX_WAIT_SECONDS })
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::content::{Block, DocumentBlock, SearchResultBlock, Source};
 use crate::util::json::{elements, type_of};
 
-pub(crate) fn text_block(text: String) -> Value {
+pub fn text_block(text: String) -> Value {
     let mut block = json!({ "type": "text" });
     block["text"] = text.into();
     block

@@ -6,7 +6,7 @@ use crate::content::{CacheTtl, Definition, DefinitionKind, ToolSearch};
 use crate::rules::names::{DIRECT_CALLER, is_tool_name};
 use crate::util::json::{elements, field, is_blank, members, type_of};
 
-pub(crate) const MAX_BREAKPOINTS: usize = 4;
+pub const MAX_BREAKPOINTS: usize = 4;
 
 /// The client tools whose schemas Anthropic defines.
 #[derive(Clone, Copy)]
@@ -78,7 +78,7 @@ pub(crate) fn set_breakpoint(entry: &mut Value, ttl: CacheTtl) {
     entry["cache_control"] = cache_control(ttl);
 }
 
-pub(super) fn cache_control(ttl: CacheTtl) -> Value {
+pub fn cache_control(ttl: CacheTtl) -> Value {
     match ttl {
         CacheTtl::FiveMinutes => json!({ "type": "ephemeral" }),
         CacheTtl::OneHour => json!({ "type": "ephemeral", "ttl": "1h" }),
@@ -87,7 +87,7 @@ pub(super) fn cache_control(ttl: CacheTtl) -> Value {
 
 /// A view of one entry in `tools`.
 #[derive(Clone, Copy)]
-pub(crate) struct EntryRef<'a>(pub(crate) &'a Value);
+pub struct EntryRef<'a>(pub &'a Value);
 
 impl<'a> EntryRef<'a> {
     /// What the program wrote of a definition; nothing for a function.
@@ -98,7 +98,7 @@ impl<'a> EntryRef<'a> {
         }
     }
 
-    pub(crate) fn name(self) -> Option<&'a str> {
+    pub fn name(self) -> Option<&'a str> {
         field(self.0, "name").as_str()
     }
 
@@ -108,7 +108,7 @@ impl<'a> EntryRef<'a> {
     }
 
     /// The name by which a program knows it: that of a tool, of a toolset or of an MCP server.
-    pub(crate) fn name_in_toolbox(self) -> &'a str {
+    pub fn name_in_toolbox(self) -> &'a str {
         self.name().or(self.toolset()).or(field(self.0, "mcp_server_name").as_str()).unwrap_or(type_of(self.0))
     }
 
@@ -158,7 +158,7 @@ impl<'a> EntryRef<'a> {
         type_of(self.0).starts_with("tool_search_tool")
     }
 
-    pub(crate) fn is_web_search(self) -> bool {
+    pub fn is_web_search(self) -> bool {
         type_of(self.0).starts_with("web_search")
     }
 
@@ -172,7 +172,7 @@ impl<'a> EntryRef<'a> {
     }
 
     /// Whether the entry as a whole is marked as deferred.
-    pub(crate) fn is_deferred(self) -> bool {
+    pub fn is_deferred(self) -> bool {
         *field(self.0, "defer_loading") == true
     }
 
@@ -209,7 +209,7 @@ impl<'a> EntryRef<'a> {
         deferred > 0 && (loaded > 0 || listed < on_by_default)
     }
 
-    pub(crate) fn breakpoint(self) -> Option<CacheTtl> {
+    pub fn breakpoint(self) -> Option<CacheTtl> {
         let control = self.0.get("cache_control").filter(|control| !control.is_null())?;
         Some(if control["ttl"] == "1h" { CacheTtl::OneHour } else { CacheTtl::FiveMinutes })
     }

@@ -9,14 +9,14 @@ use crate::content::{Block, Caller, ToolCall};
 use crate::util::json::{elements, field, is_blank, type_of};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Role {
+pub enum Role {
     User,
     Assistant,
     System,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
+pub enum Kind {
     Text,
     Image,
     Document,
@@ -40,13 +40,13 @@ pub(crate) enum Kind {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct MessageRef<'a>(pub(crate) &'a Value);
+pub struct MessageRef<'a>(pub &'a Value);
 
 #[derive(Clone, Copy)]
-pub(crate) struct BlockRef<'a>(pub(crate) &'a Value);
+pub struct BlockRef<'a>(pub &'a Value);
 
 impl<'a> MessageRef<'a> {
-    pub(crate) fn role(self) -> Option<Role> {
+    pub fn role(self) -> Option<Role> {
         match field(self.0, "role").as_str()? {
             "user" => Some(Role::User),
             "assistant" => Some(Role::Assistant),
@@ -56,47 +56,47 @@ impl<'a> MessageRef<'a> {
     }
 
     /// None where the content is a string.
-    pub(crate) fn blocks(self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
+    pub fn blocks(self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
         elements(self.content()).iter().map(BlockRef)
     }
 
     /// The blocks or, where the content is a string, that string as the only one.
-    pub(crate) fn blocks_or_text(self) -> impl Iterator<Item = BlockRef<'a>> + use<'a> {
+    pub fn blocks_or_text(self) -> impl Iterator<Item = BlockRef<'a>> + use<'a> {
         let text = Some(self.content()).filter(|content| content.is_string());
         self.blocks().chain(text.map(BlockRef))
     }
 
-    pub(crate) fn has(self, kind: Kind) -> bool {
+    pub fn has(self, kind: Kind) -> bool {
         self.blocks().any(|block| block.kind() == kind)
     }
 
-    pub(crate) fn is_empty(self) -> bool {
+    pub fn is_empty(self) -> bool {
         self.content().as_str().map_or(elements(self.content()).is_empty(), is_blank)
     }
 
     /// Whether it says something. Only then may an assistant's message also have text that is all spaces.
-    pub(super) fn has_words(self) -> bool {
+    pub fn has_words(self) -> bool {
         self.blocks().any(|block| block.text().is_some_and(|text| !is_blank(text)))
     }
 
     /// The content, where that is a string.
-    pub(crate) fn text(self) -> Option<&'a str> {
+    pub fn text(self) -> Option<&'a str> {
         self.content().as_str()
     }
 
     /// Whether the user wrote in it, so that it is more than results.
-    pub(crate) fn is_from_user(self) -> bool {
+    pub fn is_from_user(self) -> bool {
         self.role() == Some(Role::User)
             && (self.text().is_some() || self.blocks().any(|block| block.kind() != Kind::Result))
     }
 
-    pub(super) fn content(self) -> &'a Value {
+    pub fn content(self) -> &'a Value {
         field(self.0, "content")
     }
 }
 
 impl<'a> BlockRef<'a> {
-    pub(crate) fn kind(self) -> Kind {
+    pub fn kind(self) -> Kind {
         match type_of(self.0) {
             "text" => Kind::Text,
             "image" => Kind::Image,
@@ -117,22 +117,22 @@ impl<'a> BlockRef<'a> {
     }
 
     /// The text of a text block.
-    pub(crate) fn text(self) -> Option<&'a str> {
+    pub fn text(self) -> Option<&'a str> {
         if self.kind() == Kind::Text { field(self.0, "text").as_str() } else { None }
     }
 
     /// The id of a call.
-    pub(crate) fn id(self) -> Option<&'a str> {
+    pub fn id(self) -> Option<&'a str> {
         field(self.0, "id").as_str()
     }
 
     /// The id of the call that a result answers, a server tool's included.
-    pub(crate) fn answers(self) -> Option<&'a str> {
+    pub fn answers(self) -> Option<&'a str> {
         field(self.0, "tool_use_id").as_str()
     }
 
     /// The call in a `tool_use` block, or `None` if that lacks its id or its name.
-    pub(crate) fn as_call(self) -> Option<ToolCall<'a>> {
+    pub fn as_call(self) -> Option<ToolCall<'a>> {
         let caller = match type_of(field(self.0, "caller")) {
             "" | "direct" => Caller::Direct,
             kind if kind.starts_with("code_execution") => Caller::CodeExecution,
@@ -148,91 +148,91 @@ impl<'a> BlockRef<'a> {
     }
 
     /// The blocks inside a result or a search result.
-    pub(crate) fn inner(self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
+    pub fn inner(self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
         elements(field(self.0, "content")).iter().map(BlockRef)
     }
 
     /// The blocks of a document that is made of blocks.
-    pub(super) fn source_blocks(self) -> impl Iterator<Item = BlockRef<'a>> + use<'a> {
+    pub fn source_blocks(self) -> impl Iterator<Item = BlockRef<'a>> + use<'a> {
         BlockRef(field(self.0, "source")).inner()
     }
 
     /// Whether this is a result with blocks of one kind alone.
-    pub(crate) fn holds_only(self, kind: Kind) -> bool {
+    pub fn holds_only(self, kind: Kind) -> bool {
         self.inner().next().is_some() && self.inner().all(|inner| inner.kind() == kind)
     }
 
     /// Whether this is an image or a PDF.
-    pub(crate) fn is_file(self) -> bool {
+    pub fn is_file(self) -> bool {
         matches!(self.kind(), Kind::Image | Kind::Document)
             && !matches!(type_of(field(self.0, "source")), "text" | "content")
     }
 
-    pub(super) fn base64(self) -> Option<&'a str> {
+    pub fn base64(self) -> Option<&'a str> {
         field(field(self.0, "source"), "data").as_str()
     }
 
     /// The URL or the id of a file that the API must fetch.
-    pub(crate) fn address(self) -> Option<&'a str> {
+    pub fn address(self) -> Option<&'a str> {
         let source = field(self.0, "source");
         field(source, "url").as_str().or(field(source, "file_id").as_str())
     }
 
     /// The name of the tool in a call.
-    pub(crate) fn name(self) -> Option<&'a str> {
+    pub fn name(self) -> Option<&'a str> {
         field(self.0, "name").as_str()
     }
 
     /// The deferred tools that this result loads.
-    pub(crate) fn references(self) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub fn references(self) -> impl Iterator<Item = &'a str> + use<'a> {
         let content = field(self.0, "content");
         let found = elements(content).iter().chain(elements(field(content, "tool_references")));
         found.filter_map(|reference| field(reference, "tool_name").as_str())
     }
 
     /// The summary in a compaction block. One that failed has none.
-    pub(crate) fn summary(self) -> Option<&'a str> {
+    pub fn summary(self) -> Option<&'a str> {
         if self.kind() == Kind::Compaction { field(self.0, "content").as_str() } else { None }
     }
 
     /// Whether this is a compaction block that was made on demand, and so must come first.
-    pub(crate) fn is_signed_summary(self) -> bool {
+    pub fn is_signed_summary(self) -> bool {
         self.kind() == Kind::Compaction && field(self.0, "signature").is_string()
     }
 
     /// The text of a result that holds nothing else.
-    pub(crate) fn result_text(self) -> Option<&'a str> {
+    pub fn result_text(self) -> Option<&'a str> {
         field(self.0, "content").as_str()
     }
 
-    pub(crate) fn has_breakpoint(self) -> bool {
+    pub fn has_breakpoint(self) -> bool {
         !field(self.0, "cache_control").is_null()
     }
 
     /// Whether this text cites a document or a search result of the request.
-    pub(crate) fn cites_documents(self) -> bool {
+    pub fn cites_documents(self) -> bool {
         elements(field(self.0, "citations")).iter().any(|citation| !type_of(citation).starts_with("web_"))
     }
 
-    pub(crate) fn is_error(self) -> bool {
+    pub fn is_error(self) -> bool {
         *field(self.0, "is_error") == true
     }
 
     /// Whether this is the first result of a call that goes on in the background.
-    pub(crate) fn is_running(self) -> bool {
+    pub fn is_running(self) -> bool {
         *field(self.0, "status") == "running"
     }
 
-    pub(crate) fn has_status(self) -> bool {
+    pub fn has_status(self) -> bool {
         !field(self.0, "status").is_null()
     }
 
-    pub(super) fn is_cited(self) -> bool {
+    pub fn is_cited(self) -> bool {
         field(self.0, "citations")["enabled"] == true
     }
 
     /// Whether the API refuses this in any assistant message.
-    pub(super) fn is_refused_from_assistant(self) -> bool {
+    pub fn is_refused_from_assistant(self) -> bool {
         let lacks = |key: &str| field(self.0, key).as_str().is_none_or(is_blank);
         match type_of(self.0) {
             "thinking" => lacks("signature"),
@@ -241,7 +241,7 @@ impl<'a> BlockRef<'a> {
         }
     }
 
-    pub(super) fn is_blank_text(self) -> bool {
+    pub fn is_blank_text(self) -> bool {
         self.kind() == Kind::Text && self.text().is_none_or(is_blank)
     }
 }
@@ -261,7 +261,7 @@ impl Kind {
 }
 
 /// `content` is a string or an array of blocks.
-pub(crate) fn message(role: Role, content: impl Into<Value>) -> Value {
+pub fn message(role: Role, content: impl Into<Value>) -> Value {
     let role = match role {
         Role::User => "user",
         Role::Assistant => "assistant",
@@ -273,7 +273,7 @@ pub(crate) fn message(role: Role, content: impl Into<Value>) -> Value {
 }
 
 /// Keeps `open` to the ids of the server and MCP connector calls that have no result yet.
-pub(crate) fn track_server_call(open: &mut HashSet<String>, block: BlockRef<'_>) {
+pub fn track_server_call(open: &mut HashSet<String>, block: BlockRef<'_>) {
     if block.kind() == Kind::ServerCall {
         open.extend(block.id().map(str::to_owned));
     } else if !open.is_empty()

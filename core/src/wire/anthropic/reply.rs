@@ -11,7 +11,7 @@ use crate::content::{Caller, ToolCall};
 use crate::util::json::{elements, excerpt, field, quoted, type_of};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum StopReason {
+pub enum StopReason {
     ToolUse,
     /// By itself, or at a stop sequence.
     EndTurn,
@@ -24,14 +24,14 @@ pub(crate) enum StopReason {
     Other,
 }
 
-pub(crate) struct Reply<'a> {
+pub struct Reply<'a> {
     wire: &'a Value,
     content: &'a [Value],
 }
 
 impl<'a> Reply<'a> {
     /// `Err` says why this is not a reply.
-    pub(crate) fn read(wire: &'a Value) -> Result<Self, String> {
+    pub fn read(wire: &'a Value) -> Result<Self, String> {
         if is_error(wire) {
             let message = error_message(wire).unwrap_or_default();
             return Err(format!("it is an API error: {}", excerpt(message, 300)));
@@ -45,7 +45,7 @@ impl<'a> Reply<'a> {
         Ok(Self { wire, content })
     }
 
-    pub(crate) fn wire(&self) -> &'a Value {
+    pub fn wire(&self) -> &'a Value {
         self.wire
     }
 
@@ -76,7 +76,7 @@ impl<'a> Reply<'a> {
 
     /// The blocks with their places, less what a model had begun before another took over: its
     /// thinking, and its calls that got no result.
-    pub(super) fn standing_blocks(&self) -> Vec<(usize, BlockRef<'a>)> {
+    pub fn standing_blocks(&self) -> Vec<(usize, BlockRef<'a>)> {
         let mut blocks: Vec<(usize, BlockRef<'a>)> = self.blocks().enumerate().collect();
         let Some(fallback) = blocks.iter().rposition(|(_, block)| block.kind() == Kind::Fallback) else {
             return blocks;
@@ -90,27 +90,27 @@ impl<'a> Reply<'a> {
         blocks
     }
 
-    pub(crate) fn blocks(&self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = BlockRef<'a>> + use<'a> {
         self.content.iter().map(BlockRef)
     }
 
-    pub(crate) fn texts(&self) -> impl DoubleEndedIterator<Item = &'a str> + use<'a> {
+    pub fn texts(&self) -> impl DoubleEndedIterator<Item = &'a str> + use<'a> {
         self.blocks().filter_map(BlockRef::text)
     }
 
-    pub(crate) fn thinking(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+    pub fn thinking(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         self.blocks().filter(|block| block.kind() == Kind::Thinking).filter_map(|block| block.0["thinking"].as_str())
     }
 
     /// The text blocks that nothing else follows, joined.
-    pub(crate) fn final_text(&self) -> String {
+    pub fn final_text(&self) -> String {
         let blocks: Vec<BlockRef<'a>> = self.blocks().collect();
         let end = blocks.iter().rposition(|block| block.kind() == Kind::Text).map_or(0, |last| last + 1);
         let start = blocks[..end].iter().rposition(|block| block.kind() != Kind::Text).map_or(0, |other| other + 1);
         blocks[start..end].iter().filter_map(|block| block.text()).collect()
     }
 
-    pub(crate) fn stop_reason(&self) -> StopReason {
+    pub fn stop_reason(&self) -> StopReason {
         match field(self.wire, "stop_reason").as_str() {
             Some("tool_use") => StopReason::ToolUse,
             Some("end_turn" | "stop_sequence") => StopReason::EndTurn,
@@ -124,49 +124,47 @@ impl<'a> Reply<'a> {
     }
 
     /// A stop sequence can fall inside a call.
-    pub(crate) fn hit_stop_sequence(&self) -> bool {
+    pub fn hit_stop_sequence(&self) -> bool {
         *field(self.wire, "stop_reason") == "stop_sequence"
     }
 
     /// The stop reason in the API's own word.
-    pub(crate) fn stop_word(&self) -> Option<String> {
+    pub fn stop_word(&self) -> Option<String> {
         self.wire["stop_reason"].as_str().map(str::to_owned)
     }
 
-    pub(crate) fn refusal_category(&self) -> Option<String> {
+    pub fn refusal_category(&self) -> Option<String> {
         self.wire["stop_details"]["category"].as_str().map(str::to_owned)
     }
 
-    pub(crate) fn refusal_explanation(&self) -> Option<String> {
+    pub fn refusal_explanation(&self) -> Option<String> {
         self.wire["stop_details"]["explanation"].as_str().map(str::to_owned)
     }
 
-    #[cfg(feature = "tracing")]
-    pub(crate) fn id(&self) -> Option<&'a str> {
+    pub fn id(&self) -> Option<&'a str> {
         field(self.wire, "id").as_str()
     }
 
-    #[cfg(feature = "tracing")]
-    pub(crate) fn model(&self) -> Option<&'a str> {
+    pub fn model(&self) -> Option<&'a str> {
         field(self.wire, "model").as_str()
     }
 
-    pub(crate) fn usage(&self) -> &'a Value {
+    pub fn usage(&self) -> &'a Value {
         field(self.wire, "usage")
     }
 
     /// Whether the server says that it cleared results.
-    pub(crate) fn reports_clearing(&self) -> bool {
+    pub fn reports_clearing(&self) -> bool {
         let edits = elements(&field(self.wire, "context_management")["applied_edits"]);
         edits.iter().any(|edit| type_of(edit).starts_with("clear_tool_uses"))
     }
 
-    pub(crate) fn container(&self) -> Option<&'a str> {
+    pub fn container(&self) -> Option<&'a str> {
         field(self.wire, "container")["id"].as_str()
     }
 
     /// Whether a server tool waits for these calls. Its own call may stand in an earlier reply.
-    pub(crate) fn has_pending_server_call(&self, calls: &[ToolCall<'_>]) -> bool {
+    pub fn has_pending_server_call(&self, calls: &[ToolCall<'_>]) -> bool {
         let mut open = HashSet::new();
         for (_, block) in self.standing_blocks() {
             track_server_call(&mut open, block);
@@ -176,13 +174,13 @@ impl<'a> Reply<'a> {
 }
 
 /// Whether a reply or an event is the API's error.
-pub(crate) fn is_error(wire: &Value) -> bool {
+pub fn is_error(wire: &Value) -> bool {
     let wire = wire.get(0).unwrap_or(wire);
     type_of(wire) == "error" || type_of(wire).is_empty() && wire["error"].is_object() && wire["content"].is_null()
 }
 
 /// The message of an error, wherever a gateway has put it.
-pub(crate) fn error_message(body: &Value) -> Option<&str> {
+pub fn error_message(body: &Value) -> Option<&str> {
     let body = body.get(0).unwrap_or(body);
     let error = &body["error"];
     [&error["message"], &body["message"], &body["Message"], error, &body["detail"]].into_iter().find_map(Value::as_str)

@@ -27,7 +27,7 @@ impl Serialize for ToolResult {
     }
 }
 
-pub(crate) fn write_result(result: &ToolResult) -> Value {
+pub fn write_result(result: &ToolResult) -> Value {
     let mut block = json!({ "type": "tool_result", "tool_use_id": result.id() });
     if !result.blocks().is_empty() {
         block["content"] = result.content().into();
@@ -46,7 +46,7 @@ pub(crate) fn write_result(result: &ToolResult) -> Value {
 }
 
 /// The result for `call` that `write_result` wrote.
-pub(crate) fn read_result(call: &ToolCall<'_>, block: &Value, failure: Option<Failure>) -> ToolResult {
+pub fn read_result(call: &ToolCall<'_>, block: &Value, failure: Option<Failure>) -> ToolResult {
     let output = match &block["content"] {
         Value::String(text) => Output::from(text),
         blocks => Output::from_blocks(elements(blocks).iter().map(read_block).collect()),
@@ -99,7 +99,7 @@ fn check_blocks(result: &ToolResult, call: &ToolCall<'_>, is_defined: &dyn Fn(&s
 }
 
 /// The text of a `tool_result` block, without its files.
-pub(crate) fn result_text(result: BlockRef<'_>) -> String {
+pub fn result_text(result: BlockRef<'_>) -> String {
     match result.0["content"].as_str() {
         Some(text) => text.to_owned(),
         None => result.inner().filter_map(BlockRef::text).collect::<Vec<_>>().join("\n"),
@@ -107,7 +107,7 @@ pub(crate) fn result_text(result: BlockRef<'_>) -> String {
 }
 
 /// Checks a `tool_result` block of a history against its call.
-pub(crate) fn check_result(result: BlockRef<'_>, call: &ToolCall<'_>) -> Result<(), Rule> {
+pub fn check_result(result: BlockRef<'_>, call: &ToolCall<'_>) -> Result<(), Rule> {
     if !field(result.0, "status").is_null() && !field(result.0, "is_error").is_null() {
         return Err(Rule::StatusWithError);
     }

@@ -9,7 +9,7 @@ const MODELS_WITHOUT_FORCING: [&str; 8] =
 
 /// It stays JSON because `Runner::field` takes any.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct RawChoice(pub(crate) Value);
+pub struct RawChoice(pub Value);
 
 impl RawChoice {
     pub(crate) fn auto() -> Self {
@@ -24,7 +24,7 @@ impl RawChoice {
         Self(json!({ "type": "tool", "name": name }))
     }
 
-    pub(crate) fn none() -> Self {
+    pub fn none() -> Self {
         Self(json!({ "type": "none" }))
     }
 
@@ -32,7 +32,7 @@ impl RawChoice {
         self.0["name"].as_str()
     }
 
-    pub(crate) fn is_forced(&self) -> bool {
+    pub fn is_forced(&self) -> bool {
         matches!(type_of(&self.0), "any" | "tool")
     }
 
@@ -47,7 +47,7 @@ impl RawChoice {
     }
 
     /// Turns a forced choice into `auto`, and keeps its other fields.
-    pub(crate) fn relax(&mut self) {
+    pub fn relax(&mut self) {
         if self.is_forced()
             && let Some(fields) = self.0.as_object_mut()
         {
@@ -57,12 +57,12 @@ impl RawChoice {
     }
 }
 
-pub(crate) fn is_manual_thinking(thinking: &Value) -> bool {
+pub fn is_manual_thinking(thinking: &Value) -> bool {
     type_of(thinking) == "enabled"
 }
 
 /// Whether this model takes no forced choice.
-pub(crate) fn refuses_forcing(id: &str) -> bool {
+pub fn refuses_forcing(id: &str) -> bool {
     let Some((_, name)) = id.rsplit_once("claude-") else { return false };
     let is_this = |family: &&str| {
         name.strip_prefix(family).is_some_and(|rest| !rest.starts_with(|char: char| char.is_ascii_digit()))

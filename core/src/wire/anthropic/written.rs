@@ -10,9 +10,9 @@ use crate::content::ToolCall;
 use crate::util::json::field;
 
 /// The texts, by the place of their block in `content`.
-pub(crate) const WRITTEN_INPUTS: &str = "toolwright_written_inputs";
+pub const WRITTEN_INPUTS: &str = "toolwright_written_inputs";
 
-pub(super) fn with_written_input<'a>(reply: &'a Value, index: usize, mut call: ToolCall<'a>) -> ToolCall<'a> {
+pub fn with_written_input<'a>(reply: &'a Value, index: usize, mut call: ToolCall<'a>) -> ToolCall<'a> {
     if let Value::Object(texts) = field(reply, WRITTEN_INPUTS)
         && let Some(text) = texts.get(&index.to_string())
     {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use toolwright::BoxError;
+use toolwright_core::BoxError;
 
 use super::guard::guarded;
 use super::rejection::Rejection;

@@ -6,7 +6,7 @@ use futures_util::stream::{self, BoxStream};
 use futures_util::{StreamExt, TryStreamExt};
 use rmcp::model::{RequestId, ServerJsonRpcMessage};
 use sse_stream::{Sse, SseStream};
-use toolwright::serde_json;
+use toolwright_core::serde_json;
 
 use crate::remote::incoming::{MAX_MESSAGE_BYTES, read_message, too_large};
 

@@ -11,7 +11,7 @@ use rmcp::ErrorData;
 use rmcp::model::{ClientJsonRpcMessage, ClientRequest, JsonRpcMessage, RequestId, ServerJsonRpcMessage};
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::{StreamableHttpClient, StreamableHttpError, StreamableHttpPostResponse};
-use toolwright::serde_json::{self, Value};
+use toolwright_core::serde_json::{self, Value};
 
 use super::auth::Auth;
 use super::body::{Events, events, made_readable, read_at_most};

@@ -4,7 +4,7 @@ use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use toolwright::BoxError;
+use toolwright_core::BoxError;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use rmcp::transport::auth::AuthorizationRequest;
-use toolwright::BoxError;
+use toolwright_core::BoxError;
 
 pub(super) type Hook<T> = Arc<dyn Fn(String) -> BoxFuture<'static, Result<T, BoxError>> + Send + Sync>;
 

@@ -10,7 +10,7 @@ use rmcp::ErrorData;
 use rmcp::model::ErrorCode;
 use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
-use toolwright::serde_json::{self, Value};
+use toolwright_core::serde_json::{self, Value};
 
 use super::body::read_at_most;
 use super::session::{is_about_session, names_session};

@@ -10,8 +10,8 @@ use rmcp::transport::auth::{
     StoredCredentials, WWWAuthenticateParams,
 };
 use tokio::sync::Mutex;
-use toolwright::BoxError;
-use toolwright::serde_json::{self, json};
+use toolwright_core::BoxError;
+use toolwright_core::serde_json::{self, json};
 
 use super::guard::guarded;
 use super::oauth::{Hook, OAuth};

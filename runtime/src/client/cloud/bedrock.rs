@@ -5,6 +5,7 @@ use reqsign::aws::Credential;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
+use toolwright_core::internal::util::BoxFuture;
 
 use super::common::{
     Common, base_url, body_for, check_size, common_methods, host_label, set_bearer, take_model, with_segments,
@@ -14,7 +15,6 @@ use crate::client::api::Client;
 use crate::client::endpoint::{API_VERSION, Endpoint, Post, key_header, messages_url, variable};
 use crate::client::error::ClientError;
 use crate::transport::{Request, TransportError};
-use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::body::{model_of, remove_from_tools, wants_stream};
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::platforms::{Platform, fit_invoke_model};

@@ -2,6 +2,8 @@
 
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
+use toolwright_core::BoxError;
+use toolwright_core::internal::util::BoxFuture;
 
 use super::common::{Common, base_url, body_for, check_size, common_methods, host_label, set_bearer};
 use super::token::TokenProvider;
@@ -9,8 +11,6 @@ use crate::client::api::Client;
 use crate::client::endpoint::{API_VERSION, Endpoint, Post, key_header, messages_url, variable};
 use crate::client::error::ClientError;
 use crate::transport::{Request, TransportError};
-use crate::util::error::BoxError;
-use crate::util::guard::BoxFuture;
 use crate::wire::anthropic::platforms::Platform;
 use crate::wire::anthropic::profile::Profile;
 

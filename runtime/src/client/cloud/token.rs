@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use toolwright_core::BoxError;
+use toolwright_core::internal::util::BoxFuture;
+
 use crate::transport::TransportError;
-use crate::util::error::BoxError;
-use crate::util::guard::BoxFuture;
 
 #[derive(Clone)]
 pub(super) struct TokenProvider(Arc<dyn Fn() -> BoxFuture<'static, Result<String, BoxError>> + Send + Sync>);

@@ -6,6 +6,8 @@ use reqwest::Url;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 use tokio::sync::OnceCell;
+use toolwright_core::BoxError;
+use toolwright_core::internal::util::{BoxFuture, type_of};
 
 use super::common::{
     Common, base_url, body_for, check_size, common_methods, host_label, set_bearer, take_model, with_segments,
@@ -15,9 +17,6 @@ use crate::client::api::Client;
 use crate::client::endpoint::{Endpoint, Post, variable};
 use crate::client::error::ClientError;
 use crate::transport::{Request, TransportError, TransportErrorKind};
-use crate::util::error::BoxError;
-use crate::util::guard::BoxFuture;
-use crate::util::json::type_of;
 use crate::wire::anthropic::body::wants_stream;
 use crate::wire::anthropic::platforms::Platform;
 use crate::wire::anthropic::profile::Profile;

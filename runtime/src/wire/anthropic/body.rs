@@ -1,15 +1,13 @@
 //! A request: its JSON body, and the betas that the body needs.
 
 use serde_json::{Value, json};
+use toolwright_core::CacheTtl;
+use toolwright_core::internal::util::{elements, field, is_blank, object_at, type_of};
+use toolwright_core::internal::wire::{EntryRef, RawChoice, cache_control, text_block};
 
-use super::blocks::text_block;
-use super::definitions::{EntryRef, cache_control};
 use super::feature::Feature;
 use super::rewrite::remove_key;
 use super::size::Size;
-use super::tool_choice::RawChoice;
-use crate::content::CacheTtl;
-use crate::util::json::{elements, field, is_blank, object_at, type_of};
 
 const THINKING_BINDING_BETA: &str = "thinking-binding-controls-2026-08-01";
 const CLEARING_BETA: &str = "context-management-2025-06-27";

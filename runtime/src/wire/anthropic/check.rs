@@ -3,14 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
+use toolwright_core::Rule;
+use toolwright_core::internal::ToolCall;
+use toolwright_core::internal::util::field;
+use toolwright_core::internal::wire::{BlockRef, Citations, Kind, MessageRef, Role, check_result, track_server_call};
 
-use super::message::{BlockRef, Kind, MessageRef, Role, track_server_call};
 use super::message_error::MessageError;
-use super::results::check_result;
-use super::rule::Rule;
 use super::transcript::is_valid_id;
-use crate::content::{Citations, ToolCall};
-use crate::util::json::field;
 
 /// Checks a request's `messages` against the API's rules for placing and filling tool results.
 ///

@@ -1,9 +1,8 @@
 //! The body of an error response.
 
 use serde_json::{Value, json};
-
-use super::reply::error_message;
-use crate::util::json::excerpt;
+use toolwright_core::internal::util::excerpt;
+use toolwright_core::internal::wire::error_message;
 
 /// Any field may be missing, since a gateway words its errors in its own way.
 pub(crate) struct ErrorBody {

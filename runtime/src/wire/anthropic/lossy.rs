@@ -3,10 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-
-use super::written::WRITTEN_INPUTS;
-use crate::schema::is_lossy;
-use crate::util::json::object_at;
+use toolwright_core::internal::util::object_at;
+use toolwright_core::internal::wire::{WRITTEN_INPUTS, is_lossy};
 
 /// The places where a reply, or an event of a stream, can hold a whole input.
 #[derive(Default, Deserialize)]

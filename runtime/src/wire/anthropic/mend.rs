@@ -4,16 +4,14 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
+use toolwright_core::internal::ToolCall;
+use toolwright_core::internal::util::{Fnv, is_deeper_than};
+use toolwright_core::internal::wire::{
+    BlockRef, Kind, MessageRef, Reply, Role, is_tool_name, message, repaired_object, track_server_call,
+    with_written_input,
+};
 
-use super::message::{BlockRef, Kind, MessageRef, Role, message, track_server_call};
-use super::reply::Reply;
 use super::transcript::is_valid_id;
-use super::written::with_written_input;
-use crate::content::ToolCall;
-use crate::rules::names::is_tool_name;
-use crate::schema::repaired_object;
-use crate::util::hash::Fnv;
-use crate::util::json::is_deeper_than;
 
 /// serde_json reads 128 levels, and a saved conversation puts a few around each reply.
 const MAX_REPLY_DEPTH: usize = 120;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::message::BlockRef;
-use super::rule::Rule;
-use crate::util::json::quoted;
+use toolwright_core::Rule;
+use toolwright_core::internal::util::quoted;
+use toolwright_core::internal::wire::BlockRef;
 
 /// The first place where a `messages` array breaks a rule of the API.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,15 +1,14 @@
 //! What the clouds lack of the Messages API.
 
 use serde_json::{Value, json};
+use toolwright_core::internal::util::{elements, field, type_of};
+use toolwright_core::internal::wire::{BlockRef, Kind, MAX_BREAKPOINTS, MessageRef, Role};
 
 use super::body::messages_of;
-use super::definitions::MAX_BREAKPOINTS;
 use super::errors::invalid_request;
 use super::feature::Feature;
-use super::message::{BlockRef, Kind, MessageRef, Role};
 use super::profile::Profile;
 use super::rewrite::as_blocks;
-use crate::util::json::{elements, field, type_of};
 
 const LOOKBACK_BLOCKS: usize = 20;
 

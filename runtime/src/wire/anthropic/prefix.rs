@@ -1,12 +1,10 @@
 //! Hashes of `tools` and `system`, which thinking blocks are bound to.
 
 use serde_json::{Value, json};
+use toolwright_core::internal::util::{Fnv, members, sort_by};
+use toolwright_core::internal::wire::EntryRef;
 
-use super::definitions::EntryRef;
 use super::rewrite::drop_breakpoint;
-use crate::util::hash::Fnv;
-use crate::util::json::members;
-use crate::util::sort::sort_by;
 
 /// Leaves out what the API lets a client change: cache markers, the order of keys, and deferred tools.
 pub(crate) fn prefix_hash(tools: &[Value], system: &Value) -> Fnv {

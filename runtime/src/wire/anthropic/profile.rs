@@ -1,8 +1,9 @@
 //! What a model can do. Only `refuses_forcing` also reads a model's name for that.
 
+use toolwright_core::internal::wire::refuses_forcing;
+
 use super::feature::{Feature, Features};
 use super::size::MAX_REQUEST_BYTES;
-use super::tool_choice::refuses_forcing;
 
 /// What a model can do: its limits, its features, and what thinking it takes back.
 ///

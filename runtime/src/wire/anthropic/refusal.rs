@@ -1,13 +1,11 @@
 //! Reads what a request was refused for. A server words that as it likes, so this is only a reading.
 
 use serde_json::Value;
+use toolwright_core::internal::util::{Fnv, elements, field, sort_by};
 
 use super::errors::is_spend_limit;
 use super::feature::Feature;
 use super::wording;
-use crate::util::hash::Fnv;
-use crate::util::json::{elements, field};
-use crate::util::sort::sort_by;
 
 /// A smaller number is a status or an index, and no count of tokens.
 const MIN_TOKEN_COUNT: u64 = 600;

@@ -1,12 +1,11 @@
 //! The changes that we make to a block on its way from the transcript to a request.
 
 use serde_json::{Value, json};
+use toolwright_core::internal::util::{field, members, truncate};
+use toolwright_core::internal::wire::{BlockRef, Citations, Kind, text_block};
 
 use super::mend::valid_id;
-use super::message::{BlockRef, Kind};
 use super::transcript::blocks_mut;
-use crate::content::{Citations, truncate};
-use crate::util::json::{field, members};
 
 /// A copy of a message or a result with other content, and its keys in the same order.
 pub(crate) fn with_content(holder: &Value, content: impl Into<Value>) -> Value {
@@ -143,7 +142,7 @@ pub(crate) fn insert_result(message: &mut Value, result: Value) -> usize {
 pub(super) fn as_blocks(message: &mut Value) -> Option<&mut Vec<Value>> {
     let content = message.get_mut("content")?;
     if let Value::String(text) = content {
-        *content = vec![super::blocks::text_block(std::mem::take(text))].into();
+        *content = vec![text_block(std::mem::take(text))].into();
     }
     content.as_array_mut()
 }

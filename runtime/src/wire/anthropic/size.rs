@@ -5,10 +5,7 @@ use std::iter::Sum;
 use std::ops::{AddAssign, SubAssign};
 
 use serde_json::Value;
-
-use super::images::{MAX_IMAGE_TOKENS, image_tokens};
-use super::message::{BlockRef, Kind};
-use crate::content::{image_size, pdf_pages};
+use toolwright_core::internal::wire::{BlockRef, Kind, MAX_IMAGE_TOKENS, image_size, image_tokens, pdf_pages};
 
 /// The API takes 32 MB. The rest is room for the fields that are not counted.
 pub(crate) const MAX_REQUEST_BYTES: u64 = 31_900_000;

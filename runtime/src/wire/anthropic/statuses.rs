@@ -3,14 +3,12 @@
 use std::collections::HashSet;
 
 use serde_json::{Value, json};
+use toolwright_core::ToolResult;
+use toolwright_core::internal::util::{elements, field, type_of};
+use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef, RUNNING, Role, WAIT_TOOL, write_result};
 
-use super::async_tools::{RUNNING, WAIT_TOOL};
-use super::message::{BlockRef, Kind, MessageRef, Role};
-use super::results::write_result;
 use super::rewrite::{as_blocks, remove_key};
 use super::transcript::blocks_mut;
-use crate::content::ToolResult;
-use crate::util::json::{elements, field, type_of};
 
 /// Whether a runner wrote this result to say that its call goes on.
 pub(crate) fn is_our_running_result(block: BlockRef<'_>) -> bool {

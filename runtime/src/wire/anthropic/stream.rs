@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use serde_json::{Value, json};
+use toolwright_core::internal::util::{is_blank, members, object_at, type_of};
+use toolwright_core::internal::wire::{BlockRef, Kind, is_lossy};
 
 use super::lossy::{keep_written_input, lossy_inputs};
-use super::message::{BlockRef, Kind};
 use super::piece::Piece;
-use crate::schema::is_lossy;
-use crate::util::json::{is_blank, members, object_at, type_of};
 
 #[derive(Default)]
 pub(crate) struct Assembler {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use toolwright_core::internal::util::type_of;
+use toolwright_core::internal::wire::EntryRef;
 
-use super::definitions::EntryRef;
 use super::rewrite::drop_breakpoint;
-use crate::util::json::type_of;
 
 pub(crate) const INLINE_TOOLS_BETA: &str = "inline-tools-2026-09-15";
 const ADDITION: &str = "tool_addition";

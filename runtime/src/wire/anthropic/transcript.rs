@@ -1,10 +1,8 @@
 //! Finds and makes the parts of a history.
 
 use serde_json::{Value, json};
-
-use super::blocks::text_block;
-use super::message::{MessageRef, Role, message};
-use crate::content::ToolCall;
+use toolwright_core::internal::ToolCall;
+use toolwright_core::internal::wire::{MessageRef, Role, message, text_block};
 
 /// Where the messages begin that follow the model's last one, and that it has so not seen.
 pub(crate) fn last_turn_start(messages: &[Value]) -> usize {

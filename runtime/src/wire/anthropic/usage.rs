@@ -6,11 +6,10 @@ use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use toolwright_core::internal::util::{elements, field, members, object_at, type_of};
+use toolwright_core::internal::wire::{Kind, Reply};
 
-use super::message::Kind;
 use super::price::Price;
-use super::reply::Reply;
-use crate::util::json::{elements, field, members, object_at, type_of};
 
 const INPUT_COUNTS: [&str; 3] = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
 
