@@ -44,7 +44,7 @@ impl Catalog {
                 reporter.report(ProblemKind::Options, message);
             }
             let mut faults = Vec::new();
-            let is_strict = tool.flags.strict;
+            let is_strict = tool.strict.is_some();
             let sent = (api.schema)(
                 &FullSchema { schema: info.input_schema(), is_strict, is_foreign: tool.is_foreign() },
                 &mut faults,

@@ -18,6 +18,7 @@ pub use crate::turn::{Driver, Jobs, decidable, not_run, state_after};
 pub use crate::content::{CallRecord, CallState, Caller, ToolCall};
 pub use crate::toolbox::{HoldsLease, INTERRUPTED, RunLimits, cancelled_before_start};
 pub use crate::util::cancel::{Cancel, CancelGuard};
+pub use crate::util::timeout::{Stall, Timeout};
 
 // Sub-agents.
 pub use self::sub_agent::{as_sub_agent, inherit_context, inherit_rules, result_with_id};
@@ -50,7 +51,7 @@ pub mod wire {
 pub mod util {
     pub use crate::content::truncate;
     pub use crate::util::error::error_text;
-    pub use crate::util::guard::{BoxFuture, Stall, now_if, sleep, unless, within};
+    pub use crate::util::guard::{BoxFuture, now_if, sleep, unless, within};
     pub use crate::util::hash::Fnv;
     pub use crate::util::json::{
         MAX_DEPTH, elements, excerpt, field, is_blank, is_deeper_than, members, object_at, quoted, type_of,

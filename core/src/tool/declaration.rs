@@ -11,12 +11,14 @@ use serde_json::Value;
 use super::agent::Agent;
 use super::builtin::{BashInput, MemoryInput, TextEditorInput};
 use super::call::Call;
+use super::linked::{Blocking, Strict};
 use super::receiver::Receiver;
 use super::support::{Flags, Returned, Spec, Stopped};
 use crate::content::Output;
 use crate::schema::{Action, Fault, InputSchema, read_foreign, schema_for_actions};
 use crate::util::error::BoxError;
 use crate::util::guard::BoxFuture;
+use crate::util::timeout::Timeout;
 use crate::wire::anthropic::definitions::{Builtin, EntryRef};
 
 pub(crate) type Handler = Arc<dyn Fn(Value, Call) -> BoxFuture<'static, Returned> + Send + Sync>;
@@ -36,7 +38,9 @@ pub struct Tool {
     pub(crate) prefix: String,
     pub(crate) kind: Kind,
     pub(crate) flags: Flags,
-    pub(crate) timeout: Option<Duration>,
+    pub(crate) strict: Option<Strict>,
+    pub(crate) blocking: Option<Blocking>,
+    pub(crate) timeout: Option<Timeout>,
     pub(crate) callers: Vec<String>,
     pub(crate) examples: Vec<Value>,
     pub(crate) agent: Option<Arc<Agent>>,
@@ -260,7 +264,7 @@ impl Tool {
 
     /// Turns on strict mode, in which the API makes the model follow the schema.
     pub fn strict(mut self) -> Self {
-        self.flags.strict = true;
+        self.strict = Strict::ON;
         self
     }
 
@@ -290,7 +294,7 @@ impl Tool {
 
     /// Drops a call that runs longer than this.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = Some(timeout);
+        self.timeout = Some(Timeout::new(timeout));
         self
     }
 
@@ -380,6 +384,8 @@ impl Tool {
             prefix: String::new(),
             kind,
             flags: Flags::NONE,
+            strict: None,
+            blocking: None,
             timeout: None,
             callers: Vec::new(),
             examples: Vec::new(),
@@ -395,11 +401,9 @@ impl Tool {
             prefix: String::new(),
             kind: Kind::Declared { spec, receiver },
             flags: spec.flags,
-            timeout: if spec.extras().timeout_ms == 0 {
-                None
-            } else {
-                Some(Duration::from_millis(spec.extras().timeout_ms))
-            },
+            strict: spec.extras().strict,
+            blocking: spec.extras().blocking,
+            timeout: spec.extras().timeout,
             callers: spec.extras().callers.iter().map(|caller| (*caller).to_owned()).collect(),
             examples: spec.extras().examples.iter().map(|example| example()).collect(),
             agent: None,

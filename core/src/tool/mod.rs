@@ -4,6 +4,7 @@ mod agent;
 mod builtin;
 mod call;
 mod declaration;
+mod linked;
 mod mark;
 mod receiver;
 #[cfg(not(target_family = "wasm"))]
@@ -19,6 +20,7 @@ pub use self::call::Call;
 pub(crate) use self::call::ProgressHook;
 pub(crate) use self::declaration::Kind;
 pub use self::declaration::Tool;
+pub(crate) use self::linked::{Blocking, Strict};
 pub use self::mark::Mark;
 #[cfg(not(target_family = "wasm"))]
 pub use self::registry::registered;

@@ -15,6 +15,7 @@ use super::lock::{LockError, check_lock};
 use super::settings::{Decision, both_approvals};
 use crate::content::{CacheTtl, CallState, Citations, ToolCall, ToolResult, ToolSearch};
 use crate::tool::{Call, Mark, Tools};
+use crate::util::timeout::Timeout;
 use crate::wire::anthropic::definitions::tool_search_entry;
 use crate::wire::anthropic::mcp_server::McpServer;
 
@@ -318,7 +319,7 @@ impl ToolboxBuilder {
 
     /// Sets the timeout of the tools that have none of their own. There is none by default.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.0.settings.timeout = Some(timeout);
+        self.0.settings.timeout = Some(Timeout::new(timeout));
         self
     }
 

@@ -10,6 +10,7 @@ use crate::content::{Citations, ToolResult};
 use crate::schema::Leniency;
 use crate::tool::{Call, TypeMap};
 use crate::util::guard::BoxFuture;
+use crate::util::timeout::Timeout;
 
 /// The answer of an [approval hook](crate::ToolboxBuilder::approval), or of a person later on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +36,7 @@ pub(crate) struct Settings {
     pub(crate) approval: Option<ApprovalHook>,
     pub(crate) before: Vec<BeforeHook>,
     pub(crate) after: Vec<AfterHook>,
-    pub(crate) timeout: Option<Duration>,
+    pub(crate) timeout: Option<Timeout>,
     pub(crate) max_concurrency: usize,
     pub(crate) max_result_bytes: usize,
     pub(crate) leniency: Leniency,

@@ -3,7 +3,6 @@
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::pin::{Pin, pin};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -76,45 +75,6 @@ pub async fn unless<T>(stop: impl Future<Output = ()>, future: impl Future<Outpu
 /// The future's output, or `None` if `limit` passes first.
 pub async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Option<T> {
     unless(sleep(limit), future).await
-}
-
-/// How long a run has stood still because its events were unread. It travels in the context.
-#[derive(Clone, Default)]
-pub struct Stall(Arc<Mutex<Duration>>);
-
-impl Stall {
-    pub fn add(&self, time: Duration) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) += time;
-    }
-
-    fn total(&self) -> Duration {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// As [`within`], but a future that was kept from running gets that time back: all of a `stall`, and otherwise up to
-/// `limit` again.
-///
-/// After something has blocked the executor, its own timers and sockets are seen only on its next round.
-pub(crate) async fn within_running_time<T>(
-    limit: Duration,
-    stall: Option<&Stall>,
-    future: impl Future<Output = T>,
-) -> Option<T> {
-    const ONE_ROUND: Duration = Duration::from_millis(2);
-    let stalled = || stall.map_or(Duration::ZERO, Stall::total);
-    let (mut future, started, stalled_before) = (pin!(future), now_if(true), stalled());
-    let running = || started.map_or(limit, |started| started.elapsed().saturating_sub(stalled() - stalled_before));
-    let mut left = limit;
-    loop {
-        if let Some(output) = within(left, &mut future).await {
-            return Some(output);
-        }
-        left = limit.saturating_sub(running());
-        if left.is_zero() {
-            return within(running().saturating_sub(limit).min(limit) + ONE_ROUND, future).await;
-        }
-    }
 }
 
 /// The time, if it is wanted. `wasm32-unknown-unknown` panics when asked for it.

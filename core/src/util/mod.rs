@@ -13,3 +13,4 @@ pub(crate) mod queue;
 pub(crate) mod signal;
 pub(crate) mod sort;
 pub(crate) mod thread;
+pub(crate) mod timeout;

@@ -5,8 +5,10 @@ use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::task::{Poll, Waker};
 
+pub(crate) type Work<T> = Box<dyn FnOnce() -> T + Send>;
+
 /// `work` must not panic. Dropping the future does not stop it.
-pub(crate) async fn on_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+pub(crate) async fn on_thread<T: Send + 'static>(work: Work<T>) -> io::Result<T> {
     let shared: Arc<Mutex<(Option<T>, Option<Waker>)>> = Arc::default();
     let for_thread = shared.clone();
     std::thread::Builder::new().name("toolwright".into()).spawn(move || {

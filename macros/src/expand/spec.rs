@@ -33,6 +33,12 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
     if !links.is_empty() {
         extras.extend(quote!(links: &[#(#links),*],));
     }
+    if options.has("strict") {
+        extras.extend(quote!(strict: __tw::Strict::ON,));
+    }
+    if options.has("blocking") {
+        extras.extend(quote!(blocking: __tw::Blocking::ON,));
+    }
     if tool.is_mutating {
         extras.extend(quote!(is_mutating: true,));
     }
@@ -45,7 +51,7 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
         );
     }
     if let Some(timeout) = options.timeout_ms {
-        extras.extend(quote!(timeout_ms: #timeout,));
+        extras.extend(quote!(timeout: __tw::Some(__tw::Timeout::new(::core::time::Duration::from_millis(#timeout))),));
     }
     if !options.callers.is_empty() {
         let callers = &options.callers;
@@ -76,6 +82,8 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
 
 fn flags(tool: &Tool) -> TokenStream {
     let mut flags = tool.options.flags.clone();
+    // These two bring code, so they are among the extras.
+    flags.retain(|flag| !["strict", "blocking"].contains(flag));
     if flags.is_empty() {
         return quote!(__tw::Flags::NONE);
     }

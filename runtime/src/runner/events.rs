@@ -9,7 +9,8 @@ use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
 use futures_core::Stream;
-use toolwright_core::internal::util::{BoxFuture, Stall, now_if};
+use toolwright_core::internal::Stall;
+use toolwright_core::internal::util::{BoxFuture, now_if};
 
 use super::event::Event;
 use super::outcome::{Outcome, RunError};

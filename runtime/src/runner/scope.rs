@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use toolwright_core::internal::{Cancel, HoldsLease, Link, RunLimits, ToolCall, TurnExt};
+use toolwright_core::internal::{Cancel, HoldsLease, Link, RunLimits, Timeout, ToolCall, TurnExt};
 use toolwright_core::{Failure, ToolResult, Toolbox, Turn};
 
 use super::control::Control;
@@ -116,7 +116,7 @@ impl RunScope {
         if can_be_cancelled || is_sub_agent {
             let above = self.ledgers[1..].to_vec();
             let is_over_budget = Box::new(move || above.iter().any(|ledger| ledger.is_spent()));
-            let grace = self.grace.unwrap_or(settings.cancel_grace);
+            let grace = Timeout::new(self.grace.unwrap_or(settings.cancel_grace));
             turn.set_limits(RunLimits { cancel: self.cancel.clone(), grace, is_over_budget });
         }
         turn

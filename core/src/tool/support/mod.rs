@@ -25,6 +25,7 @@ pub(crate) use self::shared::Wanted;
 pub use self::spec::{
     Block, DEFAULT_WITH, Declared, Doc, Extras, Flags, OneToolboxBlockWithoutPart, Parameter, Property, Spec,
 };
+pub use super::linked::{Blocking, Strict};
 pub use super::receiver::{lend, lend_mut};
 #[cfg(not(target_family = "wasm"))]
 pub use super::registry::TOOLWRIGHT_0_1_REGISTRY;
@@ -32,6 +33,7 @@ pub use super::tools::{tools, tools_of};
 pub use crate::__toolwright_register as register;
 pub use crate::rules::description::is_short;
 pub use crate::rules::names::is_tool_name;
+pub use crate::util::timeout::Timeout;
 
 /// What a [`Probe`] offers for the types that have no inherent member of that name.
 pub mod fallbacks {

@@ -7,8 +7,10 @@ use super::probe::{SchemaFn, TypeFn};
 use super::returns::Returned;
 use crate::rules::docs::clean;
 use crate::schema::Argument;
+use crate::tool::linked::{Blocking, Strict};
 use crate::util::guard::BoxFuture;
 use crate::util::json::Object;
+use crate::util::timeout::Timeout;
 
 pub type ValueFn = fn() -> Value;
 
@@ -36,8 +38,9 @@ pub struct Extras {
     pub is_mutating: bool,
     /// Docs that the macro could not read, and that may hold an `# Arguments` list.
     pub included_docs: &'static str,
-    /// Zero for none.
-    pub timeout_ms: u64,
+    pub strict: Option<Strict>,
+    pub blocking: Option<Blocking>,
+    pub timeout: Option<Timeout>,
     pub callers: &'static [&'static str],
     pub examples: &'static [ValueFn],
     /// Of what the function returns. `null` unless that is asked for, and has a structure.
@@ -86,8 +89,8 @@ macro_rules! flags {
 }
 
 flags! {
-    strict defer_loading eager_input_streaming sequential approval read_only keep_results
-    blocking background external ends_run output_schema
+    defer_loading eager_input_streaming sequential approval read_only keep_results
+    background external ends_run output_schema
     untrusted_output private_data sends_out unchecked_input short_description undocumented_arguments
 }
 
@@ -113,7 +116,9 @@ impl Extras {
         links: &[],
         is_mutating: false,
         included_docs: "",
-        timeout_ms: 0,
+        strict: None,
+        blocking: None,
+        timeout: None,
         callers: &[],
         examples: &[],
         output_schema: || Value::Null,

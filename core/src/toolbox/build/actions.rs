@@ -11,6 +11,8 @@ pub(super) fn inherit(action: &mut Tool, whole: &Tool) -> String {
     let name = std::mem::replace(&mut action.name, whole.name.clone()).into_owned();
     action.prefix.clone_from(&whole.prefix);
     action.flags = action.flags.or(whole.flags);
+    action.strict = action.strict.or(whole.strict);
+    action.blocking = action.blocking.or(whole.blocking);
     action.timeout = action.timeout.or(whole.timeout);
     if action.callers.is_empty() {
         action.callers.clone_from(&whole.callers);
@@ -31,6 +33,7 @@ pub(super) fn gather<'a>(whole: &mut Tool, actions: impl Iterator<Item = &'a Too
     let (own, direct) = (whole.flags, [DIRECT_CALLER.to_owned()]);
     for action in actions {
         whole.flags = whole.flags.or(action.flags);
+        whole.strict = whole.strict.or(action.strict);
         for caller in if action.callers.is_empty() { &direct[..] } else { &action.callers } {
             if has_callers && !whole.callers.contains(caller) {
                 whole.callers.push(caller.clone());

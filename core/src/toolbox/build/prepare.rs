@@ -17,7 +17,7 @@ use crate::schema::{
     schema_for_arguments,
 };
 use crate::tool::support::Parameter;
-use crate::tool::{Kind, Tool};
+use crate::tool::{Kind, Strict, Tool};
 use crate::toolbox::entry::{ActionInfo, Entry};
 use crate::util::json::{is_blank, members};
 use crate::util::sort::sorted_set;
@@ -49,7 +49,9 @@ pub(super) struct Context<'a> {
 /// After a problem the result is incomplete, and good only for finding more problems.
 pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Prepared {
     let actions = prepare_actions(&mut tool, context, problems);
-    tool.flags.strict &= context.config.sends_strict;
+    if !context.config.sends_strict {
+        tool.strict = None;
+    }
     if let Kind::Anthropic { entry, .. } = &tool.kind
         && tool.callers.is_empty()
     {
@@ -204,11 +206,9 @@ fn follow_links(declaration: &mut Declaration, links: Resolved) {
 }
 
 fn schema_to_send(schema: &InputSchema, reporter: &mut Reporter<'_>) -> (Value, Option<StrictCost>) {
-    if !reporter.tool.flags.strict {
-        return (schema.full.clone(), None);
-    }
+    let Some(Strict(rewrite)) = reporter.tool.strict else { return (schema.full.clone(), None) };
     let mut faults = Vec::new();
-    let (strict, cost) = schema.strict(&mut faults);
+    let (strict, cost) = rewrite(schema, &mut faults);
     reporter.report_faults(ProblemKind::Strict, &faults);
     (strict, Some(cost))
 }
@@ -219,7 +219,7 @@ fn definition(tool: &Tool, description: &str, schema: Value) -> Definition {
         _ => DefinitionKind::Function { description: description.to_owned(), schema },
     };
     let options = Options {
-        strict: tool.flags.strict,
+        strict: tool.strict.is_some(),
         defer_loading: tool.flags.defer_loading,
         eager_input_streaming: tool.flags.eager_input_streaming,
         callers: tool.callers.clone(),

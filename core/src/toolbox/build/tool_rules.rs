@@ -74,7 +74,7 @@ pub(super) fn check_combinations(schema: Option<&InputSchema>, reporter: &mut Re
     let (tool, flags) = (reporter.tool, reporter.tool.flags);
     let from_code = tool.callers.iter().any(|caller| caller != DIRECT_CALLER);
     let mut refuse = |message: &str| reporter.report(ProblemKind::Options, message);
-    if from_code && flags.strict {
+    if from_code && tool.strict.is_some() {
         refuse("the API refuses a code-execution caller on a strict tool; remove one of them");
     }
     if from_code && schema.is_some_and(InputSchema::is_recursive) {
@@ -89,7 +89,7 @@ pub(super) fn check_combinations(schema: Option<&InputSchema>, reporter: &mut Re
             "the entry of an Anthropic tool has a `type` and no `input_schema`; for a tool of your own, use `Tool::new`",
         );
     }
-    if flags.strict || flags.eager_input_streaming {
+    if tool.strict.is_some() || flags.eager_input_streaming {
         refuse("`strict` and `eager_input_streaming` are for tools with a schema of your own; remove them");
     }
     let has_options = from_code || flags.defer_loading || !tool.examples.is_empty();

@@ -15,13 +15,13 @@ use super::failures::{
 use super::invoke::{CallEnd, input_of, run_before_hooks, start};
 use super::scope::{HoldsLease, RunLimits};
 use crate::content::{Failure, Output, ToolCall, ToolResult};
-use crate::tool::{Call, Link};
+use crate::tool::{Blocking, Call, Link};
 use crate::toolbox::entry::Entry;
 use crate::toolbox::settings::Settings;
 use crate::util::cancel::{Cancel, CancelGuard};
-use crate::util::guard::{BoxFuture, Caught, unless, within, within_running_time};
+use crate::util::guard::{BoxFuture, Caught, unless};
 use crate::util::queue::Ticket;
-use crate::util::thread::on_thread;
+use crate::util::timeout::Timeout;
 
 pub(crate) type AroundHook = Arc<dyn Fn(Call, Value, Next) -> BoxFuture<'static, ToolResult> + Send + Sync>;
 
@@ -99,8 +99,8 @@ impl Task {
         };
         let Some(limits) = limits else { return running.await };
         // A sub-agent gives its own calls the grace first.
-        let grace = limits.grace.saturating_mul(if link.is_some() { 2 } else { 1 });
-        unless(limits.cancelled_for(grace), running).await.unwrap_or_else(|| cancelled(tool_call))
+        let times = if link.is_some() { 2 } else { 1 };
+        unless(limits.grace_over(times), running).await.unwrap_or_else(|| cancelled(tool_call))
     }
 
     fn link(&self) -> Option<&Arc<Link>> {
@@ -114,7 +114,7 @@ impl Task {
         if let Some(queue) = entry.tool.receiver().and_then(|receiver| receiver.queue.as_ref()) {
             // The wait has the same limit as the call, and does not count toward it.
             turn = match limit {
-                Some(limit) => within(limit, queue.wait_for_turn()).await,
+                Some(limit) => unless(limit.elapsed(), queue.wait_for_turn()).await,
                 None => Some(queue.wait_for_turn().await),
             };
             if turn.is_none() {
@@ -138,9 +138,8 @@ impl Task {
         if let Err(refusal) = run_before_hooks(settings, tool_call, call, &value) {
             return *refusal;
         }
-        // WebAssembly has no threads.
-        if entry.tool.flags.blocking && cfg!(not(target_family = "wasm")) {
-            return self.run_on_thread(value, turn, limit).await;
+        if let Some(blocking) = entry.tool.blocking {
+            return self.run_on_thread(blocking, value, turn, limit).await;
         }
         let input = input_of(entry, &value, &settings.state, call);
         let end = match with_limit(limit, call, start(entry, &input, &value, call)).await {
@@ -153,9 +152,10 @@ impl Task {
     /// The thread keeps the call's turn until the function has ended, even after a timeout.
     async fn run_on_thread(
         self: &Arc<Self>,
+        Blocking(on_thread): Blocking,
         value: Value,
         turn: Option<Ticket>,
-        limit: Option<Duration>,
+        limit: Option<Timeout>,
     ) -> ToolResult {
         let (task, mut call) = (self.clone(), self.call.clone());
         // The thread hears of it when nobody waits for its result any more.
@@ -179,7 +179,7 @@ impl Task {
             };
             end.into_result(entry, tool_call, &input)
         };
-        match with_limit(limit, &self.call, on_thread(work)).await {
+        match with_limit(limit, &self.call, on_thread(Box::new(work))).await {
             Ok(Ok(result)) => result,
             Ok(Err(error)) => {
                 unavailable(&self.tool_call, &format!("no thread could be started ({error}). Try again later"))
@@ -190,9 +190,9 @@ impl Task {
 }
 
 /// `Err` is the limit, once it has passed.
-async fn with_limit<T>(limit: Option<Duration>, call: &Call, future: impl Future<Output = T>) -> Result<T, Duration> {
+async fn with_limit<T>(limit: Option<Timeout>, call: &Call, future: impl Future<Output = T>) -> Result<T, Duration> {
     match limit {
-        Some(limit) => within_running_time(limit, call.context.get(), future).await.ok_or(limit),
+        Some(timeout) => timeout.run(call.context.get(), future).await.ok_or(timeout.limit),
         None => Ok(future.await),
     }
 }

@@ -35,7 +35,7 @@ use super::index::ToolIndex;
 use super::settings::{Decision, Settings};
 use crate::content::{CallState, ToolCall, ToolResult};
 use crate::tool::Call;
-use crate::util::guard::{now_if, unless, within_running_time};
+use crate::util::guard::{now_if, unless};
 
 /// The tools that run here, and how to run them.
 pub(crate) struct Dispatcher {
@@ -88,7 +88,7 @@ impl Dispatcher {
             }
             let takes_turns = entry.tool.receiver().is_some_and(|receiver| receiver.queue.is_some());
             let can_be_stopped = scope.limits.is_some() || entry.tool.agent.is_some();
-            if takes_turns || can_be_stopped || entry.tool.flags.blocking || !self.around.is_empty() {
+            if takes_turns || can_be_stopped || entry.tool.blocking.is_some() || !self.around.is_empty() {
                 let started = now_if(true);
                 let result = Box::pin(self.task(entry, scope, tool_call, &call).start(value.into_owned())).await;
                 duration = started.map_or(Duration::ZERO, |started| started.elapsed());
@@ -101,9 +101,9 @@ impl Dispatcher {
             let started = now_if(!settings.after.is_empty());
             let running = start(entry, &input, &value, &call);
             let end = match entry.tool.timeout.or(settings.timeout) {
-                Some(limit) => Box::pin(within_running_time(limit, call.context.get(), running))
+                Some(timeout) => Box::pin(timeout.run(call.context.get(), running))
                     .await
-                    .map_or(CallEnd::TimedOut(limit), CallEnd::from),
+                    .map_or(CallEnd::TimedOut(timeout.limit), CallEnd::from),
                 None => running.await.into(),
             };
             duration = started.map_or(Duration::ZERO, |started| started.elapsed());

@@ -2,12 +2,12 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use crate::tool::{Link, TypeMap};
 use crate::toolbox::entry::Entry;
 use crate::util::cancel::Cancel;
-use crate::util::guard::{BoxFuture, now_if, sleep};
+use crate::util::guard::{BoxFuture, now_if};
+use crate::util::timeout::Timeout;
 
 #[derive(Clone)]
 pub(crate) struct Scope {
@@ -26,7 +26,7 @@ pub(crate) struct Scope {
 pub struct RunLimits {
     pub cancel: Cancel,
     /// How long a call may go on after that.
-    pub grace: Duration,
+    pub grace: Timeout,
     /// Whether a run above this one has spent its budget.
     pub is_over_budget: Box<dyn Fn() -> bool + Send + Sync>,
 }
@@ -35,10 +35,11 @@ pub struct RunLimits {
 pub struct HoldsLease(pub Box<dyn Fn() -> BoxFuture<'static, bool> + Send + Sync>);
 
 impl RunLimits {
-    pub(super) async fn cancelled_for(&self, time: Duration) {
+    /// Waits for the cancel, and then for the grace this many times.
+    pub(super) async fn grace_over(&self, times: u32) {
         self.cancel.cancelled().await;
-        if now_if(!time.is_zero()).is_some() {
-            sleep(time).await;
+        if now_if(!self.grace.limit.is_zero()).is_some() {
+            self.grace.with_limit(self.grace.limit.saturating_mul(times)).elapsed().await;
         }
     }
 }
