@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::content::ToolResult;
 use crate::stored::lock::SYSTEM;
 use crate::tool::{Agent, Call, Link, Mark, Tool};
-use crate::toolbox::{BuildError, Toolbox, lock_of};
+use crate::toolbox::{BuildError, Toolbox, lock_of, report};
 use crate::turn::Turn;
 use crate::wire::anthropic::definitions::EntryRef;
 
@@ -20,6 +20,7 @@ pub fn as_sub_agent(mut tool: Tool, turn: &Turn, system: Value) -> Tool {
         tool_names: names_in(toolbox).map(str::to_owned).collect(),
         may_pause: false,
         lock: lock_of(tools, toolbox.definitions()),
+        report: |call| Some(report(&call.context.get::<Arc<Link>>()?.latest()?, true)),
     };
     agent.lock[SYSTEM] = system;
     for entry in tools.iter().flat_map(|entry| entry.runnable()) {

@@ -49,7 +49,7 @@ fn arguments_of(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
 /// What an action's own check adds to its arguments: its name, and a refusal of the other actions' keys.
 pub(crate) fn arguments_for_action<'a>(name: &str, other_keys: impl Iterator<Item = &'a str>) -> Vec<Argument<'a>> {
     let keywords = Object::from_iter([("const".to_owned(), name.into())]);
-    let schema = schemars::SchemaGenerator::subschema_for::<str>;
+    let schema = |_: &mut _| schemars::json_schema!({ "type": "string" });
     let mut arguments = vec![Argument { key: ACTION_KEY, schema, is_flattened: false, is_optional: false, keywords }];
     for key in other_keys {
         let keywords = Object::new();

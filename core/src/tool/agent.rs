@@ -4,6 +4,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use serde_json::Value;
 
+use super::call::Call;
 use super::support::Wanted;
 use crate::content::Nested;
 use crate::util::signal::Signal;
@@ -17,6 +18,8 @@ pub(crate) struct Agent {
     pub(crate) may_pause: bool,
     /// What a lock file holds of it.
     pub(crate) lock: Value,
+    /// What a call that has failed had found and done. A pointer, so that a program without sub-agents does not link it.
+    pub(crate) report: fn(&Call) -> Option<String>,
 }
 
 /// One call of a sub-agent. The sub-agent posts its state here, and the turn saves it.

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::advice::{Advice, AdviceKind, advise};
 use super::build::{BuildError, Config, ToolboxInner, assemble, view};
-use super::dispatch::{Dispatcher, Next, Scope};
+use super::dispatch::{ASK, Dispatcher, Next, Scope};
 use super::entry::{Entry, ToolInfo};
 use super::lock::{LockError, check_lock};
 use super::settings::{Decision, both_approvals};
@@ -266,6 +266,7 @@ impl ToolboxBuilder {
         F: Future<Output = Decision> + Send + 'static,
     {
         self.0.settings.approval = Some(Arc::new(move |call, input| Box::pin(hook(call, input))));
+        self.0.ask = Some(ASK);
         self
     }
 

@@ -96,6 +96,7 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
             tools: ToolIndex::new(entries, names),
             settings: config.settings,
             around: config.around,
+            ask: config.ask,
         },
         definitions: definitions.into_iter().map(write_definition).collect(),
         betas: if config.mcp_servers.is_empty() { Vec::new() } else { vec![MCP_BETA.to_owned()] },

@@ -6,7 +6,7 @@ use crate::content::CacheTtl;
 use crate::schema::StrictCost;
 use crate::tool::{Mark, Tools};
 use crate::toolbox::advice::{AdviceKind, Advise};
-use crate::toolbox::dispatch::AroundHook;
+use crate::toolbox::dispatch::{AroundHook, Ask};
 use crate::toolbox::settings::Settings;
 use crate::wire::anthropic::mcp_server::McpServer;
 
@@ -27,6 +27,7 @@ pub(crate) struct Config {
     pub(crate) max_union_parameters: usize,
     pub(crate) settings: Settings,
     pub(crate) around: Vec<AroundHook>,
+    pub(crate) ask: Option<Ask>,
 }
 
 impl Default for Config {
@@ -46,6 +47,7 @@ impl Default for Config {
             max_union_parameters: StrictCost::MAX.unions,
             settings: Settings::default(),
             around: Vec::new(),
+            ask: None,
         }
     }
 }

@@ -9,17 +9,20 @@ use crate::schema::{Leniency, schema_for_arguments};
 use crate::tool::{Call, Kind};
 use crate::toolbox::entry::Entry;
 use crate::toolbox::settings::{Decision, Settings};
-use crate::util::guard::{Caught, catch};
+use crate::util::guard::{BoxFuture, Caught, catch};
 use crate::util::json::{elements, members};
 
 /// The decision and the input that it is about, or the result for a call that nobody should be asked about.
-pub(super) async fn ask(
-    entry: &Entry,
-    settings: &Settings,
-    tool_call: &ToolCall<'_>,
-    call: &Call,
-    checked: &Value,
-) -> Result<(Decision, Value), Box<ToolResult>> {
+type Asked = Result<(Decision, Value), Box<ToolResult>>;
+
+/// The builder sets it with the hook, so that a program without one does not link it.
+pub(crate) type Ask =
+    for<'a> fn(&'a Entry, &'a Settings, &'a ToolCall<'a>, &'a Call, &'a Value) -> BoxFuture<'a, Asked>;
+
+pub(crate) const ASK: Ask =
+    |entry, settings, tool_call, call, checked| Box::pin(ask(entry, settings, tool_call, call, checked));
+
+async fn ask(entry: &Entry, settings: &Settings, tool_call: &ToolCall<'_>, call: &Call, checked: &Value) -> Asked {
     // A default need not be a value that the model could send. The tool then applies it by itself.
     let is_usable = async |input: &Value| {
         entry.checker.check(input, Leniency { repairs: false, ..settings.leniency }).is_ok()

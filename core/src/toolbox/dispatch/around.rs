@@ -66,7 +66,12 @@ impl Next {
         ToolResult::failed(tool_call, Failure::Denied, format!("{} did not run. {reason}", subject(tool_call)))
     }
 
-    async fn run_checked(&self, input: Value) -> ToolResult {
+    /// Boxed, so that the program has one copy of it.
+    fn run_checked(&self, input: Value) -> BoxFuture<'_, ToolResult> {
+        Box::pin(self.run_hook(input))
+    }
+
+    async fn run_hook(&self, input: Value) -> ToolResult {
         let task = &self.task;
         let Some(hook) = task.hooks.get(self.depth) else { return task.run(input).await };
         let next = Self { task: task.clone(), depth: self.depth + 1 };
@@ -89,14 +94,14 @@ impl Task {
         let next = Next { task: Arc::new(self), depth: 0 };
         let Self { tool_call, limits, .. } = &*next.task;
         let link = next.task.link();
-        let running = async {
-            match link {
-                Some(link) if !next.task.can_pause => unless(link.paused(), next.run_checked(input))
-                    .await
-                    .unwrap_or_else(|| stopped_for_approval(tool_call)),
-                _ => next.run_checked(input).await,
-            }
-        };
+        let mut running = next.run_checked(input);
+        if let Some(link) = link
+            && !next.task.can_pause
+        {
+            running = Box::pin(async {
+                unless(link.paused(), running).await.unwrap_or_else(|| stopped_for_approval(tool_call))
+            });
+        }
         let Some(limits) = limits else { return running.await };
         // A sub-agent gives its own calls the grace first.
         let times = if link.is_some() { 2 } else { 1 };

@@ -1,12 +1,10 @@
 //! The last steps for every result: the hooks, the API's rules and the cap.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::failures::{edit_note, subject};
-use super::report::report;
 use crate::content::{CallState, Failure, ToolCall, ToolResult};
-use crate::tool::{Call, Link};
+use crate::tool::Call;
 use crate::toolbox::index::ToolIndex;
 use crate::toolbox::settings::Settings;
 use crate::util::guard::catch;
@@ -33,9 +31,10 @@ pub(super) fn finish(
         result.set_content(shown.unwrap_or_else(|| format!("{} failed.", subject(tool_call))));
     }
     if result.is_error()
-        && let Some(nested) = call.context.get::<Arc<Link>>().and_then(|link| link.latest())
+        && let Some(agent) = tools.get(&tool_call.name).and_then(|entry| entry.tool.agent.as_ref())
+        && let Some(report) = (agent.report)(call)
     {
-        result.set_content(format!("{}\n{}", result.text(), report(&nested, true)));
+        result.set_content(format!("{}\n{report}", result.text()));
     }
     if let CallState::Edited(input) = state {
         result.prepend(&edit_note(input));

@@ -18,7 +18,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use self::admit::admit;
-use self::approval::ask;
+pub(crate) use self::approval::{ASK, Ask};
 pub(crate) use self::around::AroundHook;
 pub use self::around::Next;
 use self::around::Task;
@@ -35,13 +35,14 @@ use super::index::ToolIndex;
 use super::settings::{Decision, Settings};
 use crate::content::{CallState, ToolCall, ToolResult};
 use crate::tool::Call;
-use crate::util::guard::{now_if, unless};
+use crate::util::guard::{BoxFuture, now_if, unless};
 
 /// The tools that run here, and how to run them.
 pub(crate) struct Dispatcher {
     pub(crate) tools: ToolIndex,
     pub(crate) settings: Settings,
     pub(crate) around: Vec<AroundHook>,
+    pub(crate) ask: Option<Ask>,
 }
 
 impl Dispatcher {
@@ -79,7 +80,8 @@ impl Dispatcher {
             } else if entry.tool.flags.external {
                 break 'result unavailable(tool_call, NOBODY_TO_ANSWER);
             } else if entry.tool.flags.approval && !state.is_allowed() && !has_begun {
-                match Box::pin(ask(entry, settings, tool_call, &call, &value)).await {
+                let Some(ask) = self.ask else { break 'result denied(tool_call, NOBODY_TO_ASK) };
+                match ask(entry, settings, tool_call, &call, &value).await {
                     Ok((Decision::Allow, input)) => value = Cow::Owned(input),
                     Ok((Decision::Later, _)) => break 'result denied(tool_call, NOBODY_TO_ASK),
                     Ok((Decision::Deny(reason), _)) => break 'result denied(tool_call, &reason),
@@ -90,7 +92,7 @@ impl Dispatcher {
             let can_be_stopped = scope.limits.is_some() || entry.tool.agent.is_some();
             if takes_turns || can_be_stopped || entry.tool.blocking.is_some() || !self.around.is_empty() {
                 let started = now_if(true);
-                let result = Box::pin(self.task(entry, scope, tool_call, &call).start(value.into_owned())).await;
+                let result = self.start_task(entry, scope, tool_call, &call, value).await;
                 duration = started.map_or(Duration::ZERO, |started| started.elapsed());
                 break 'result result;
             }
@@ -125,17 +127,24 @@ impl Dispatcher {
     }
 
     #[cold]
-    fn task(&self, entry: &Arc<Entry>, scope: &Scope, tool_call: &ToolCall<'_>, call: &Call) -> Task {
-        let (entry, settings, hooks) = (entry.clone(), self.settings.clone(), self.around.clone());
-        Task {
-            entry,
-            settings,
-            hooks,
+    fn start_task(
+        &self,
+        entry: &Arc<Entry>,
+        scope: &Scope,
+        tool_call: &ToolCall<'_>,
+        call: &Call,
+        input: Cow<'_, Value>,
+    ) -> BoxFuture<'static, ToolResult> {
+        let task = Task {
+            entry: entry.clone(),
+            settings: self.settings.clone(),
+            hooks: self.around.clone(),
             tool_call: tool_call.with_input(Value::Null),
             call: call.clone(),
             limits: scope.limits.clone(),
             can_pause: scope.can_pause,
-        }
+        };
+        Box::pin(task.start(input.into_owned()))
     }
 
     /// Puts a call to the approval hook, and runs nothing. Gives its next state, and the input that was judged.
@@ -144,7 +153,7 @@ impl Dispatcher {
         let call = call_of(Some(entry), scope, tool_call);
         let asked = match admit(entry, &self.settings, scope, tool_call, &CallState::Queued) {
             Ok(value) => {
-                let asking = ask(entry, &self.settings, tool_call, &call, &value);
+                let asking = ASK(entry, &self.settings, tool_call, &call, &value);
                 unless(call.cancelled(), asking)
                     .await
                     .unwrap_or_else(|| Err(Box::new(cancelled_before_start(tool_call))))
