@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use crate::content::{Failure, ToolResult};
-use crate::schema::is_lossy;
+use crate::schema::read_exactly;
 use crate::toolbox::{BuildError, Problem, ProblemKind, Reporter, ToolInfo, Toolbox};
 use crate::util::alias::aliases;
 use crate::util::json::{Object, clone_to_depth};
@@ -77,9 +77,7 @@ impl Catalog {
             Value::Null => Object::new().into(),
             Value::String(text) if text.trim().is_empty() => Object::new().into(),
             // The checker words what is wrong with a text, and sees what parsing it would lose.
-            Value::String(text) => {
-                serde_json::from_str(text).ok().filter(|_| !is_lossy(text)).unwrap_or_else(|| text.as_str().into())
-            }
+            Value::String(text) => read_exactly(text),
             other => clone_to_depth(other, 128),
         };
         let Some(listed) = self.tools.get(call.name) else { return (call.name.to_owned(), input) };

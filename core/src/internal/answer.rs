@@ -6,7 +6,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::schema::{Argument, Checker, Fault, Leniency, Problems, Step, schema_for_arguments, steps_of};
+use crate::schema::{Argument, Checker, Fault, Leniency, Problems, Step, Syntax, schema_for_arguments, steps_of};
 use crate::toolbox::Toolbox;
 use crate::util::json::Object;
 
@@ -46,7 +46,14 @@ impl AnswerFormat {
 
     fn from_schema(schema: fn(&mut SchemaGenerator) -> Schema, leniency: Leniency) -> Result<Self, Vec<Fault>> {
         let read = |is_flattened: bool, faults: &mut Vec<Fault>| {
-            let argument = Argument { key: KEY, schema, is_flattened, is_optional: false, keywords: Object::new() };
+            let argument = Argument {
+                key: KEY,
+                schema,
+                syntax: Some(Syntax::FULL),
+                is_flattened,
+                is_optional: false,
+                keywords: Object::new(),
+            };
             let read = schema_for_arguments(&[argument], faults);
             if faults.is_empty() { read } else { None }
         };

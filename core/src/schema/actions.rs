@@ -5,10 +5,11 @@ use serde_json::{Value, json};
 use super::arguments::Argument;
 use super::fault::Fault;
 use super::input::Checker;
-use super::input_schema::InputSchema;
+use super::input_schema::{INEXACT, InputSchema};
 use super::keywords::required_set;
 use super::origin::Origin;
 use super::present::present;
+use super::syntax::Syntax;
 use super::walk::for_each_child;
 use crate::rules::names::ACTION_KEY;
 use crate::util::json::{Object, members};
@@ -50,10 +51,18 @@ fn arguments_of(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
 pub(crate) fn arguments_for_action<'a>(name: &str, other_keys: impl Iterator<Item = &'a str>) -> Vec<Argument<'a>> {
     let keywords = Object::from_iter([("const".to_owned(), name.into())]);
     let schema = |_: &mut _| schemars::json_schema!({ "type": "string" });
-    let mut arguments = vec![Argument { key: ACTION_KEY, schema, is_flattened: false, is_optional: false, keywords }];
+    let mut arguments =
+        vec![Argument { key: ACTION_KEY, schema, syntax: None, is_flattened: false, is_optional: false, keywords }];
     for key in other_keys {
         let keywords = Object::new();
-        arguments.push(Argument { key, schema: |_| false.into(), is_flattened: false, is_optional: true, keywords });
+        arguments.push(Argument {
+            key,
+            schema: |_| false.into(),
+            syntax: None,
+            is_flattened: false,
+            is_optional: true,
+            keywords,
+        });
     }
     arguments
 }
@@ -65,7 +74,7 @@ pub(crate) fn schema_for_actions(actions: &[Action<'_>], faults: &mut Vec<Fault>
     let mut root =
         json!({ "type": "object", "properties": {}, "required": [ACTION_KEY], "additionalProperties": true });
     root["properties"][ACTION_KEY] = json!({ "type": "string", "enum": names, "description": lines.join("\n") });
-    let checker = Checker::new(&root, Origin::Derived, &mut Vec::new());
+    let checker = Checker::new(&root, Origin::Derived, Syntax::PLAIN, &mut Vec::new());
 
     let mut full = json!({ "type": "object", "properties": root["properties"].take() });
     let mut required = vec![ACTION_KEY];
@@ -93,7 +102,7 @@ pub(crate) fn schema_for_actions(actions: &[Action<'_>], faults: &mut Vec<Fault>
     full["required"] = required.into();
     // Each action has reported the faults of its own part.
     present(&mut full, &mut Vec::new());
-    InputSchema { full, checker, unenforced: Vec::new(), origin: Origin::Derived, is_exact: false }
+    InputSchema { full, checker, unenforced: Vec::new(), origin: Origin::Derived, sent_checker: INEXACT }
 }
 
 fn line_for(action: &Action<'_>) -> String {

@@ -11,11 +11,14 @@ use super::input_schema::InputSchema;
 use super::keywords::{types, union_of};
 use super::origin::Origin;
 use super::shape::{Shaper, without_null};
+use super::syntax::Syntax;
 use crate::util::json::{Object, members};
 
 pub(crate) struct Argument<'a> {
     pub(crate) key: &'a str,
     pub(crate) schema: fn(&mut SchemaGenerator) -> Schema,
+    /// `None` if its schema can hold no pattern and no rustdoc.
+    pub(crate) syntax: Option<&'static Syntax>,
     pub(crate) is_flattened: bool,
     pub(crate) is_optional: bool,
     /// Its description, and what `#[arg]` adds.
@@ -23,13 +26,11 @@ pub(crate) struct Argument<'a> {
 }
 
 /// A struct whose fields stand at the root of the input.
-#[derive(Debug)]
 pub(crate) struct Flattened {
     pub(crate) argument: String,
     share: Share,
 }
 
-#[derive(Debug)]
 enum Share {
     All,
     /// A struct gets the keys that it lists.
@@ -63,7 +64,8 @@ pub(crate) fn schema_for_arguments(
     }
     document["$defs"] = generator.take_definitions(false).into();
 
-    let mut shaper = Shaper::new(&document, Origin::Derived, faults)?;
+    let syntax = arguments.iter().find_map(|argument| argument.syntax).unwrap_or(Syntax::PLAIN);
+    let mut shaper = Shaper::new(&document, Origin::Derived, syntax, faults)?;
     let mut root = json!({ "type": "object", "properties": {} });
     let mut owners: Vec<(String, &str)> = Vec::new();
     let mut maps: Vec<&str> = Vec::new();
@@ -108,7 +110,7 @@ pub(crate) fn schema_for_arguments(
         Flattened { argument: argument.key.to_owned(), share }
     };
     let flattened = arguments.iter().filter(|argument| argument.is_flattened).map(share).collect();
-    let schema = InputSchema::from_shaped(shaper.finish(root), Origin::Derived, faults)?;
+    let schema = InputSchema::from_shaped(shaper.finish(root), Origin::Derived, syntax, faults)?;
     check_defaults(&schema, arguments, faults);
     Some((schema, flattened))
 }

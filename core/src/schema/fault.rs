@@ -1,7 +1,7 @@
 //! What is wrong with a schema.
 
 /// Something in a schema that the API would refuse or that we cannot enforce.
-#[derive(Debug, PartialEq)]
+#[derive(PartialEq)]
 pub(crate) struct Fault {
     /// Where in the input, such as `filters.airlines[]`; empty for the root.
     pub(crate) path: String,

@@ -19,6 +19,7 @@ mod portable;
 mod present;
 mod shape;
 mod strict;
+mod syntax;
 mod translate;
 mod walk;
 
@@ -27,8 +28,9 @@ pub(crate) use self::arguments::{Argument, Flattened, schema_for_arguments};
 pub(crate) use self::compare::{changed_value, compare};
 pub(crate) use self::fault::Fault;
 pub(crate) use self::foreign::read_foreign;
-pub(crate) use self::input::{Checker, Leniency, Problems, Step, steps_of};
+pub(crate) use self::input::{Checker, Leniency, Problems, Step, read_exactly, steps_of};
 pub use self::input::{is_lossy, repaired_object};
 pub(crate) use self::input_schema::InputSchema;
 pub(crate) use self::strict::{StrictCost, StrictLimits};
+pub use self::syntax::Syntax;
 pub(crate) use self::walk::{for_each_property, rewrite_descriptions};

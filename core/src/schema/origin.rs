@@ -1,6 +1,6 @@
 //! Who wrote a schema, which decides how it is read.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Origin {
     /// From Rust types: descriptions are rustdoc, and `null` only means `None`.
     Derived,

@@ -13,14 +13,14 @@ const FORMATS: [&str; 10] =
     ["date-time", "time", "date", "duration", "email", "hostname", "uri", "ipv4", "ipv6", "uuid"];
 
 /// What a strict schema uses of the limits that the API sets for a whole request.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct StrictCost {
     pub(crate) optional_parameters: usize,
     pub(crate) unions: usize,
 }
 
 /// What one request may hold.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct StrictLimits {
     pub(crate) tools: usize,
     pub(crate) cost: StrictCost,

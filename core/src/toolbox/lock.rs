@@ -53,7 +53,9 @@ pub(super) fn check_lock(tools: &ToolIndex, definitions: &[Value], path: &Path) 
         io::ErrorKind::NotFound => fail(format!("it is missing; {write_it}")),
         _ => fail(format!("it cannot be read ({error}); check the path")),
     })?;
-    let locked: Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+    let locked: Value = text
+        .trim_start_matches('\u{feff}')
+        .parse()
         .map_err(|error| fail(format!("it is not JSON ({error}), as after a merge conflict; {write_it}")))?;
     match locked[lock::KEYS[0]].as_u64() {
         Some(lock::VERSION) => {}

@@ -75,7 +75,7 @@ pub(super) fn error_in(holder: &Value) -> Option<&str> {
 /// Some servers parse the arguments of earlier calls, and refuse every request that holds broken ones.
 pub(super) fn mend_arguments(call: &mut Value) {
     if let Some(Value::String(text)) = call.get_mut("arguments")
-        && !serde_json::from_str::<Value>(text).is_ok_and(|arguments| arguments.is_object())
+        && !text.parse::<Value>().is_ok_and(|arguments| arguments.is_object())
     {
         *text = "{}".to_owned();
     }

@@ -23,7 +23,7 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
 
     let mut extras = TokenStream::new();
     if let Docs::Included(docs) = &tool.docs {
-        extras.extend(quote!(included_docs: #docs,));
+        extras.extend(quote!(included_docs: || __tw::clean(#docs),));
     }
     if options.name.is_some() && tool.place != Place::Block {
         let function = format!("::{}", syn::ext::IdentExt::unraw(&tool.function.sig.ident));
@@ -109,12 +109,12 @@ fn doc(docs: &Docs) -> TokenStream {
     match docs {
         Docs::None => quote!(__tw::Doc::Text("")),
         Docs::Known { text, .. } => quote!(__tw::Doc::Text(#text)),
-        Docs::Included(docs) => quote!(__tw::Doc::Markdown(#docs)),
+        Docs::Included(docs) => quote!(__tw::Doc::Markdown(|| __tw::clean(#docs))),
     }
 }
 
 fn argument(tool: &Tool, argument: &Argument) -> Option<TokenStream> {
-    let Argument { cfgs, key, .. } = argument;
+    let cfgs = &argument.cfgs;
     let (schema, shared) = (probe(tool, argument, "SCHEMA"), probe(tool, argument, "SHARED"));
     let parameter = match argument.role {
         Role::Broken => return None,
@@ -122,39 +122,51 @@ fn argument(tool: &Tool, argument: &Argument) -> Option<TokenStream> {
         Role::Context => quote!(Context(#shared)),
         Role::Flattened => {
             let key = flattened_key(tool, argument);
-            quote!(Flattened(#key, #schema))
+            quote!(Flattened(#key, #schema, __tw::Syntax::FULL))
         }
-        Role::Property => {
-            let description = match (&argument.docs, tool.listed_description(argument)) {
-                (Docs::None, Some(listed)) => quote!(__tw::Doc::Text(#listed)),
-                (docs, _) => doc(docs),
-            };
-            let name = argument.name.as_ref().map(|name| syn::ext::IdentExt::unraw(name).to_string());
-            let name =
-                name.filter(|name| *name != key.value()).map_or(quote!(__tw::None), |name| quote!(__tw::Some(#name)));
-            let optional = if argument.has_default() { quote!(true) } else { probe(tool, argument, "IS_OPTION") };
-            let schema = match &argument.with {
-                Some(function) => {
-                    let schema = about_function("schema_of_parameter", quote!(__tw_generator,), function);
-                    quote!(|__tw_generator| #schema)
-                }
-                None => schema,
-            };
-            let default = default(tool, argument);
-            let keywords = argument.keywords.iter().map(keyword).chain(default);
-            quote! {
-                Property(__tw::Property {
-                    name: #name,
-                    key: #key,
-                    description: #description,
-                    optional: #optional,
-                    schema: #schema,
-                    keywords: &[#(#keywords),*],
-                })
-            }
-        }
+        Role::Property => property(tool, argument),
     };
     Some(quote!(#(#cfgs)* __tw::Parameter::#parameter))
+}
+
+fn property(tool: &Tool, argument: &Argument) -> TokenStream {
+    let description = match &argument.docs {
+        Docs::Known { text, .. } => text,
+        Docs::None => tool.listed_description(argument).unwrap_or_default(),
+        Docs::Included(_) => "",
+    };
+    let text = format!("{}\n{description}", argument.key.value());
+    let optional = if argument.has_default() { quote!(true) } else { probe(tool, argument, "IS_OPTION") };
+    let schema = match &argument.with {
+        Some(function) => {
+            let schema = about_function("schema_of_parameter", quote!(__tw_generator,), function);
+            quote!(|__tw_generator| #schema)
+        }
+        None => probe(tool, argument, "SCHEMA"),
+    };
+    let has_pattern = argument.keywords.iter().any(|keyword| keyword.keyword == "pattern");
+    let syntax = if has_pattern || argument.with.is_some() {
+        quote!(__tw::Some(__tw::Syntax::FULL))
+    } else {
+        probe(tool, argument, "SYNTAX")
+    };
+    let extras = property_extras(tool, argument);
+    quote!(Property(__tw::Property { text: #text, optional: #optional, schema: #schema, syntax: #syntax, extras: #extras }))
+}
+
+fn property_extras(tool: &Tool, argument: &Argument) -> TokenStream {
+    let name = argument.name.as_ref().map(|name| syn::ext::IdentExt::unraw(name).to_string());
+    let name = name.filter(|name| *name != argument.key.value()).map(|name| quote!(__tw::Some(#name)));
+    let included_docs = match &argument.docs {
+        Docs::Included(docs) => Some(quote!(__tw::Some(|| __tw::clean(#docs)))),
+        _ => None,
+    };
+    let keywords: Vec<TokenStream> = argument.keywords.iter().map(keyword).chain(default(tool, argument)).collect();
+    if name.is_none() && included_docs.is_none() && keywords.is_empty() {
+        return quote!(__tw::None);
+    }
+    let [name, included_docs] = [name, included_docs].map(|field| field.unwrap_or_else(|| quote!(__tw::None)));
+    quote!(__tw::Some(&__tw::PropertyExtras { name: #name, included_docs: #included_docs, keywords: &[#(#keywords),*] }))
 }
 
 /// After `with`, a default is not in the form that the model sends, so it is not shown.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::fault::Fault;
 use super::input::Checker;
-use super::input_schema::InputSchema;
+use super::input_schema::{INEXACT, InputSchema};
 use super::keywords::types;
 use super::origin::Origin;
 use super::translate::{Translation, translate};
@@ -28,8 +28,8 @@ pub(crate) fn read_foreign(document: &Value, faults: &mut Vec<Fault>) -> Option<
     schema["type"] = "object".into();
 
     let aliases = keys::find_aliases(&schema);
-    let checker = Checker::with_aliases(&schema, Origin::Foreign, &aliases, &mut unchecked);
+    let checker = Checker::foreign(&schema, &aliases, &mut unchecked);
     keys::rewrite_for_sending(&mut schema, &aliases);
     root::flatten(&mut schema);
-    Some(InputSchema { full: schema, checker, unenforced: unchecked, origin: Origin::Foreign, is_exact: false })
+    Some(InputSchema { full: schema, checker, unenforced: unchecked, origin: Origin::Foreign, sent_checker: INEXACT })
 }

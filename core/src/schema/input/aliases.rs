@@ -8,10 +8,24 @@ use super::node::{Id, Limit, Node, ObjectRules};
 use super::number::is_same;
 use super::validator::Validator;
 
+/// A schema that lists keys with aliases.
+#[derive(Clone, Copy)]
+pub(super) struct Aliased {
+    pub(super) root: Id,
+    /// A pointer, so that a program without foreign tools does not link it.
+    pub(super) restore_keys: fn(&mut Validator<'_>, Vec<Id>, &mut Value) -> Result<(), String>,
+}
+
+impl Aliased {
+    pub(super) fn new(root: Id) -> Self {
+        Self { root, restore_keys }
+    }
+}
+
 /// A key is renamed only where a schema lists it, so free-form data stays as it is. `value` is within the limits.
 ///
 /// `Err` is an alias that came beside its original, with another value.
-pub(super) fn restore_keys(validator: &mut Validator<'_>, ids: Vec<Id>, value: &mut Value) -> Result<(), String> {
+fn restore_keys(validator: &mut Validator<'_>, ids: Vec<Id>, value: &mut Value) -> Result<(), String> {
     if ids.is_empty() || !value.is_object() && !value.is_array() {
         return Ok(());
     }

@@ -2,17 +2,17 @@
 
 use std::collections::HashMap;
 
-use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use super::loops::find_loops;
 use super::node::{Count, Id, Limit, Literals, Node, ObjectRules, Others, Pattern, Property, Types};
 use super::number::{Number, is_same, numeric_range};
-use super::patterns::{MAX_LARGE_PATTERNS, compile_foreign};
+use super::patterns::MAX_LARGE_PATTERNS;
 use super::shortcuts::{shortcut, tag};
 use crate::schema::fault::Fault;
 use crate::schema::keywords::{UNCHECKED, constraint, literals, required_keys, required_set, type_name, types};
 use crate::schema::origin::Origin;
+use crate::schema::syntax::Syntax;
 use crate::schema::walk::path_under;
 use crate::util::json::{elements, field, members, quoted};
 
@@ -26,6 +26,7 @@ struct Compiler<'a> {
     nodes: Vec<Node>,
     references: HashMap<String, Id>,
     origin: Origin,
+    syntax: &'a Syntax,
     aliases: &'a HashMap<String, String>,
     large_patterns_left: usize,
     unenforced: &'a mut Vec<Fault>,
@@ -35,6 +36,7 @@ struct Compiler<'a> {
 pub(super) fn compile(
     root: &Value,
     origin: Origin,
+    syntax: &Syntax,
     aliases: &HashMap<String, String>,
     unenforced: &mut Vec<Fault>,
 ) -> Vec<Node> {
@@ -46,7 +48,7 @@ pub(super) fn compile(
     }
     let nodes = targets.iter().map(|_| Node::default()).collect();
     let mut compiler =
-        Compiler { nodes, references, origin, aliases, large_patterns_left: MAX_LARGE_PATTERNS, unenforced };
+        Compiler { nodes, references, origin, syntax, aliases, large_patterns_left: MAX_LARGE_PATTERNS, unenforced };
     for (id, (path, schema)) in targets.iter().enumerate() {
         compiler.nodes[id] = compiler.node(schema, path);
     }
@@ -243,12 +245,8 @@ impl Compiler<'_> {
     }
 
     fn pattern(&mut self, text: &str, path: &str) -> Option<Pattern> {
-        let compiled = match self.origin {
-            Origin::Foreign => compile_foreign(text, &mut self.large_patterns_left),
-            _ => Regex::new(text).map_err(|error| error.to_string()),
-        };
-        match compiled {
-            Ok(regex) => Some(Pattern { text: text.to_owned(), regex }),
+        match (self.syntax.pattern)(text, &mut self.large_patterns_left) {
+            Ok(is_match) => Some(Pattern { text: text.to_owned(), is_match }),
             Err(error) => {
                 let what = format!("the pattern {}: {error}", quoted(text));
                 self.cannot_enforce(path, &what, "write it in the syntax of the `regex-lite` crate");

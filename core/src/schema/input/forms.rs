@@ -21,7 +21,7 @@ pub(super) fn keeps_in_other_form(node: &Node, value: &Value) -> bool {
                 _ => number.to_string(),
             };
             node.limits.iter().all(|limit| match limit {
-                Limit::Pattern(pattern) => pattern.regex.is_match(&text),
+                Limit::Pattern(pattern) => (pattern.is_match)(&text),
                 Limit::Length(count) => count.allows(text.len()),
                 _ => true,
             })

@@ -25,69 +25,65 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use self::aliases::Aliased;
 use self::limits::{MAX_BYTES, MAX_DEPTH};
-use self::node::{Id, Node};
+use self::node::{Id, Node, Types};
 pub(super) use self::number::{canonical, numeric_range};
+use self::patterns::FOREIGN_SYNTAX;
 use self::problems::Path;
 pub(crate) use self::problems::{Problems, Step, steps_of};
 use self::repairer::{Mode, Repairer};
 pub use self::text::is_lossy;
+pub(crate) use self::text::read_exactly;
 use self::validator::Validator;
 use super::fault::Fault;
 use super::origin::Origin;
+use super::syntax::Syntax;
 use crate::util::json::{Excess, measure};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct Leniency {
     pub(crate) repairs: bool,
     pub(crate) unknown_keys: bool,
 }
 
-#[derive(Debug)]
 pub(crate) struct Checker {
     nodes: Vec<Node>,
     root: Id,
     origin: Origin,
-    /// The root of the schema that lists keys with aliases, if any has one.
-    aliased_root: Option<Id>,
+    aliased: Option<Aliased>,
     /// Whether valid input can still be too costly for serde.
     can_explode: bool,
 }
 
 impl Checker {
     /// Adds to `unenforced` each constraint that the checker will pass over.
-    pub(super) fn new(schema: &Value, origin: Origin, unenforced: &mut Vec<Fault>) -> Self {
-        Self::with_aliases(schema, origin, &HashMap::new(), unenforced)
+    pub(super) fn new(schema: &Value, origin: Origin, syntax: &Syntax, unenforced: &mut Vec<Fault>) -> Self {
+        let nodes = compile::compile(schema, origin, syntax, &HashMap::new(), unenforced);
+        let can_explode = origin == Origin::Derived && parse_cost::can_explode(&nodes);
+        Self { nodes, root: 0, origin, aliased: None, can_explode }
     }
 
     /// `aliases` has, for each key that the API refuses, the name by which the model knows it.
-    pub(super) fn with_aliases(
-        schema: &Value,
-        origin: Origin,
-        aliases: &HashMap<String, String>,
-        unenforced: &mut Vec<Fault>,
-    ) -> Self {
-        let nodes = compile::compile(schema, origin, aliases, unenforced);
-        let can_explode = origin == Origin::Derived && parse_cost::can_explode(&nodes);
-        let aliased_root = if aliases.is_empty() { None } else { Some(0) };
-        Self { nodes, root: 0, origin, aliased_root, can_explode }
+    pub(super) fn foreign(schema: &Value, aliases: &HashMap<String, String>, unenforced: &mut Vec<Fault>) -> Self {
+        let nodes = compile::compile(schema, Origin::Foreign, FOREIGN_SYNTAX, aliases, unenforced);
+        let aliased = if aliases.is_empty() { None } else { Some(Aliased::new(0)) };
+        Self { nodes, root: 0, origin: Origin::Foreign, aliased, can_explode: false }
     }
 
     /// Requires only an object within the limits.
     pub(crate) fn any_object() -> Self {
-        Self::new(&serde_json::json!({ "type": "object" }), Origin::Written, &mut Vec::new())
+        let mut checker =
+            Self { nodes: Vec::new(), root: 0, origin: Origin::Written, aliased: None, can_explode: false };
+        checker.drop_constraints();
+        checker
     }
 
-    /// Checks as `any_object` does, and still gives keys their own names back.
-    pub(crate) fn without_constraints(self) -> Self {
-        let mut checker = Self::any_object();
-        checker.origin = self.origin;
-        if self.aliased_root.is_some() {
-            checker.aliased_root = self.aliased_root;
-            checker.root = self.nodes.len();
-            checker.nodes.splice(..0, self.nodes);
-        }
-        checker
+    /// From now on it checks as `any_object` does, and still gives keys their own names back.
+    pub(crate) fn drop_constraints(&mut self) {
+        self.root = self.nodes.len();
+        self.nodes.push(Node { types: Types::OBJECT, ..Node::default() });
+        self.can_explode = false;
     }
 
     /// The input as the function is to see it.
@@ -98,8 +94,7 @@ impl Checker {
 
     /// As [`check`](Self::check), for input that is still JSON text.
     pub(crate) fn check_text(&self, json: &str, leniency: Leniency) -> Result<Value, Problems> {
-        let parsed = serde_json::from_str(json).ok().filter(|_| !is_lossy(json));
-        self.check(&parsed.unwrap_or_else(|| json.into()), leniency).map(Cow::into_owned)
+        self.check(&read_exactly(json), leniency).map(Cow::into_owned)
     }
 
     /// Why one property at the root cannot have this value.
@@ -111,7 +106,7 @@ impl Checker {
 
     fn check_node<'a>(&self, id: Id, input: &'a Value, leniency: Leniency) -> Result<Cow<'a, Value>, Problems> {
         let mut first = Validator::new(&self.nodes, leniency.unknown_keys, MAX_BYTES);
-        let is_ready = self.aliased_root.is_none() && first.accepts(id, input) && !first.saw_whole_float;
+        let is_ready = self.aliased.is_none() && first.accepts(id, input) && !first.saw_whole_float;
         let checked = if is_ready { Cow::Borrowed(input) } else { Cow::Owned(self.repair(id, input, leniency)?) };
         if self.can_explode {
             self.check_parse_cost(id, &checked)?;
@@ -132,7 +127,7 @@ impl Checker {
         let mode = Mode {
             repairs: leniency.repairs,
             wants_plain_integers: self.origin != Origin::Foreign,
-            aliased_root: self.aliased_root,
+            aliased: self.aliased,
         };
         Repairer::new(validator, mode).run(id, &mut repaired)?;
         Ok(repaired)

@@ -2,16 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use regex_lite::Regex;
 use serde_json::Value;
 
 use super::number::{Number, canonical, is_same};
+use crate::schema::syntax::Matcher;
 use crate::util::json::member;
 
 /// An index into the checker's nodes.
 pub(super) type Id = usize;
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Node {
     pub(super) types: Types,
     /// `enum` or `const`.
@@ -31,7 +31,6 @@ pub(super) struct Node {
     pub(super) is_shared: bool,
 }
 
-#[derive(Debug)]
 pub(super) struct Literals {
     pub(super) values: Vec<Value>,
     /// The canonical texts, where there are too many values to scan.
@@ -53,7 +52,7 @@ impl Literals {
 }
 
 /// What settles the commonest values without a look at the rest of a node.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) enum Shortcut {
     #[default]
     None,
@@ -69,7 +68,6 @@ pub(super) enum Shortcut {
 }
 
 /// The key whose string tells a union's branches apart, as in an internally tagged enum.
-#[derive(Debug)]
 pub(super) struct Tag {
     pub(super) key: String,
     /// Each string with its branch, sorted.
@@ -106,7 +104,6 @@ impl Tag {
     }
 }
 
-#[derive(Debug)]
 pub(super) enum Limit {
     Minimum(Number),
     Maximum(Number),
@@ -139,14 +136,13 @@ pub(super) enum Limit {
     Unchecked,
 }
 
-#[derive(Debug)]
 pub(super) struct Pattern {
     /// As the schema has it.
     pub(super) text: String,
-    pub(super) regex: Regex,
+    pub(super) is_match: Matcher,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(super) struct Count {
     pub(super) least: usize,
     pub(super) most: usize,
@@ -158,7 +154,7 @@ impl Count {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct ObjectRules {
     pub(super) properties: Vec<Property>,
     pub(super) index: HashMap<String, usize>,
@@ -174,7 +170,6 @@ pub(super) struct ObjectRules {
     pub(super) others: Others,
 }
 
-#[derive(Debug)]
 pub(super) struct Property {
     pub(super) key: String,
     pub(super) node: Id,
@@ -182,7 +177,7 @@ pub(super) struct Property {
 }
 
 /// What becomes of a key that neither `properties` nor a pattern covers.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 pub(super) enum Others {
     /// The object lists no keys, so it is a map.
     #[default]
@@ -208,12 +203,12 @@ impl ObjectRules {
 
     /// The schemas of the patterns that `key` matches.
     pub(super) fn patterns_for(&self, key: &str) -> impl Iterator<Item = Id> {
-        self.patterns.iter().filter(move |(pattern, _)| pattern.regex.is_match(key)).map(|(_, id)| *id)
+        self.patterns.iter().filter(move |(pattern, _)| (pattern.is_match)(key)).map(|(_, id)| *id)
     }
 }
 
 /// A set of JSON types.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Types(u8);
 
 impl Default for Types {

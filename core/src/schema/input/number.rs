@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 use crate::util::sort::sort_by;
 use serde_json::Value;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(in crate::schema) enum Number {
     Whole(i128),
     Other(f64),

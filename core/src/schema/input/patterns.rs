@@ -2,13 +2,18 @@
 
 use regex_lite::{Regex, RegexBuilder};
 
+use crate::schema::syntax::{Syntax, matcher};
+
 /// What JavaScript's `\s` matches. That of `regex-lite` is ASCII.
 const SPACES: &str = r"\s\u{a0}\u{1680}\u{2000}-\u{200a}\u{2028}\u{2029}\u{202f}\u{205f}\u{3000}\u{feff}";
 /// A counted repetition makes a short pattern large. A schema may have a few of those.
 pub(super) const MAX_LARGE_PATTERNS: usize = 32;
 const LARGE_BYTES: usize = 1 << 20;
 
-pub(super) fn compile_foreign(pattern: &str, large_left: &mut usize) -> Result<Regex, String> {
+pub(super) const FOREIGN_SYNTAX: &Syntax =
+    &Syntax { pattern: |pattern, large_left| compile(pattern, large_left).map(matcher), ..*Syntax::PLAIN };
+
+fn compile(pattern: &str, large_left: &mut usize) -> Result<Regex, String> {
     let pattern = translated(pattern).ok_or("`\\S` in a negated class is not supported")?;
     let build = |bytes: usize| RegexBuilder::new(&pattern).size_limit(bytes).build().map_err(|error| error.to_string());
     let small = build(LARGE_BYTES.min(2048 + 100 * pattern.len()));

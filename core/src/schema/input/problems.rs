@@ -62,7 +62,7 @@ impl Path {
 }
 
 /// The first few problems in words, and the count of all.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Problems {
     listed: Vec<String>,
     count: usize,

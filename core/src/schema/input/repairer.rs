@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::aliases::restore_keys;
+use super::aliases::Aliased;
 use super::limits::{MAX_BYTES, MAX_DEPTH};
 use super::nesting::{Slot, guesses};
 use super::node::{Id, Limit, Node, ObjectRules, Types, leaves};
@@ -18,7 +18,7 @@ pub(super) struct Mode {
     pub(super) repairs: bool,
     /// Whether `12.0` becomes `12`, for a reader that tells them apart.
     pub(super) wants_plain_integers: bool,
-    pub(super) aliased_root: Option<Id>,
+    pub(super) aliased: Option<Aliased>,
 }
 
 pub(super) struct Repairer<'a> {
@@ -248,7 +248,7 @@ impl<'a> Repairer<'a> {
     }
 
     fn restore_keys(&mut self, id: Id, value: &mut Value) {
-        let Some(root) = self.mode.aliased_root else { return };
+        let Some(Aliased { root, restore_keys }) = self.mode.aliased else { return };
         let id = if self.path.depth() == 0 { root } else { id };
         if let Err(alias) = restore_keys(&mut self.validator, vec![id], value) {
             self.problems.add(&self.path, || format!("{} came under two names; send it once", quoted(&alias)));

@@ -46,6 +46,14 @@ pub fn is_lossy(json: &str) -> bool {
     read(json).is_some_and(|reading| !reading.losses.is_empty())
 }
 
+/// The value of this JSON or, if it is invalid or lossy, the text itself, for the checker to read.
+pub(crate) fn read_exactly(json: &str) -> Value {
+    match json.parse() {
+        Ok(value) if !is_lossy(json) => value,
+        _ => json.into(),
+    }
+}
+
 fn without_fence(text: &str) -> &str {
     match text.strip_prefix("```").and_then(|rest| rest.strip_suffix("```")) {
         Some(inner) => inner.strip_prefix("json").unwrap_or(inner),
@@ -152,7 +160,7 @@ impl<'a> Reader<'a> {
         }
         self.rest = chars.as_str();
         json.push('"');
-        serde_json::from_str(&json).ok()
+        if let Ok(Value::String(text)) = json.parse() { Some(text) } else { None }
     }
 
     fn number(&mut self, word: &str) -> Option<Value> {

@@ -384,7 +384,7 @@ fn keeps_simple(node: &Node, limit: &Limit, value: &Value) -> bool {
         (Limit::MultipleOf(divisor), _) => number(&|number| number.is_multiple_of(*divisor)),
         (Limit::Fits(low, high), _) => number(&|number| number.compare(*low).is_ge() && number.compare(*high).is_le()),
         (Limit::Length(count), Value::String(text)) => count.allows(text.chars().count()),
-        (Limit::Pattern(pattern), Value::String(text)) => pattern.regex.is_match(text),
+        (Limit::Pattern(pattern), Value::String(text)) => (pattern.is_match)(text),
         (Limit::Items(count), Value::Array(items)) => count.allows(items.len()),
         (Limit::Unique, Value::Array(items)) => first_repeat(items).is_none(),
         (Limit::Keys(count), Value::Object(object)) => count.allows(object.len()),

@@ -36,7 +36,7 @@ pub(super) fn mismatch(nodes: &[Node], node: &Node, value: &Value) -> String {
         }
     }
     if let Some(text) = value.as_str().filter(|text| !node.types.admit(value) && text.starts_with(['{', '[']))
-        && let Err(error) = serde_json::from_str::<Value>(text)
+        && let Err(error) = text.parse::<Value>()
     {
         sent += &format!(", which is not valid JSON ({error})");
     }

@@ -18,8 +18,8 @@ use super::fault::Fault;
 use super::keywords::{Holds, constraint, required_keys, required_set, union_of};
 use super::metaschema::check_values;
 use super::origin::Origin;
+use super::syntax::Syntax;
 use super::walk::path_under;
-use crate::rules::docs::clean;
 use crate::util::json::{Object, elements, is_deeper_than, measure, members, own_size};
 
 const MAX_DEPTH: usize = 100;
@@ -32,6 +32,7 @@ const MAX_MERGED_BYTES: usize = 16 * MAX_BYTES;
 pub(super) struct Shaper<'a> {
     references: References<'a>,
     origin: Origin,
+    syntax: &'a Syntax,
     depth: usize,
     steps: usize,
     bytes_left: usize,
@@ -43,7 +44,12 @@ pub(super) struct Shaper<'a> {
 
 impl<'a> Shaper<'a> {
     /// A shaper for the schemas in `document`, if that is valid JSON Schema.
-    pub(super) fn new(document: &'a Value, origin: Origin, faults: &'a mut Vec<Fault>) -> Option<Self> {
+    pub(super) fn new(
+        document: &'a Value,
+        origin: Origin,
+        syntax: &'a Syntax,
+        faults: &'a mut Vec<Fault>,
+    ) -> Option<Self> {
         let earlier = faults.len();
         if is_deeper_than(document, 2 * MAX_DEPTH) {
             faults.push(too_large());
@@ -61,6 +67,7 @@ impl<'a> Shaper<'a> {
         Some(Self {
             references: References::new(document),
             origin,
+            syntax,
             depth: 0,
             steps: 0,
             bytes_left: MAX_BYTES,
@@ -203,7 +210,7 @@ impl<'a> Shaper<'a> {
         let is_authored =
             |title: &&str| self.origin == Origin::Derived || name.is_some_and(|name| letters(name) != letters(title));
         let description = schema["description"].as_str().map(|text| match self.origin {
-            Origin::Derived => clean(text).text,
+            Origin::Derived => (self.syntax.rustdoc)(text),
             _ => text.to_owned(),
         });
         let texts = [schema["title"].as_str().filter(is_authored), description.as_deref()];

@@ -23,7 +23,8 @@ pub use self::probe::{Probe, checked, differ};
 pub use self::returns::{REFUSED, Returned, Stopped, future_must_be_send};
 pub(crate) use self::shared::Wanted;
 pub use self::spec::{
-    Block, DEFAULT_WITH, Declared, Doc, Extras, Flags, OneToolboxBlockWithoutPart, Parameter, Property, Spec,
+    Block, DEFAULT_WITH, Declared, Doc, Extras, Flags, OneToolboxBlockWithoutPart, Parameter, Property, PropertyExtras,
+    Spec,
 };
 pub use super::linked::{Blocking, Strict};
 pub use super::receiver::{lend, lend_mut};
@@ -32,7 +33,9 @@ pub use super::registry::TOOLWRIGHT_0_1_REGISTRY;
 pub use super::tools::{tools, tools_of};
 pub use crate::__toolwright_register as register;
 pub use crate::rules::description::is_short;
+pub use crate::rules::docs::clean;
 pub use crate::rules::names::is_tool_name;
+pub use crate::schema::Syntax;
 pub use crate::util::timeout::Timeout;
 
 /// What a [`Probe`] offers for the types that have no inherent member of that name.

@@ -10,6 +10,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::Value;
 
 use super::shared::{Wanted, wanted};
+use crate::schema::Syntax;
 
 pub type SchemaFn = fn(&mut SchemaGenerator) -> Schema;
 /// The type that a tool needs as state or context. `None` if it can do without.
@@ -38,6 +39,7 @@ impl<T: ?Sized> Copy for Probe<T> {}
 pub trait AnyType {
     const SCHEMA: SchemaFn = |_| false.into();
     const SHARED: TypeFn = || None;
+    const SYNTAX: Option<&'static Syntax> = Some(Syntax::FULL);
     const JSON_TYPE: u8 = 0;
     const IS_OPTION: bool = false;
     const IS_FREE_FORM: bool = false;
@@ -53,6 +55,18 @@ impl<T: ?Sized + 'static> Probe<&T> {
     pub const SHARED: TypeFn = wanted::<T>;
 }
 
+impl<T: Plain> Probe<T> {
+    pub const SYNTAX: Option<&'static Syntax> = None;
+}
+
+/// The standard library's types whose schemas hold no pattern and no description.
+pub trait Plain {}
+
+impl<T: Plain + ?Sized> Plain for &T {}
+impl<T: Plain> Plain for Option<T> {}
+impl<T: Plain> Plain for Vec<T> {}
+impl<T: Plain> Plain for [T] {}
+
 impl<T: JsonType> Probe<T> {
     pub const JSON_TYPE: u8 = T::NUMBER;
 }
@@ -63,7 +77,10 @@ pub trait JsonType {
 }
 
 macro_rules! json_types {
-    ($($number:expr => [$($ty:ty),*];)*) => {$($(impl JsonType for $ty { const NUMBER: u8 = $number; })*)*};
+    ($($number:expr => [$($ty:ty),*];)*) => {$($(
+        impl JsonType for $ty { const NUMBER: u8 = $number; }
+        impl Plain for $ty {}
+    )*)*};
 }
 
 json_types! {

@@ -5,8 +5,8 @@ use serde_json::Value;
 use super::input::Input;
 use super::probe::{SchemaFn, TypeFn};
 use super::returns::Returned;
-use crate::rules::docs::clean;
-use crate::schema::Argument;
+use crate::rules::docs::{ArgumentEntry, Cleaned};
+use crate::schema::{Argument, Syntax};
 use crate::tool::linked::{Blocking, Strict};
 use crate::util::guard::BoxFuture;
 use crate::util::json::Object;
@@ -37,7 +37,7 @@ pub struct Extras {
     /// Whether it takes `&mut self`.
     pub is_mutating: bool,
     /// Docs that the macro could not read, and that may hold an `# Arguments` list.
-    pub included_docs: &'static str,
+    pub included_docs: fn() -> Cleaned,
     pub strict: Option<Strict>,
     pub blocking: Option<Blocking>,
     pub timeout: Option<Timeout>,
@@ -49,24 +49,31 @@ pub struct Extras {
 
 pub enum Doc {
     Text(&'static str),
-    /// Rustdoc that is still to be cleaned.
-    Markdown(&'static str),
+    /// Rustdoc that the macro could not read, and so is cleaned at run time.
+    Markdown(fn() -> Cleaned),
 }
 
 pub enum Parameter {
     Property(Property),
-    Flattened(&'static str, SchemaFn),
+    Flattened(&'static str, SchemaFn, &'static Syntax),
     State(TypeFn),
     Context(TypeFn),
 }
 
 pub struct Property {
-    /// Its name in Rust, if that is not `key`, the name on the wire.
-    pub name: Option<&'static str>,
-    pub key: &'static str,
-    pub description: Doc,
+    /// Its name on the wire, a line break and its description. Each pointer here costs the binary 32 bytes or more.
+    pub text: &'static str,
     pub optional: bool,
     pub schema: SchemaFn,
+    pub syntax: Option<&'static Syntax>,
+    pub extras: Option<&'static PropertyExtras>,
+}
+
+pub struct PropertyExtras {
+    /// Its name in Rust, if that is not its key.
+    pub name: Option<&'static str>,
+    /// Its description, if the macro could not read it.
+    pub included_docs: Option<fn() -> Cleaned>,
     pub keywords: &'static [(&'static str, ValueFn)],
 }
 
@@ -96,7 +103,40 @@ flags! {
 
 impl Property {
     pub(crate) fn is_named(&self, name: &str) -> bool {
-        self.key == name || self.name == Some(name)
+        self.key() == name || self.extras().name == Some(name)
+    }
+
+    fn key(&self) -> &'static str {
+        self.text.split_once('\n').map_or(self.text, |(key, _)| key)
+    }
+
+    fn extras(&self) -> &'static PropertyExtras {
+        self.extras.unwrap_or(&PropertyExtras { name: None, included_docs: None, keywords: &[] })
+    }
+
+    /// `listed` is the function's `# Arguments` list.
+    fn to_argument(&self, listed: &[ArgumentEntry]) -> Argument<'static> {
+        let mut keywords = Object::new();
+        for (keyword, value) in self.extras().keywords.iter().filter(|(keyword, _)| *keyword != DEFAULT_WITH) {
+            let value = value();
+            if !value.is_null() {
+                keywords.insert((*keyword).to_owned(), value);
+            }
+        }
+        let mut description = match self.extras().included_docs {
+            Some(cleaned) => cleaned().text,
+            None => self.text.split_once('\n').map_or("", |(_, description)| description).to_owned(),
+        };
+        if description.is_empty()
+            && let Some(entry) = listed.iter().find(|entry| self.is_named(entry.name.trim_start_matches("r#")))
+        {
+            description.clone_from(&entry.text);
+        }
+        if !description.is_empty() {
+            keywords.insert("description".into(), description.into());
+        }
+        let Self { schema, syntax, optional, .. } = *self;
+        Argument { key: self.key(), schema, syntax, is_flattened: false, is_optional: optional, keywords }
     }
 }
 
@@ -104,7 +144,7 @@ impl Doc {
     pub(crate) fn text(&self) -> String {
         match self {
             Self::Text(text) => (*text).to_owned(),
-            Self::Markdown(markdown) => clean(markdown).text,
+            Self::Markdown(cleaned) => cleaned().text,
         }
     }
 }
@@ -115,7 +155,7 @@ impl Extras {
         function: "",
         links: &[],
         is_mutating: false,
-        included_docs: "",
+        included_docs: Cleaned::default,
         strict: None,
         blocking: None,
         timeout: None,
@@ -132,43 +172,27 @@ impl Spec {
 
     /// The parameters that the model fills.
     pub(crate) fn arguments(&self) -> Vec<Argument<'static>> {
-        let listed = clean(self.extras().included_docs).arguments;
-        let argument = |parameter: &Parameter| match *parameter {
-            Parameter::Property(ref property) => {
-                let is_named = |name: &str| property.is_named(name.trim_start_matches("r#"));
-                let entry = listed.iter().find(|entry| is_named(&entry.name)).map(|entry| entry.text.clone());
-                let description = Some(property.description.text()).filter(|text| !text.is_empty()).or(entry);
-                let keywords = property
-                    .keywords
-                    .iter()
-                    .filter(|(keyword, _)| *keyword != DEFAULT_WITH)
-                    .map(|(keyword, value)| (*keyword, value()));
-                let keywords = keywords.chain([("description", description.filter(|text| !text.is_empty()).into())]);
-                Some(Argument {
-                    key: property.key,
-                    schema: property.schema,
-                    is_flattened: false,
-                    is_optional: property.optional,
-                    keywords: keywords
-                        .filter(|(_, value)| !value.is_null())
-                        .map(|(key, value)| (key.to_owned(), value))
-                        .collect(),
-                })
+        let listed = (self.extras().included_docs)().arguments;
+        let mut arguments = Vec::new();
+        for parameter in self.parameters {
+            match *parameter {
+                Parameter::Property(ref property) => arguments.push(property.to_argument(&listed)),
+                Parameter::Flattened(key, schema, syntax) => {
+                    let (syntax, keywords) = (Some(syntax), Object::new());
+                    arguments.push(Argument { key, schema, syntax, is_flattened: true, is_optional: false, keywords });
+                }
+                Parameter::State(_) | Parameter::Context(_) => {}
             }
-            Parameter::Flattened(key, schema) => {
-                Some(Argument { key, schema, is_flattened: true, is_optional: false, keywords: Object::new() })
-            }
-            Parameter::State(_) | Parameter::Context(_) => None,
-        };
-        self.parameters.iter().filter_map(argument).collect()
+        }
+        arguments
     }
 
     /// The keys that have `default_with`, each with what gives its value as JSON.
     pub(crate) fn unshown_defaults(&self) -> impl Iterator<Item = (&'static str, ValueFn)> {
         self.parameters.iter().filter_map(|parameter| {
             let Parameter::Property(property) = parameter else { return None };
-            let (_, value) = property.keywords.iter().find(|(keyword, _)| *keyword == DEFAULT_WITH)?;
-            Some((property.key, *value))
+            let (_, value) = property.extras().keywords.iter().find(|(keyword, _)| *keyword == DEFAULT_WITH)?;
+            Some((property.key(), *value))
         })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::rules::docs::{Link, clean, function_path};
+use crate::rules::docs::{Link, function_path};
 use crate::tool::support::{Doc, Parameter, Spec};
 use crate::tool::{Kind, Tool};
 
@@ -141,7 +141,7 @@ fn links_in_spec(spec: &Spec) -> Vec<Link> {
         spec.extras().links.iter().map(|(text, path)| ((*text).to_owned(), (*path).to_owned())).collect();
     match spec.description {
         Doc::Text(text) => links.extend(links_as_written(text)),
-        Doc::Markdown(markdown) => links.extend(clean(markdown).links),
+        Doc::Markdown(cleaned) => links.extend(cleaned().links),
     }
     for parameter in spec.parameters {
         if let Parameter::Property(property) = parameter {

@@ -121,8 +121,9 @@ fn entry(tool: Tool, Declaration { description, schema, flattened, links }: Decl
     let (schema, checker, unenforced) = match schema {
         // A typed handler cannot read input that was not checked.
         Some(schema) if matches!(tool.kind, Kind::Anthropic { .. }) => (None, schema.checker, Vec::new()),
-        Some(schema) if tool.flags.unchecked_input => {
-            (Some(schema.full), schema.checker.without_constraints(), Vec::new())
+        Some(mut schema) if tool.flags.unchecked_input => {
+            schema.checker.drop_constraints();
+            (Some(schema.full), schema.checker, Vec::new())
         }
         Some(schema) => (Some(schema.full), schema.checker, schema.unenforced),
         None => (None, Checker::any_object(), Vec::new()),

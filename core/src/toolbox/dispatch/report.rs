@@ -16,7 +16,7 @@ const CALLS: usize = 20;
 
 /// Without `details` it has only the names of the tools, and nothing that a hook might have to redact.
 pub(crate) fn report(nested: &Nested, details: bool) -> String {
-    let saved: Value = serde_json::from_str(&nested.conversation).unwrap_or_default();
+    let saved: Value = nested.conversation.parse().unwrap_or_default();
     let messages = || elements(&saved["messages"]).iter().map(MessageRef);
     let results: HashMap<&str, BlockRef<'_>> =
         messages().flat_map(MessageRef::blocks).filter_map(|block| Some((block.answers()?, block))).collect();

@@ -1,0 +1,30 @@
+//! Reads the texts in a schema that have a language of their own: patterns, and the rustdoc of derived types.
+//!
+//! The readers are pointers, so a program whose arguments are all plain links neither.
+
+use regex_lite::Regex;
+
+use crate::rules::docs::clean;
+
+pub(super) type Matcher = Box<dyn Fn(&str) -> bool + Send + Sync>;
+
+pub struct Syntax {
+    /// The number is how many large patterns the schema may still have.
+    pub(super) pattern: fn(&str, &mut usize) -> Result<Matcher, String>,
+    pub(super) rustdoc: fn(&str) -> String,
+}
+
+impl Syntax {
+    /// For a schema that can have neither.
+    pub(crate) const PLAIN: &Self =
+        &Self { pattern: |_, _| Err("no pattern can stand here".into()), rustdoc: str::to_owned };
+
+    pub const FULL: &Self = &Self {
+        pattern: |pattern, _| Regex::new(pattern).map(matcher).map_err(|error| error.to_string()),
+        rustdoc: |docs| clean(docs).text,
+    };
+}
+
+pub(super) fn matcher(regex: Regex) -> Matcher {
+    Box::new(move |text| regex.is_match(text))
+}
