@@ -155,3 +155,18 @@ fn flattened_structs_get_only_their_own_keys() {
         &["hot: expected a boolean"],
     );
 }
+
+#[test]
+fn a_reference_may_share_its_lifetime_with_an_invariant_type() {
+    #[derive(Deserialize, JsonSchema)]
+    struct Query<'a> {
+        #[serde(borrow)]
+        words: Cow<'a, [Cow<'a, str>]>,
+    }
+    bare! {
+        fn join<'a>(query: &'a Query<'a>) -> String {
+            query.words.join(" ")
+        }
+    }
+    assert_eq!(ok(tools![join], json!({ "query": { "words": ["a", "b"] } })), "a b");
+}

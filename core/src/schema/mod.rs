@@ -19,6 +19,7 @@ mod portable;
 mod present;
 mod shape;
 mod strict;
+#[allow(missing_docs, missing_debug_implementations, reason = "only the macro's output names it")]
 mod syntax;
 mod translate;
 mod walk;

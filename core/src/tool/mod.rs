@@ -4,6 +4,7 @@ mod agent;
 mod builtin;
 mod call;
 mod declaration;
+#[allow(missing_docs, missing_debug_implementations, reason = "only the macro's output names it")]
 mod linked;
 mod mark;
 mod receiver;

@@ -13,4 +13,5 @@ pub(crate) mod queue;
 pub(crate) mod signal;
 pub(crate) mod sort;
 pub(crate) mod thread;
+#[allow(missing_docs, missing_debug_implementations, reason = "only the macro's output names it")]
 pub(crate) mod timeout;

@@ -57,10 +57,15 @@ fn read_and_pass(tool: &Tool, argument: &Argument, local: &Ident) -> Option<(Tok
         Role::Context => (quote!(__tw_input.context(#own_type)), quote!(__tw::checked(#local))),
         Role::Flattened => {
             let key = flattened_key(tool, argument);
-            (quote!(__tw_input.flattened(#key, #storage)), lent)
+            (stored(tool, quote!(__tw_input.flattened(#key, #storage))), lent)
         }
-        Role::Property => (read_property(tool, argument), lent),
+        Role::Property => (stored(tool, read_property(tool, argument)), lent),
     })
+}
+
+/// A value with a destructor cannot be lent as `&'a Type<'a>`, which only a named lifetime can ask for.
+fn stored(tool: &Tool, read: TokenStream) -> TokenStream {
+    if tool.function.sig.generics.lifetimes().next().is_some() { read } else { quote!(__tw::Storage::new(#read)) }
 }
 
 fn read_property(tool: &Tool, argument: &Argument) -> TokenStream {

@@ -9,6 +9,7 @@ mod probe;
 mod returns;
 mod shared;
 mod spec;
+mod storage;
 
 pub use core::option::Option::{None, Some};
 
@@ -26,6 +27,7 @@ pub use self::spec::{
     Block, DEFAULT_WITH, Declared, Doc, Extras, Flags, OneToolboxBlockWithoutPart, Parameter, Property, PropertyExtras,
     Spec,
 };
+pub use self::storage::Storage;
 pub use super::linked::{Blocking, Strict};
 pub use super::receiver::{lend, lend_mut};
 #[cfg(not(target_family = "wasm"))]

@@ -141,6 +141,7 @@ pub trait Owned<T> {
     /// The type that holds the argument during the call.
     const STORAGE: Probe<T> = Probe::NEW;
 
+    #[inline(never)]
     fn lend(storage: &mut Option<T>) -> T {
         checked(storage.take())
     }

@@ -49,8 +49,6 @@ impl<R, T, E> Parts<R, T, E> {
         self.error
     }
 
-    /// Not inlined, so that all tools share one copy for each return type.
-    #[inline(never)]
     pub fn convert(&self, returned: R, to_output: fn(T) -> Output, to_error: fn(E) -> BoxError) -> Returned {
         match (self.split)(returned) {
             Ok(value) => Ok(to_output(value)),
