@@ -13,6 +13,8 @@ LAYERS: list[str] = [
     "util", "rules", "stored", "schema", "content", "wire", "tool", "toolbox",
     "turn", "adapter", "internal", "conversation", "store", "window", "transport", "runner", "client",
 ]  # fmt: skip
+# It holds pointers to the code of higher layers, and calls none.
+POINTERS: Module = ("tool", "linked")
 
 
 def module_of(file: Path, source: Path) -> Module:
@@ -33,6 +35,8 @@ def problems_in(source: Path) -> Iterator[str]:
     files = {module_of(file, source): file for file in source.rglob("*.rs")}
     imports: set[tuple[Module, Module]] = set()
     for module, file in files.items():
+        if module == POINTERS:
+            continue
         for path in imported_paths(file, module):
             target = max((known for known in files if path[: len(known)] == known), key=len)
             imports.add((module, target))

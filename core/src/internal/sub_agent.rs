@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::content::ToolResult;
 use crate::stored::lock::SYSTEM;
-use crate::tool::{Agent, Call, Link, Mark, Tool};
+use crate::tool::{Agent, AsTask, Call, Link, Mark, Tool};
 use crate::toolbox::{BuildError, Toolbox, lock_of, report};
 use crate::turn::Turn;
 use crate::wire::anthropic::definitions::EntryRef;
@@ -40,6 +40,7 @@ pub fn as_sub_agent(mut tool: Tool, turn: &Turn, system: Value) -> Tool {
         *mark.flag(&mut tool.flags) = true;
     }
     agent.context.retain(|(_, wanted)| !(wanted.is_in)(&turn.scope.context));
+    tool.as_task = AsTask::ON;
     tool.agent = Some(Arc::new(agent));
     tool
 }
@@ -57,6 +58,7 @@ pub fn inherit_rules(turn: &mut Turn, parent: &Toolbox, withheld: &[String]) -> 
     if let Some(view) = Arc::get_mut(&mut turn.toolbox.0) {
         let (own, parent) = (&mut view.dispatcher, parent.dispatcher());
         own.around.splice(..0, parent.around.iter().cloned());
+        own.as_task = own.as_task.or(parent.as_task);
         own.settings.add_hooks_of(&parent.settings);
     }
     turn.scope.disabled.retain(|name| !withheld.contains(name));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::content::ToolCall;
+use crate::tool::AsTask;
 use crate::toolbox::{RunLimits, Toolbox};
 use crate::turn::{Driver, PausedTurn, RespondError, Turn};
 
@@ -32,6 +33,7 @@ impl TurnExt for Turn {
 
     fn set_limits(&mut self, limits: RunLimits) {
         self.scope.limits = Some(Arc::new(limits));
+        self.scope.as_task = AsTask::ON;
     }
 
     fn set_reaches_sub_agents(&mut self, reaches: bool) {

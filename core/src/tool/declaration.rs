@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::agent::Agent;
 use super::builtin::{BashInput, MemoryInput, TextEditorInput};
 use super::call::Call;
-use super::linked::{Blocking, Strict};
+use super::linked::{ACTIONS, AsTask, Blocking, Links, PrepareActions, Strict};
 use super::receiver::Receiver;
 use super::support::{Flags, Returned, Spec, Stopped};
 use crate::content::Output;
@@ -40,6 +40,8 @@ pub struct Tool {
     pub(crate) flags: Flags,
     pub(crate) strict: Option<Strict>,
     pub(crate) blocking: Option<Blocking>,
+    pub(crate) as_task: Option<AsTask>,
+    pub(crate) links: Option<Links>,
     pub(crate) timeout: Option<Timeout>,
     pub(crate) callers: Vec<String>,
     pub(crate) examples: Vec<Value>,
@@ -58,7 +60,8 @@ pub(crate) enum Kind {
     Actions {
         spec: &'static Spec,
         actions: Vec<Tool>,
-        /// A pointer, so that a program without actions does not link it.
+        /// Pointers, so that a program without actions links neither.
+        prepare: PrepareActions,
         merge: fn(&[Action<'_>], &mut Vec<Fault>) -> InputSchema,
     },
     Dynamic {
@@ -386,6 +389,8 @@ impl Tool {
             flags: Flags::NONE,
             strict: None,
             blocking: None,
+            as_task: None,
+            links: Links::ON,
             timeout: None,
             callers: Vec::new(),
             examples: Vec::new(),
@@ -403,6 +408,8 @@ impl Tool {
             flags: spec.flags,
             strict: spec.extras().strict,
             blocking: spec.extras().blocking,
+            as_task: spec.extras().as_task,
+            links: spec.extras().follows_links,
             timeout: spec.extras().timeout,
             callers: spec.extras().callers.iter().map(|caller| (*caller).to_owned()).collect(),
             examples: spec.extras().examples.iter().map(|example| example()).collect(),
@@ -413,7 +420,8 @@ impl Tool {
     }
 
     pub(super) fn from_actions(spec: &'static Spec, actions: Vec<Self>) -> Self {
-        Self { kind: Kind::Actions { spec, actions, merge: schema_for_actions }, ..Self::from_spec(spec, None) }
+        let kind = Kind::Actions { spec, actions, prepare: ACTIONS, merge: schema_for_actions };
+        Self { kind, links: Links::ON, ..Self::from_spec(spec, None) }
     }
 
     pub(crate) fn receiver(&self) -> Option<&Receiver> {

@@ -1,12 +1,17 @@
 //! The code behind an option, as a pointer that only a tool with that option holds. So a program links it only if it
 //! has such a tool.
+//!
+//! This is the one file that names code of a higher layer. It calls none of it.
 
 use std::io;
 
 use serde_json::Value;
 
+use super::declaration::Tool;
 use crate::content::ToolResult;
 use crate::schema::{Fault, InputSchema, StrictCost};
+pub(super) use crate::toolbox::PrepareActions;
+use crate::toolbox::{FollowLinks, StartTask, link_follower, prepare_actions, start_task};
 use crate::util::guard::BoxFuture;
 use crate::util::thread::{Work, on_thread};
 
@@ -18,6 +23,17 @@ pub struct Strict(pub(crate) fn(&InputSchema, &mut Vec<Fault>) -> (Value, Strict
 #[derive(Clone, Copy)]
 pub struct Blocking(pub(crate) fn(Work<ToolResult>) -> BoxFuture<'static, io::Result<ToolResult>>);
 
+/// A call that cannot simply run in place: it is `blocking`, takes turns with `&mut self`, or is a sub-agent's.
+#[derive(Clone, Copy)]
+pub struct AsTask(pub(crate) StartTask);
+
+/// Docs that may link to other tools.
+#[derive(Clone, Copy)]
+pub struct Links(pub(crate) fn(&[Tool]) -> FollowLinks);
+
+/// `as_tool`.
+pub(super) const ACTIONS: PrepareActions = prepare_actions;
+
 impl Strict {
     pub const ON: Option<Self> = Some(Self(InputSchema::strict));
 }
@@ -26,4 +42,12 @@ impl Blocking {
     /// WebAssembly has no threads.
     pub const ON: Option<Self> =
         if cfg!(target_family = "wasm") { None } else { Some(Self(|work| Box::pin(on_thread(work)))) };
+}
+
+impl AsTask {
+    pub const ON: Option<Self> = Some(Self(start_task));
+}
+
+impl Links {
+    pub const ON: Option<Self> = Some(Self(link_follower));
 }

@@ -21,7 +21,7 @@ pub use self::call::Call;
 pub(crate) use self::call::ProgressHook;
 pub(crate) use self::declaration::Kind;
 pub use self::declaration::Tool;
-pub(crate) use self::linked::{Blocking, Strict};
+pub(crate) use self::linked::{AsTask, Blocking, Links, Strict};
 pub use self::mark::Mark;
 #[cfg(not(target_family = "wasm"))]
 pub use self::registry::registered;

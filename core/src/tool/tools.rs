@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::declaration::{Kind, Tool};
+use super::linked::AsTask;
 use super::receiver::Receiver;
 use super::support::{Block, OneToolboxBlockWithoutPart as Methods, Spec};
 
@@ -126,6 +127,11 @@ fn mutates(block: &Block) -> bool {
 
 fn tools_in(block: &Block, receiver: &Receiver) -> Tools {
     let mut tools: Vec<Tool> = block.specs.iter().map(|spec| Tool::from_spec(spec, Some(receiver.clone()))).collect();
+    if receiver.queue.is_some() {
+        for tool in &mut tools {
+            tool.as_task = AsTask::ON;
+        }
+    }
     if let Some(whole) = block.whole {
         tools = vec![Tool::from_actions(whole, tools)];
     }

@@ -14,7 +14,7 @@ use super::entry::{Entry, ToolInfo};
 use super::lock::{LockError, check_lock};
 use super::settings::{Decision, both_approvals};
 use crate::content::{CacheTtl, CallState, Citations, ToolCall, ToolResult, ToolSearch};
-use crate::tool::{Call, Mark, Tools};
+use crate::tool::{AsTask, Call, Mark, Tools};
 use crate::util::timeout::Timeout;
 use crate::wire::anthropic::definitions::tool_search_entry;
 use crate::wire::anthropic::mcp_server::McpServer;
@@ -299,6 +299,7 @@ impl ToolboxBuilder {
         F: Future<Output = ToolResult> + Send + 'static,
     {
         self.0.around.push(Arc::new(move |call, input, next| Box::pin(hook(call, input, next))));
+        self.0.as_task = AsTask::ON;
         self
     }
 

@@ -15,8 +15,10 @@ pub use self::api::{Toolbox, ToolboxBuilder};
 #[cfg(any(feature = "gemini", feature = "openai"))]
 pub(crate) use self::build::Reporter;
 pub use self::build::{BuildError, Problem, ProblemKind};
+pub(crate) use self::build::{FollowLinks, PrepareActions, link_follower, prepare_actions};
 pub use self::dispatch::{HoldsLease, INTERRUPTED, Next, RunLimits, cancelled_before_start};
 pub(crate) use self::dispatch::{NOBODY_TO_ASK, Scope, cancelled, report, stopped_for_approval};
+pub(crate) use self::dispatch::{StartTask, start_task};
 pub use self::entry::ToolInfo;
 pub use self::lock::LockError;
 pub(crate) use self::lock::lock_of;

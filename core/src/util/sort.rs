@@ -25,7 +25,9 @@ pub fn sorted_set<T: Ord>(mut items: Vec<T>) -> Vec<T> {
 }
 
 fn order_of(length: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..length).collect();
-    order.sort_unstable_by(|one, other| compare(*one, *other).then(one.cmp(other)));
-    order
+    // For a small `Copy` type, the standard library would add a sorting network of 8 kB.
+    struct Place(usize);
+    let mut order: Vec<Place> = (0..length).map(Place).collect();
+    order.sort_unstable_by(|Place(one), Place(other)| compare(*one, *other).then(one.cmp(other)));
+    order.into_iter().map(|Place(place)| place).collect()
 }

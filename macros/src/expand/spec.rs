@@ -5,7 +5,7 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 
 use super::handler::handler;
 use super::tokens::{about_function, beside_function, default_value, ends, flattened_key, probe, text};
-use crate::model::{Argument, Docs, ImplBlock, Keyword, KeywordValue, Place, Role, Tool};
+use crate::model::{Argument, Docs, ImplBlock, Keyword, KeywordValue, Place, Role, Text, Tool};
 
 pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
     let options = &tool.options;
@@ -33,11 +33,14 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
     if !links.is_empty() {
         extras.extend(quote!(links: &[#(#links),*],));
     }
+    if !links.is_empty() || may_link_at_run_time(tool) {
+        extras.extend(quote!(follows_links: __tw::Links::ON,));
+    }
     if options.has("strict") {
         extras.extend(quote!(strict: __tw::Strict::ON,));
     }
     if options.has("blocking") {
-        extras.extend(quote!(blocking: __tw::Blocking::ON,));
+        extras.extend(quote!(blocking: __tw::Blocking::ON, as_task: __tw::AsTask::ON,));
     }
     if tool.is_mutating {
         extras.extend(quote!(is_mutating: true,));
@@ -103,6 +106,16 @@ fn links(tool: &Tool) -> Vec<TokenStream> {
         }
     }
     all
+}
+
+/// Whether the description may hold a link that only the runtime reads: it is not known here, or keeps its brackets.
+fn may_link_at_run_time(tool: &Tool) -> bool {
+    match (&tool.options.description, &tool.docs) {
+        (Some(Text::Literal(text)), _) => text.value().contains("[`"),
+        (None, Docs::Known { text, .. }) => text.contains("[`"),
+        (None, Docs::None) => false,
+        (Some(Text::Constant(_)), _) | (None, Docs::Included(_)) => true,
+    }
 }
 
 fn doc(docs: &Docs) -> TokenStream {

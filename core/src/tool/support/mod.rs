@@ -28,7 +28,7 @@ pub use self::spec::{
     Spec,
 };
 pub use self::storage::Storage;
-pub use super::linked::{Blocking, Strict};
+pub use super::linked::{AsTask, Blocking, Links, Strict};
 pub use super::receiver::{lend, lend_mut};
 #[cfg(not(target_family = "wasm"))]
 pub use super::registry::TOOLWRIGHT_0_1_REGISTRY;

@@ -7,7 +7,7 @@ use super::probe::{SchemaFn, TypeFn};
 use super::returns::Returned;
 use crate::rules::docs::{ArgumentEntry, Cleaned};
 use crate::schema::{Argument, Syntax};
-use crate::tool::linked::{Blocking, Strict};
+use crate::tool::linked::{AsTask, Blocking, Links, Strict};
 use crate::util::guard::BoxFuture;
 use crate::util::json::Object;
 use crate::util::timeout::Timeout;
@@ -40,6 +40,8 @@ pub struct Extras {
     pub included_docs: fn() -> Cleaned,
     pub strict: Option<Strict>,
     pub blocking: Option<Blocking>,
+    pub as_task: Option<AsTask>,
+    pub follows_links: Option<Links>,
     pub timeout: Option<Timeout>,
     pub callers: &'static [&'static str],
     pub examples: &'static [ValueFn],
@@ -158,6 +160,8 @@ impl Extras {
         included_docs: Cleaned::default,
         strict: None,
         blocking: None,
+        as_task: None,
+        follows_links: None,
         timeout: None,
         callers: &[],
         examples: &[],

@@ -13,6 +13,7 @@ pub(super) fn inherit(action: &mut Tool, whole: &Tool) -> String {
     action.flags = action.flags.or(whole.flags);
     action.strict = action.strict.or(whole.strict);
     action.blocking = action.blocking.or(whole.blocking);
+    action.as_task = action.as_task.or(whole.as_task);
     action.timeout = action.timeout.or(whole.timeout);
     if action.callers.is_empty() {
         action.callers.clone_from(&whole.callers);

@@ -10,13 +10,12 @@ use super::array_rules::{
 };
 use super::config::Config;
 use super::error::{BuildError, Problem, ProblemKind};
-use super::links::Targets;
 use super::marks::{apply_marks, check_data_theft};
 use super::prepare::{Context, Prepared, prepare};
 use crate::content::{CacheTtl, Definition};
 use crate::rules::names::is_tool_name;
 use crate::schema::{StrictCost, StrictLimits};
-use crate::tool::{Mark, Tool};
+use crate::tool::{Links, Mark, Tool};
 use crate::toolbox::advice::{AdviceKind, Advise};
 use crate::toolbox::dispatch::Dispatcher;
 use crate::toolbox::index::ToolIndex;
@@ -54,7 +53,8 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
     adapt_names(&mut tools, &config.server_tools);
     sort_by(&mut tools, |one, other| one.name.cmp(&other.name).then_with(|| one.location().cmp(&other.location())));
     let remote_marks = apply_marks(&mut tools, &config, &mut problems);
-    let context = Context { config: &config, targets: &Targets::new(&tools) };
+    let follow_links = tools.iter().find_map(|tool| tool.links).map(|Links(follower)| follower(&tools));
+    let context = Context { config: &config, follow_links: follow_links.as_ref() };
     let prepared: Vec<Prepared> = tools.into_iter().map(|tool| prepare(tool, context, &mut problems)).collect();
     if !config.allows_unapproved_sending {
         check_data_theft(prepared.iter().map(|tool| &tool.entry), &remote_marks, &mut problems);
@@ -96,6 +96,7 @@ pub(crate) fn assemble(mut config: Config) -> Result<ToolboxInner, BuildError> {
             tools: ToolIndex::new(entries, names),
             settings: config.settings,
             around: config.around,
+            as_task: config.as_task,
             ask: config.ask,
         },
         definitions: definitions.into_iter().map(write_definition).collect(),

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::content::CacheTtl;
 use crate::schema::StrictCost;
-use crate::tool::{Mark, Tools};
+use crate::tool::{AsTask, Mark, Tools};
 use crate::toolbox::advice::{AdviceKind, Advise};
 use crate::toolbox::dispatch::{AroundHook, Ask};
 use crate::toolbox::settings::Settings;
@@ -27,6 +27,7 @@ pub(crate) struct Config {
     pub(crate) max_union_parameters: usize,
     pub(crate) settings: Settings,
     pub(crate) around: Vec<AroundHook>,
+    pub(crate) as_task: Option<AsTask>,
     pub(crate) ask: Option<Ask>,
 }
 
@@ -47,6 +48,7 @@ impl Default for Config {
             max_union_parameters: StrictCost::MAX.unions,
             settings: Settings::default(),
             around: Vec::new(),
+            as_task: None,
             ask: None,
         }
     }

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
+use serde_json::Value;
+
 use crate::rules::docs::{Link, function_path};
+use crate::schema::rewrite_descriptions;
 use crate::tool::support::{Doc, Parameter, Spec};
 use crate::tool::{Kind, Tool};
 
@@ -17,19 +20,36 @@ struct Target {
 }
 
 /// By the last part of a function's path, and by a tool's name before any prefix.
-pub(super) struct Targets(HashMap<String, Vec<Target>>);
+struct Targets(HashMap<String, Vec<Target>>);
 
 /// The links of one tool or action.
 #[derive(Default)]
-pub(super) struct Resolved {
+struct Resolved {
     /// The text of a link, and what takes its place.
     replacements: Vec<(String, String)>,
     /// The real name of each tool that is linked to, or the path of a link that leads nowhere.
-    pub(super) names: Vec<String>,
+    names: Vec<String>,
+}
+
+/// Rewrites one tool's description and schema, and returns the [`names`](Resolved::names) that it links to.
+pub(crate) type FollowLinks = Box<dyn Fn(&Tool, &mut String, Option<&mut Value>) -> Vec<String>>;
+
+pub(crate) fn link_follower(tools: &[Tool]) -> FollowLinks {
+    let targets = Targets::new(tools);
+    Box::new(move |tool, description, schema| {
+        let links = targets.resolve(tool);
+        if !links.replacements.is_empty() {
+            links.apply(description);
+            if let Some(schema) = schema {
+                rewrite_descriptions(schema, &|text| links.apply(text));
+            }
+        }
+        links.names
+    })
 }
 
 impl Targets {
-    pub(super) fn new(tools: &[Tool]) -> Self {
+    fn new(tools: &[Tool]) -> Self {
         let mut targets: HashMap<String, Vec<Target>> = HashMap::new();
         for tool in tools {
             let actions = if let Kind::Actions { actions, .. } = &tool.kind { actions.as_slice() } else { &[] };
@@ -51,7 +71,7 @@ impl Targets {
     }
 
     /// `tool` may be an action, under the name and the prefix of its tool.
-    pub(super) fn resolve(&self, tool: &Tool) -> Resolved {
+    fn resolve(&self, tool: &Tool) -> Resolved {
         let mut resolved = Resolved::default();
         for (text, path) in links_of(tool) {
             let Some(target) = self.best(tool, &path) else {
@@ -99,12 +119,8 @@ impl Targets {
 }
 
 impl Resolved {
-    pub(super) fn changes_text(&self) -> bool {
-        !self.replacements.is_empty()
-    }
-
     /// In one pass, so that a new name is never taken for another link.
-    pub(super) fn apply(&self, text: &mut String) {
+    fn apply(&self, text: &mut String) {
         let is_word = |char: char| char.is_alphanumeric() || char == '_';
         let mut linked = String::new();
         let mut rest = text.as_str();

@@ -16,4 +16,6 @@ pub(super) use self::config::Config;
 #[cfg(any(feature = "gemini", feature = "openai"))]
 pub(crate) use self::error::Reporter;
 pub use self::error::{BuildError, Problem, ProblemKind};
+pub(crate) use self::links::{FollowLinks, link_follower};
+pub(crate) use self::prepare::{PrepareActions, prepare_actions};
 pub(super) use self::view::view;

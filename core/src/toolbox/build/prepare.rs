@@ -8,13 +8,12 @@ use serde_json::Value;
 use super::actions::{gather, inherit};
 use super::config::Config;
 use super::error::{Problem, ProblemKind, Reporter};
-use super::links::{Resolved, Targets};
+use super::links::FollowLinks;
 use super::tool_rules::{check_combinations, check_descriptions, check_examples, check_options, check_state};
 use crate::content::{Definition, DefinitionKind, Options};
 use crate::rules::names::ACTION_KEY;
 use crate::schema::{
-    Action, Argument, Checker, Flattened, InputSchema, StrictCost, arguments_for_action, rewrite_descriptions,
-    schema_for_arguments,
+    Action, Argument, Checker, Flattened, InputSchema, StrictCost, arguments_for_action, schema_for_arguments,
 };
 use crate::tool::support::Parameter;
 use crate::tool::{Kind, Strict, Tool};
@@ -41,14 +40,17 @@ struct Declaration {
 
 /// What preparing any tool needs.
 #[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
+pub(crate) struct Context<'a> {
     pub(super) config: &'a Config,
-    pub(super) targets: &'a Targets,
+    pub(super) follow_links: Option<&'a FollowLinks>,
 }
 
 /// After a problem the result is incomplete, and good only for finding more problems.
 pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Prepared {
-    let actions = prepare_actions(&mut tool, context, problems);
+    let actions = match tool.kind {
+        Kind::Actions { prepare, .. } => prepare(&mut tool, context, problems),
+        _ => Vec::new(),
+    };
     if !context.config.sends_strict {
         tool.strict = None;
     }
@@ -74,7 +76,9 @@ pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<P
     }
 }
 
-fn prepare_actions(whole: &mut Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Vec<Entry> {
+pub(crate) type PrepareActions = fn(&mut Tool, Context<'_>, &mut Vec<Problem>) -> Vec<Entry>;
+
+pub(crate) fn prepare_actions(whole: &mut Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Vec<Entry> {
     let Kind::Actions { actions, .. } = &mut whole.kind else { return Vec::new() };
     let actions = std::mem::take(actions);
     let keys: Vec<HashSet<String>> = actions.iter().map(keys_of).collect();
@@ -192,18 +196,11 @@ fn read_declaration(
     {
         reporter.report_faults(ProblemKind::Schema, &schema.unenforced);
     }
-    follow_links(&mut declaration, context.targets.resolve(reporter.tool));
-    declaration
-}
-
-fn follow_links(declaration: &mut Declaration, links: Resolved) {
-    if links.changes_text() {
-        links.apply(&mut declaration.description);
-        if let Some(schema) = &mut declaration.schema {
-            rewrite_descriptions(&mut schema.full, &|text| links.apply(text));
-        }
+    if let Some(follow_links) = context.follow_links {
+        let schema = declaration.schema.as_mut().map(|schema| &mut schema.full);
+        declaration.links = follow_links(reporter.tool, &mut declaration.description, schema);
     }
-    declaration.links = links.names;
+    declaration
 }
 
 fn schema_to_send(schema: &InputSchema, reporter: &mut Reporter<'_>) -> (Value, Option<StrictCost>) {

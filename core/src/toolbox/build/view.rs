@@ -52,12 +52,13 @@ pub(crate) fn view(whole: &ToolboxInner, names: &[String], keeps_named: bool) ->
     }
     let mcp_servers: Vec<Value> =
         whole.mcp_servers.iter().filter(|server| keep(server_name(server))).cloned().collect();
-    let Dispatcher { tools, settings, around, ask } = &whole.dispatcher;
+    let Dispatcher { tools, settings, around, as_task, ask } = &whole.dispatcher;
     Ok(ToolboxInner {
         dispatcher: Dispatcher {
             tools: tools.filtered(&keep),
             settings: settings.clone(),
             around: around.clone(),
+            as_task: *as_task,
             ask: *ask,
         },
         betas: if mcp_servers.is_empty() { Vec::new() } else { whole.betas.clone() },

@@ -34,7 +34,7 @@ use super::entry::Entry;
 use super::index::ToolIndex;
 use super::settings::{Decision, Settings};
 use crate::content::{CallState, ToolCall, ToolResult};
-use crate::tool::Call;
+use crate::tool::{AsTask, Call};
 use crate::util::guard::{BoxFuture, now_if, unless};
 
 /// The tools that run here, and how to run them.
@@ -42,6 +42,8 @@ pub(crate) struct Dispatcher {
     pub(crate) tools: ToolIndex,
     pub(crate) settings: Settings,
     pub(crate) around: Vec<AroundHook>,
+    /// Set with the first of those hooks.
+    pub(crate) as_task: Option<AsTask>,
     pub(crate) ask: Option<Ask>,
 }
 
@@ -88,11 +90,9 @@ impl Dispatcher {
                     Err(refusal) => break 'result *refusal,
                 }
             }
-            let takes_turns = entry.tool.receiver().is_some_and(|receiver| receiver.queue.is_some());
-            let can_be_stopped = scope.limits.is_some() || entry.tool.agent.is_some();
-            if takes_turns || can_be_stopped || entry.tool.blocking.is_some() || !self.around.is_empty() {
+            if let Some(AsTask(start_task)) = entry.tool.as_task.or(self.as_task).or(scope.as_task) {
                 let started = now_if(true);
-                let result = self.start_task(entry, scope, tool_call, &call, value).await;
+                let result = start_task(self, entry, scope, tool_call, &call, value).await;
                 duration = started.map_or(Duration::ZERO, |started| started.elapsed());
                 break 'result result;
             }
@@ -124,27 +124,6 @@ impl Dispatcher {
             }
             _ => self.tools.for_call(tool_call),
         }
-    }
-
-    #[cold]
-    fn start_task(
-        &self,
-        entry: &Arc<Entry>,
-        scope: &Scope,
-        tool_call: &ToolCall<'_>,
-        call: &Call,
-        input: Cow<'_, Value>,
-    ) -> BoxFuture<'static, ToolResult> {
-        let task = Task {
-            entry: entry.clone(),
-            settings: self.settings.clone(),
-            hooks: self.around.clone(),
-            tool_call: tool_call.with_input(Value::Null),
-            call: call.clone(),
-            limits: scope.limits.clone(),
-            can_pause: scope.can_pause,
-        };
-        Box::pin(task.start(input.into_owned()))
     }
 
     /// Puts a call to the approval hook, and runs nothing. Gives its next state, and the input that was judged.
@@ -186,4 +165,27 @@ fn call_of(entry: Option<&Entry>, scope: &Scope, tool_call: &ToolCall<'_>) -> Ca
         toolset: tool_call.toolset().map(str::to_owned),
         context: scope.context.clone(),
     }
+}
+
+pub(crate) type StartTask =
+    fn(&Dispatcher, &Arc<Entry>, &Scope, &ToolCall<'_>, &Call, Cow<'_, Value>) -> BoxFuture<'static, ToolResult>;
+
+pub(crate) fn start_task(
+    dispatcher: &Dispatcher,
+    entry: &Arc<Entry>,
+    scope: &Scope,
+    tool_call: &ToolCall<'_>,
+    call: &Call,
+    input: Cow<'_, Value>,
+) -> BoxFuture<'static, ToolResult> {
+    let task = Task {
+        entry: entry.clone(),
+        settings: dispatcher.settings.clone(),
+        hooks: dispatcher.around.clone(),
+        tool_call: tool_call.with_input(Value::Null),
+        call: call.clone(),
+        limits: scope.limits.clone(),
+        can_pause: scope.can_pause,
+    };
+    Box::pin(task.start(input.into_owned()))
 }

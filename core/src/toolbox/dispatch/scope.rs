@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::tool::{Link, TypeMap};
+use crate::tool::{AsTask, Link, TypeMap};
 use crate::toolbox::entry::Entry;
 use crate::util::cancel::Cancel;
 use crate::util::guard::{BoxFuture, now_if};
@@ -19,6 +19,8 @@ pub(crate) struct Scope {
     pub(crate) reaches_sub_agents: bool,
     /// `Some` in a run that can be stopped from outside.
     pub(crate) limits: Option<Arc<RunLimits>>,
+    /// Set with the limits, which only a task keeps.
+    pub(crate) as_task: Option<AsTask>,
     /// In the scope of one call of a sub-agent.
     pub(crate) link: Option<Arc<Link>>,
 }
@@ -58,6 +60,7 @@ impl Scope {
         can_pause: false,
         reaches_sub_agents: false,
         limits: None,
+        as_task: None,
         link: None,
     };
 
