@@ -57,7 +57,7 @@ pub fn inherit_rules(turn: &mut Turn, parent: &Toolbox, withheld: &[String]) -> 
     // The view is new, so nothing else has it.
     if let Some(view) = Arc::get_mut(&mut turn.toolbox.0) {
         let (own, parent) = (&mut view.dispatcher, parent.dispatcher());
-        own.around.splice(..0, parent.around.iter().cloned());
+        own.around = [&parent.around[..], &own.around].concat();
         own.as_task = own.as_task.or(parent.as_task);
         own.settings.add_hooks_of(&parent.settings);
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::fault::Fault;
 use super::input_schema::InputSchema;
@@ -12,7 +12,7 @@ use super::keywords::{types, union_of};
 use super::origin::Origin;
 use super::shape::{Shaper, without_null};
 use super::syntax::Syntax;
-use crate::util::json::{Object, members};
+use crate::util::json::{Object, members, object};
 
 pub(crate) struct Argument<'a> {
     pub(crate) key: &'a str,
@@ -58,15 +58,16 @@ pub(crate) fn schema_for_arguments(
 ) -> Option<(InputSchema, Vec<Flattened>)> {
     let mut generator = SchemaSettings::draft2020_12().into_generator();
     let types: Vec<Value> = arguments.iter().map(|argument| (argument.schema)(&mut generator).to_value()).collect();
-    let mut document = json!({ "properties": {} });
+    let mut document = object([("properties", object([]))]);
     for (argument, schema) in arguments.iter().zip(&types) {
-        document["properties"][argument.key] = json!({ "allOf": [schema, argument.keywords] });
+        document["properties"][argument.key] =
+            object([("allOf", vec![schema.clone(), argument.keywords.clone().into()].into())]);
     }
     document["$defs"] = generator.take_definitions(false).into();
 
     let syntax = arguments.iter().find_map(|argument| argument.syntax).unwrap_or(Syntax::PLAIN);
     let mut shaper = Shaper::new(&document, Origin::Derived, syntax, faults)?;
-    let mut root = json!({ "type": "object", "properties": {} });
+    let mut root = object([("type", "object".into()), ("properties", object([]))]);
     let mut owners: Vec<(String, &str)> = Vec::new();
     let mut maps: Vec<&str> = Vec::new();
     let mut other_keys: Option<Value> = None;
@@ -167,7 +168,7 @@ fn property(shaper: &mut Shaper<'_>, argument: &Argument<'_>, schema: &Value) ->
         }
     }
     let required = if argument.is_optional { &[] } else { std::slice::from_ref(&argument.key) };
-    json!({ "properties": { argument.key: schema }, "required": required })
+    object([("properties", object([(argument.key, schema)])), ("required", required.into())])
 }
 
 fn flattened(shaper: &mut Shaper<'_>, argument: &Argument<'_>, schema: &Value) -> Value {
@@ -186,7 +187,7 @@ fn flattened(shaper: &mut Shaper<'_>, argument: &Argument<'_>, schema: &Value) -
     shaper
         .faults
         .push(Fault::new(argument.key, format!("{problem}; remove `#[arg(flatten)]`, so that it is one property")));
-    json!({})
+    object([])
 }
 
 fn may_be(schema: &Value, wanted: &[&str]) -> bool {

@@ -29,7 +29,9 @@ pub(crate) use self::arguments::{Argument, Flattened, schema_for_arguments};
 pub(crate) use self::compare::{changed_value, compare};
 pub(crate) use self::fault::Fault;
 pub(crate) use self::foreign::read_foreign;
-pub(crate) use self::input::{Checker, Leniency, Problems, Step, read_exactly, steps_of};
+#[cfg(any(feature = "gemini", feature = "openai"))]
+pub(crate) use self::input::read_exactly;
+pub(crate) use self::input::{Checker, Leniency, Problems, Step, steps_of};
 pub use self::input::{is_lossy, repaired_object};
 pub(crate) use self::input_schema::InputSchema;
 pub(crate) use self::strict::{StrictCost, StrictLimits};

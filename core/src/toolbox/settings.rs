@@ -49,7 +49,7 @@ pub(crate) struct Settings {
 impl Settings {
     pub(crate) fn add_hooks_of(&mut self, parent: &Self) {
         self.approval = both_approvals(self.approval.take(), parent.approval.clone());
-        self.before.splice(..0, parent.before.iter().cloned());
+        self.before = [&parent.before[..], &self.before].concat();
         self.after.extend_from_slice(&parent.after);
         self.hides_errors |= parent.hides_errors;
     }

@@ -28,8 +28,31 @@ pub fn elements(value: &Value) -> &[Value] {
 }
 
 /// The members of an object; none for any other value.
-pub fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
+pub fn members(value: &Value) -> Members<'_> {
+    Members(value.as_object().map(Object::iter))
+}
+
+/// `flatten` would do, but each of its uses costs the build several times as much.
+pub struct Members<'a>(Option<serde_json::map::Iter<'a>>);
+
+impl<'a> Iterator for Members<'a> {
+    type Item = (&'a String, &'a Value);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.as_mut()?.next()
+    }
+}
+
+/// An object of these members. Unlike `json!`, it copies no value, and its code is shared.
+pub(crate) fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    fn build(members: &mut [(&str, Value)]) -> Value {
+        let mut object = Object::new();
+        for (key, value) in members {
+            object.insert((*key).to_owned(), value.take());
+        }
+        object.into()
+    }
+    build(&mut { members })
 }
 
 /// The `type` of a content block or of an entry in `tools`.
@@ -58,11 +81,20 @@ pub fn quoted(text: &str) -> String {
 /// The first `limit` items, then how many more there are.
 pub(crate) fn listed(items: impl IntoIterator<Item = String>, limit: usize) -> String {
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(limit).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
+    list_of(&mut || items.next(), limit)
+}
+
+/// Not generic, so that it is compiled once.
+fn list_of(next: &mut dyn FnMut() -> Option<String>, limit: usize) -> String {
+    let (mut shown, mut more) = (Vec::new(), 0_usize);
+    while let Some(item) = next() {
+        if shown.len() < limit {
+            shown.push(item);
+        } else {
+            more += 1;
+        }
     }
+    if more == 0 { shown.join(", ") } else { format!("{} and {more} more", shown.join(", ")) }
 }
 
 /// Why a value is past a limit.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 use toolwright_core::PausedTurn;
 use toolwright_core::internal::PausedTurnExt;
 use toolwright_core::internal::stored::{turn, turn_v1};
@@ -18,6 +19,7 @@ use super::trims::Trims;
 use super::validate::{check_paused, check_queued, check_saved_messages, check_trims};
 use super::working::Working;
 use crate::stored::{added, read, v1, v2};
+use crate::util::tree::tree;
 use crate::wire::anthropic::usage::counts_of;
 
 /// In format 1 whenever the state fits it, so that an earlier release can read it too.
@@ -79,6 +81,12 @@ impl<'de> Deserialize<'de> for Conversation {
     }
 }
 
+/// A sub-agent's conversation. It tracks no path to an error, which would take thrice the code.
+pub(crate) fn load_nested(text: &str) -> Result<Conversation, String> {
+    let stored = text.parse::<Value>().and_then(read::Conversation::deserialize);
+    load(stored.map_err(|error| error.to_string())?)
+}
+
 /// `Err` gives the place and the cause of the damage.
 fn load(stored: read::Conversation) -> Result<Conversation, String> {
     if let Some(key) = stored.missing_key() {
@@ -105,7 +113,7 @@ fn load(stored: read::Conversation) -> Result<Conversation, String> {
         let lane = load_fallback(saved, &messages).map_err(|fault| format!("fallbacks[{}].{fault}", quoted(&name)))?;
         fallbacks.insert(name, lane);
     }
-    let usage = stored.usage.into_iter().flatten().map(|(model, counts)| (model, counts_of(&counts))).collect();
+    let usage = tree(stored.usage.unwrap_or_default().into_iter().map(|(model, counts)| (model, counts_of(&counts))));
     Ok(Conversation {
         messages: Arc::new(messages),
         container: stored.container.flatten(),

@@ -9,6 +9,7 @@ use super::edit::Rewrite;
 use super::guess::KeptGuess;
 use super::measure::Measure;
 use super::trims::{Edit, Place, Trims};
+use crate::util::tree::tree;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Lane {
@@ -77,11 +78,10 @@ impl Lane {
         }
         let trims = Arc::make_mut(&mut self.trims);
         let edits = std::mem::take(&mut trims.edits).into_iter();
-        trims.edits = edits.map(|(place, edit)| (place.after_insert(message, block), edit)).collect();
+        trims.edits = tree(edits.map(|(place, edit)| (place.after_insert(message, block), edit)));
         if let Some(kept) = self.guess.as_mut().map(Arc::make_mut) {
             kept.before = None;
-            kept.guess.set_aside =
-                kept.guess.set_aside.iter().map(|place| place.after_insert(message, block)).collect();
+            kept.guess.set_aside = tree(kept.guess.set_aside.iter().map(|place| place.after_insert(message, block)));
         }
     }
 

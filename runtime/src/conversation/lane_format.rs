@@ -11,6 +11,7 @@ use super::measure::Measure;
 use super::trims::{Edit, Place, Summary, ToolHistory, Trims, Window};
 use super::validate::check_trims;
 use crate::stored::{added, v2};
+use crate::util::tree::tree;
 use crate::wire::anthropic::feature::Feature;
 
 pub(crate) fn save_context(trims: &Trims, measure: Option<Measure>) -> v2::Context {
@@ -44,18 +45,16 @@ pub(super) fn load_context(context: v2::Context) -> (Trims, Option<Measure>) {
             head: summary.messages,
             kept: summary.kept.into_iter().map(|(message, block)| Place::of_block(message, block)).collect(),
         }),
-        edits: context.edits.into_iter().map(load_edit).collect(),
+        edits: tree(context.edits.into_iter().map(load_edit)),
         stale: context.stale.into_iter().map(|(start, end)| start..end).collect(),
-        continued: context.continued.into_iter().collect(),
-        stopped: context.stopped.into_iter().collect(),
+        continued: tree(context.continued),
+        stopped: tree(context.stopped),
         window: context.window.map(|window| Window {
             model: window.model,
             tokens: window.tokens,
             is_stated: window.stated,
         }),
-        tools: context
-            .tools
-            .map(|tools| ToolHistory { first: Arc::new(tools.first), changes: tools.changes.into_iter().collect() }),
+        tools: context.tools.map(|tools| ToolHistory { first: Arc::new(tools.first), changes: tree(tools.changes) }),
     };
     let measure =
         context.measure.map(|saved| Measure { tokens: saved.tokens, estimate: saved.estimate, matters: true });
@@ -119,7 +118,7 @@ pub(super) fn load_guess(saved: added::Guess, messages: &[Value]) -> Result<Arc<
         max_bytes: saved.max_bytes,
         max_files: saved.max_files,
         lacks: Feature::all().filter(|feature| saved.lacks.iter().any(|name| name == feature.name())).collect(),
-        set_aside: saved.set_aside.iter().map(load_place).collect::<Result<_, _>>()?,
+        set_aside: tree(saved.set_aside.iter().map(load_place).collect::<Result<Vec<Place>, String>>()?),
     };
     let refusals = saved.refusals.iter().filter_map(|text| u64::from_str_radix(text, 16).ok()).collect();
     let before = saved.before.map(|before| load_before(*before, messages)).transpose()?;
@@ -147,7 +146,7 @@ pub(crate) fn save_fallbacks(fallbacks: &BTreeMap<String, FallbackLane>) -> BTre
         seen: *seen,
         container: container.clone().map(Option::unwrap_or_default),
     };
-    fallbacks.iter().map(|(name, fallback)| (name.clone(), save(fallback))).collect()
+    tree(fallbacks.iter().map(|(name, fallback)| (name.clone(), save(fallback))))
 }
 
 pub(super) fn load_fallback(saved: added::Fallback, messages: &[Value]) -> Result<FallbackLane, String> {

@@ -20,6 +20,7 @@ mod working;
 
 pub use self::api::Conversation;
 pub(crate) use self::change::Change;
+pub(crate) use self::format::load_nested;
 pub(crate) use self::guess::{Before, Guess, KeptGuess};
 pub(crate) use self::lane::{FallbackLane, Lane};
 pub(crate) use self::lane_format::{save_context, save_fallbacks, save_guess};

@@ -7,6 +7,7 @@ use toolwright_core::internal::wire::BlockRef;
 use toolwright_core::internal::{CallRecord, CallState, INTERRUPTED, Nested, PausedTurnExt, decidable};
 
 use super::api::Conversation;
+use super::format::load_nested;
 use super::validate::last_exchange;
 
 /// A shorter word is no secret.
@@ -59,7 +60,7 @@ impl Conversation {
 }
 
 pub(crate) fn open_calls_in(nested: &Nested, id: &str) -> Vec<OpenCall> {
-    let Ok(inner) = serde_json::from_str::<Conversation>(&nested.conversation) else { return Vec::new() };
+    let Ok(inner) = load_nested(&nested.conversation) else { return Vec::new() };
     let calls = [inner.open_calls(), inner.interrupted_calls(), inner.unreported].concat();
     calls.into_iter().map(|(inner, name)| (format!("{id}/{inner}"), name)).collect()
 }
@@ -73,7 +74,7 @@ pub(super) fn follow_edit(nested: &Nested, id: &str, old: &[Value], new: &[Value
     if old == new {
         return Some(nested.clone());
     }
-    let mut inner: Conversation = serde_json::from_str(&nested.conversation).ok()?;
+    let mut inner = load_nested(&nested.conversation).ok()?;
     let task = new.first()?["input"]["task"].as_str()?;
     inner.edit(|messages| messages.iter_mut().take(1).for_each(|first| first["content"] = task.into())).ok()?;
     let followed = inner.to_nested(id, !nested.waiting.is_empty());

@@ -97,7 +97,7 @@ impl ToolHistory {
         for block in earlier.values().flatten().chain(self.changes.get(&end).into_iter().flatten()) {
             let Some((name, definition)) = read_change(block) else { continue };
             if definition.is_some() || self.first.iter().any(|entry| EntryRef(entry).name() == Some(name)) {
-                last_words.insert(name, block.clone());
+                last_words.insert(name.to_owned(), block.clone());
             } else {
                 last_words.remove(name);
             }

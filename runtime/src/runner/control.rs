@@ -1,6 +1,6 @@
 //! A handle on a run, for another task.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -39,7 +39,7 @@ struct State {
     changes: u64,
     messages: Vec<String>,
     /// The calls that a decision is taken for.
-    waiting: BTreeSet<String>,
+    waiting: HashSet<String>,
     verdicts: Vec<(String, Verdict)>,
 }
 

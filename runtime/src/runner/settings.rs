@@ -1,6 +1,5 @@
 //! What a runner has been told, apart from its transport.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -37,8 +36,8 @@ pub(super) struct Settings {
     fallbacks: Vec<Fallback>,
     /// What the transport says of the model.
     transport_profile: Profile,
-    /// What the program says, by model.
-    profiles: BTreeMap<String, Profile>,
+    /// What the program says, by model. The last of a model holds.
+    profiles: Vec<(String, Profile)>,
     pub(super) tool_choice: Option<ToolChoice>,
     pub(super) max_iterations: usize,
     pub(super) max_repeated_failures: Option<usize>,
@@ -74,7 +73,7 @@ impl Settings {
     pub(super) fn new(turn: Turn, body: Body, transport: &impl Transport) -> Self {
         Self {
             transport_profile: transport.profile(body.model()),
-            profiles: BTreeMap::new(),
+            profiles: Vec::new(),
             name: None,
             turn,
             body,
@@ -126,7 +125,7 @@ impl Settings {
 
     pub(super) fn set_profile(&mut self, model: String, profile: Profile) {
         self.targets = Arc::default();
-        self.profiles.insert(model, profile);
+        self.profiles.push((model, profile));
     }
 
     pub(super) fn add_fallback(&mut self, transport: BoxTransport, model: String) {
@@ -165,7 +164,9 @@ impl Settings {
 
     /// The program's profile, if it gave one. A cloud's transport still knows who serves the model.
     fn profile_of(&self, model: &str, of_transport: Profile) -> Profile {
-        let Some(own) = self.profiles.get(model).cloned() else { return of_transport };
+        let Some((_, own)) = self.profiles.iter().rfind(|(name, _)| name == model).cloned() else {
+            return of_transport;
+        };
         match of_transport.provider() {
             Some(provider) if own.provider() == Profile::for_model(model).provider() => own.with_provider(provider),
             _ => own,

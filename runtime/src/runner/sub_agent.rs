@@ -15,7 +15,7 @@ use super::run::Run;
 use super::scope::{Extension, Origin, RunScope};
 use super::settings::Settings;
 use super::sweep::ending_result;
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, load_nested};
 use crate::transport::Transport;
 
 #[track_caller]
@@ -158,9 +158,9 @@ fn forward_events(settings: &mut Settings, parent: Arc<RunScope>, call_id: Strin
 }
 
 /// The sub-agent's conversation, with the decisions that were made outside it.
-#[inline] // So that only a program with a sub-agent compiles its serde code.
 fn resumed(nested: &Nested, id: &str) -> Result<Conversation, BoxError> {
-    let mut conversation: Conversation = serde_json::from_str(&nested.conversation)?;
+    let mut conversation =
+        load_nested(&nested.conversation).map_err(|fault| format!("its saved conversation is damaged: {fault}"))?;
     for record in &nested.waiting {
         let inner = record.call.id.get(id.len() + 1..).unwrap_or_default();
         let paused = conversation.paused_mut().ok_or("its saved conversation has no call that waits")?;

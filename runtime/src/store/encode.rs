@@ -19,6 +19,7 @@ use crate::conversation::{
 };
 use crate::stored::parts::{self, State};
 use crate::stored::v2;
+use crate::util::tree::tree;
 use crate::wire::anthropic::rewrite::with_content;
 use crate::wire::anthropic::transcript::last_turn_start;
 
@@ -129,7 +130,7 @@ impl Encoder {
             Some((format!("{}{index}", parts::CALL), call_part(save_call(paused?.records().get(index)?))))
         };
         let Some(changed) = changed else {
-            return diff(&mut self.call_parts, (0..).map_while(part).collect(), difference);
+            return diff(&mut self.call_parts, tree((0..).map_while(part)), difference);
         };
         for (name, text) in changed.into_iter().filter_map(part) {
             diff_one(&mut self.call_parts, name, text, difference);
@@ -162,7 +163,7 @@ impl Encoder {
             }
         }
         known.retain(|name, _| message_number(name).is_some_and(|number| (last_turn..unchanged).contains(&number)));
-        self.last_turn.append(&mut known);
+        self.last_turn.extend(known);
     }
 }
 
@@ -248,7 +249,8 @@ fn other_parts(conversation: &Conversation) -> Parts {
         drop_stale_thinking: conversation.lane().drops_stale_thinking,
         server_call_pending: paused.is_some_and(PausedTurn::has_pending_server_call),
     };
-    let mut all = Parts::from([(parts::STATE.into(), json(&state))]);
+    let mut all = Parts::new();
+    all.insert(parts::STATE.into(), json(&state));
     let extras: Vec<_> = paused.iter().flat_map(|paused| paused.records()).filter_map(save_extra).collect();
     if !extras.is_empty() {
         all.insert(parts::EXTRAS.into(), json(&extras));

@@ -49,7 +49,7 @@ impl Journal {
         state.saves_on_drop = false;
         let mut changes = state.encoder.changes(conversation);
         if let Some(mut earlier) = state.unconfirmed.take().map(Arc::unwrap_or_clone) {
-            earlier.parts.append(&mut changes.parts);
+            earlier.parts.extend(std::mem::take(&mut changes.parts));
             changes.parts = earlier.parts;
             changes.metadata = changes.metadata.or(earlier.metadata);
         }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::loops::find_loops;
 use super::node::{Count, Id, Limit, Literals, Node, ObjectRules, Others, Pattern, Property, Types};
@@ -14,7 +14,7 @@ use crate::schema::keywords::{UNCHECKED, constraint, literals, required_keys, re
 use crate::schema::origin::Origin;
 use crate::schema::syntax::Syntax;
 use crate::schema::walk::path_under;
-use crate::util::json::{elements, field, members, quoted};
+use crate::util::json::{elements, field, members, object, quoted};
 
 /// The keywords that stand for other schemas of the same value.
 const ALTERNATIVES: [&str; 3] = ["$ref", "anyOf", "oneOf"];
@@ -146,23 +146,32 @@ impl Compiler<'_> {
 
     fn keyword(&mut self, node: &mut Node, schema: &Value, keyword: &str, path: &str) {
         let value = &schema[keyword];
-        let (number, text) = (Number::of(value), value.as_str().unwrap_or_default());
+        let text = value.as_str().unwrap_or_default();
         let limits = &mut node.limits;
         match keyword {
             "$ref" | "anyOf" | "oneOf" => {
                 let alternatives = self.alternatives(keyword, value, path);
                 limits.push(Limit::Also(self.push(alternatives)));
             }
-            "minimum" => limits.extend(number.map(Limit::Minimum)),
-            "maximum" => limits.extend(number.map(Limit::Maximum)),
-            "exclusiveMinimum" => limits.extend(number.map(Limit::Above)),
-            "exclusiveMaximum" => limits.extend(number.map(Limit::Below)),
-            "multipleOf" => limits.extend(number.map(Limit::MultipleOf)),
+            "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => {
+                let Some(number) = Number::of(value) else { return };
+                limits.push(match keyword {
+                    "minimum" => Limit::Minimum(number),
+                    "maximum" => Limit::Maximum(number),
+                    "exclusiveMinimum" => Limit::Above(number),
+                    "exclusiveMaximum" => Limit::Below(number),
+                    _ => Limit::MultipleOf(number),
+                });
+            }
             "pattern" => limits.push(self.pattern(text, path).map_or(Limit::Unchecked, Limit::Pattern)),
             "uniqueItems" if value == true => limits.push(Limit::Unique),
             "propertyNames" => limits.push(Limit::KeyNames(self.add(value, path))),
             "not" => limits.push(Limit::Not(self.add(value, path))),
-            "allOf" => limits.extend(elements(value).iter().map(|part| Limit::Also(self.add(part, path)))),
+            "allOf" => {
+                for part in elements(value) {
+                    limits.push(Limit::Also(self.add(part, path)));
+                }
+            }
             "if" => {
                 let [then, otherwise] = ["then", "else"].map(|arm| Some(self.add(schema.get(arm)?, path)));
                 limits.push(Limit::If { condition: self.add(value, path), then, otherwise });
@@ -174,7 +183,7 @@ impl Compiler<'_> {
             }
             "dependentRequired" => {
                 for (key, others) in members(value) {
-                    limits.push(Limit::WithKey(key.clone(), self.add(&json!({ "required": others }), path)));
+                    limits.push(Limit::WithKey(key.clone(), self.add(&object([("required", others.clone())]), path)));
                 }
             }
             "dependentSchemas" => {

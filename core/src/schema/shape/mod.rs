@@ -8,7 +8,7 @@ mod merge;
 mod references;
 mod unions;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use self::merge::{annotated, clashes, common_types, split, with_conjunct};
 use self::references::References;
@@ -20,7 +20,7 @@ use super::metaschema::check_values;
 use super::origin::Origin;
 use super::syntax::Syntax;
 use super::walk::path_under;
-use crate::util::json::{Object, elements, is_deeper_than, measure, members, own_size};
+use crate::util::json::{Object, elements, is_deeper_than, measure, members, object, own_size};
 
 const MAX_DEPTH: usize = 100;
 /// Inlining can multiply a schema's size at every level.
@@ -92,7 +92,7 @@ impl<'a> Shaper<'a> {
         }
         if self.steps > MAX_STEPS {
             self.faults.push(too_large());
-            return Object::new().into();
+            return object([]);
         }
         if !definitions.is_empty()
             && let Some(root) = root.as_object_mut()
@@ -106,7 +106,7 @@ impl<'a> Shaper<'a> {
     fn bounded(&mut self, step: impl FnOnce(&mut Self) -> Value) -> Value {
         self.steps += if self.depth < MAX_DEPTH && !self.references.is_past_limit() { 1 } else { MAX_STEPS };
         if self.steps > MAX_STEPS {
-            return Object::new().into();
+            return object([]);
         }
         self.depth += 1;
         let schema = step(self);
@@ -118,7 +118,7 @@ impl<'a> Shaper<'a> {
     fn copy(&mut self, value: &Value) -> Value {
         if self.steps > MAX_STEPS || measure(value, 4 * MAX_DEPTH, &mut self.bytes_left).is_err() {
             self.steps = MAX_STEPS + 1;
-            return Object::new().into();
+            return object([]);
         }
         value.clone()
     }
@@ -159,7 +159,7 @@ impl<'a> Shaper<'a> {
     /// `name` is what a generator would have made the title from.
     fn shape_named(&mut self, schema: &Value, path: &str, name: Option<&str>) -> Value {
         let Value::Object(keywords) = schema else {
-            return if schema == false { false.into() } else { Object::new().into() };
+            return if schema == false { false.into() } else { object([]) };
         };
         let derived = self.origin == Origin::Derived;
         let mut own = Object::new();
@@ -228,10 +228,10 @@ impl<'a> Shaper<'a> {
                      \"#/$defs/Name\""
                 ),
             ));
-            return Object::new().into();
+            return object([]);
         };
         match self.references.keep_if_recursive(reference) {
-            Some(kept) => json!({ "$ref": kept }),
+            Some(kept) => object([("$ref", kept.into())]),
             None => self.bounded(|shaper| shaper.shape_named(target, path, reference.rsplit('/').next())),
         }
     }
@@ -287,7 +287,7 @@ impl<'a> Shaper<'a> {
         }
         if [&outer, &inner].iter().any(|part| measure(part, 4 * MAX_DEPTH, &mut self.merged_bytes_left).is_err()) {
             self.steps = MAX_STEPS + 1;
-            return Object::new().into();
+            return object([]);
         }
         if let Some((keyword, branches)) = union_of(&outer) {
             let merge = |branch: &Value| {
@@ -352,9 +352,9 @@ impl<'a> Shaper<'a> {
             if properties.contains_key(key) {
                 continue;
             }
-            let [ours, theirs] = [outer, inner].map(|object| match object["properties"].get(key) {
+            let [ours, theirs] = [outer, inner].map(|part| match part["properties"].get(key) {
                 Some(listed) => listed.clone(),
-                None => object.get("additionalProperties").map_or_else(|| json!({}), |others| self.copy(others)),
+                None => part.get("additionalProperties").map_or_else(|| object([]), |others| self.copy(others)),
             });
             properties.insert(key.clone(), self.merge(ours, theirs));
         }

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::merge::annotated;
 use crate::schema::keywords::{literals, type_value, types, union_of};
-use crate::util::json::{Object, members};
+use crate::util::json::{Object, members, object};
 
 pub(super) fn union(keyword: &str, branches: Vec<Value>) -> Value {
     let mut flat: Vec<Value> = Vec::new();
@@ -22,7 +22,7 @@ pub(super) fn union(keyword: &str, branches: Vec<Value>) -> Value {
     match flat.as_mut_slice() {
         [] => false.into(),
         [only] => only.take(),
-        _ => json!({ keyword: flat }),
+        _ => object([(keyword, flat.into())]),
     }
 }
 
@@ -36,7 +36,7 @@ fn join_string_literals(branches: &mut Vec<Value>) {
     if plain.len() < 2 && plain.iter().all(|only| only.get("const").is_none()) {
         return;
     }
-    let mut values: Vec<&Value> = Vec::new();
+    let mut values: Vec<Value> = Vec::new();
     let mut seen: HashSet<&str> = HashSet::new();
     let mut meanings: Vec<String> = Vec::new();
     for branch in plain {
@@ -46,11 +46,11 @@ fn join_string_literals(branches: &mut Vec<Value>) {
         if names.iter().any(|name| seen.contains(name)) {
             return;
         }
-        values.extend(own);
+        values.extend_from_slice(own);
         seen.extend(&names);
         meanings.extend(branch["description"].as_str().map(|meaning| format!("{}: {meaning}", names.join(", "))));
     }
-    let mut joined = json!({ "type": "string", "enum": values });
+    let mut joined = object([("type", "string".into()), ("enum", values.into())]);
     if !meanings.is_empty() {
         joined["description"] = meanings.join("\n").into();
     }
@@ -74,7 +74,7 @@ pub(in crate::schema) fn without_null(mut schema: Value) -> Value {
         values.retain(|value| !value.is_null());
     }
     let Some((keyword, mut branches)) = branches else { return keywords.into() };
-    branches.retain(|branch| *branch != json!({ "type": "null" }));
+    branches.retain(|branch| *branch != object([("type", "null".into())]));
     let notes: Object = keywords.into_iter().filter(|(other, _)| other != keyword).collect();
     annotated(union(keyword, branches), notes)
 }

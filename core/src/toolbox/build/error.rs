@@ -18,8 +18,8 @@ impl BuildError {
 
     /// Lists each problem once: the branches of a union repeat theirs, as does a tool that was added twice.
     pub(crate) fn new(mut problems: Vec<Problem>) -> Self {
-        let mut seen: HashSet<Problem> = HashSet::new();
-        problems.retain(|problem| seen.insert(problem.clone()));
+        let mut seen: HashSet<String> = HashSet::new();
+        problems.retain(|problem| seen.insert(problem.to_string()));
         Self(problems)
     }
 }

@@ -1,11 +1,12 @@
 //! What a sub-agent had found and done when it ended without an answer. Without that its parent would start it again.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use serde_json::Value;
 
 use crate::content::Nested;
 use crate::util::json::{elements, excerpt};
+use crate::util::sort::sorted_set;
 use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role};
 use crate::wire::anthropic::results::result_text;
 
@@ -20,7 +21,7 @@ pub(crate) fn report(nested: &Nested, details: bool) -> String {
     let messages = || elements(&saved["messages"]).iter().map(MessageRef);
     let results: HashMap<&str, BlockRef<'_>> =
         messages().flat_map(MessageRef::blocks).filter_map(|block| Some((block.answers()?, block))).collect();
-    let (mut counts, mut calls, mut texts) = (BTreeMap::<String, usize>::new(), Vec::new(), Vec::new());
+    let (mut counts, mut calls, mut texts) = (HashMap::<String, usize>::new(), Vec::new(), Vec::new());
     for block in messages().filter(|message| message.role() == Some(Role::Assistant)).flat_map(MessageRef::blocks) {
         texts.extend(block.text());
         if matches!(block.kind(), Kind::Call | Kind::ServerCall)
@@ -32,7 +33,10 @@ pub(crate) fn report(nested: &Nested, details: bool) -> String {
         }
     }
 
-    let names: Vec<String> = counts.iter().map(|(name, count)| format!("`{name}` ({count})")).collect();
+    let mut names = Vec::new();
+    for name in sorted_set(counts.keys().collect()) {
+        names.push(format!("`{name}` ({})", counts[name]));
+    }
     let mut report = if names.is_empty() {
         format!("{START} None of its calls ran.]")
     } else {

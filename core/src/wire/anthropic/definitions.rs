@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::content::{CacheTtl, Definition, DefinitionKind, ToolSearch};
 use crate::rules::names::{DIRECT_CALLER, is_tool_name};
-use crate::util::json::{elements, field, is_blank, members, type_of};
+use crate::util::json::{elements, field, is_blank, members, object, type_of};
 
 pub const MAX_BREAKPOINTS: usize = 4;
 
@@ -42,9 +42,9 @@ pub(crate) fn write_definition(definition: Definition) -> Value {
     let Definition { name, kind, options } = definition;
     let mut wire = match kind {
         DefinitionKind::Raw(entry) if entry.is_object() => entry,
-        DefinitionKind::Raw(_) => json!({ "name": name }),
+        DefinitionKind::Raw(_) => object([("name", name.into())]),
         DefinitionKind::Function { description, schema } => {
-            let mut wire = json!({ "name": name });
+            let mut wire = object([("name", name.into())]);
             if !is_blank(&description) {
                 wire["description"] = description.into();
             }
@@ -80,8 +80,8 @@ pub(crate) fn set_breakpoint(entry: &mut Value, ttl: CacheTtl) {
 
 pub fn cache_control(ttl: CacheTtl) -> Value {
     match ttl {
-        CacheTtl::FiveMinutes => json!({ "type": "ephemeral" }),
-        CacheTtl::OneHour => json!({ "type": "ephemeral", "ttl": "1h" }),
+        CacheTtl::FiveMinutes => object([("type", "ephemeral".into())]),
+        CacheTtl::OneHour => object([("type", "ephemeral".into()), ("ttl", "1h".into())]),
     }
 }
 

@@ -7,6 +7,7 @@ use toolwright_core::internal::util::type_of;
 use toolwright_core::internal::wire::EntryRef;
 
 use super::rewrite::drop_breakpoint;
+use crate::util::tree::tree;
 
 pub(crate) const INLINE_TOOLS_BETA: &str = "inline-tools-2026-09-15";
 const ADDITION: &str = "tool_addition";
@@ -31,7 +32,7 @@ pub(crate) fn changes_to<'a>(
     fits_limits: &dyn Fn(&[Value]) -> bool,
 ) -> Option<Vec<Value>> {
     let by_name = |entries: &[Value]| -> BTreeMap<String, Value> {
-        entries.iter().map(|entry| (EntryRef(entry).name_in_toolbox().to_owned(), unmarked(entry))).collect()
+        tree(entries.iter().map(|entry| (EntryRef(entry).name_in_toolbox().to_owned(), unmarked(entry))))
     };
     let (mut offered, wanted) = (by_name(first), by_name(wanted));
     let mut ever_defined: Vec<Value> = offered.values().cloned().collect();
