@@ -1,6 +1,6 @@
 #![doc = include_str!("../README.md")]
 // `internal` exports items that users never see, and is all that uses some others. `.ci/run` lints both ways.
-#![cfg_attr(feature = "__internal", allow(missing_docs, missing_debug_implementations))]
+#![cfg_attr(feature = "__internal", allow(missing_docs, missing_debug_implementations, clippy::new_without_default))]
 #![cfg_attr(not(feature = "__internal"), allow(dead_code, unused_imports))]
 
 #[cfg(any(feature = "gemini", feature = "openai"))]

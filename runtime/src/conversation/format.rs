@@ -12,13 +12,13 @@ use toolwright_core::internal::PausedTurnExt;
 use toolwright_core::internal::stored::{turn, turn_v1};
 use toolwright_core::internal::util::quoted;
 
-use super::api::Conversation;
 use super::lane::Lane;
 use super::lane_format::{load_context, load_fallback, load_guess, save_context, save_fallbacks, save_guess};
+use super::state::Conversation;
 use super::trims::Trims;
 use super::validate::{check_paused, check_queued, check_saved_messages, check_trims};
 use super::working::Working;
-use crate::stored::{added, read, v1, v2};
+use crate::stored::{keys, v1, v2};
 use crate::util::tree::tree;
 use crate::wire::anthropic::usage::counts_of;
 
@@ -55,18 +55,21 @@ impl Serialize for Conversation {
 }
 
 impl Conversation {
+    pub(crate) fn save_fields(&self) -> keys::Fields<'_> {
+        keys::Fields { unreported: &self.unreported, usage: Cow::Borrowed(&self.working.totals) }
+    }
+
     fn serialize_with_added<S: Serializer>(
         &self,
         conversation: impl Serialize,
         serializer: S,
     ) -> Result<S::Ok, S::Error> {
-        let whole = added::WithAdded {
+        let whole = keys::WithAdded {
             conversation,
             guess: self.lane.guess.as_deref().map(save_guess),
             fallbacks: save_fallbacks(&self.fallbacks),
             awaits_answer: self.awaits_answer,
-            unreported: &self.unreported,
-            usage: self.usage_totals(),
+            fields: self.save_fields(),
         };
         if whole.has_any() { whole.serialize(serializer) } else { whole.conversation.serialize(serializer) }
     }
@@ -83,12 +86,12 @@ impl<'de> Deserialize<'de> for Conversation {
 
 /// A sub-agent's conversation. It tracks no path to an error, which would take thrice the code.
 pub(crate) fn load_nested(text: &str) -> Result<Conversation, String> {
-    let stored = text.parse::<Value>().and_then(read::Conversation::deserialize);
+    let stored = text.parse::<Value>().and_then(keys::Loaded::deserialize);
     load(stored.map_err(|error| error.to_string())?)
 }
 
 /// `Err` gives the place and the cause of the damage.
-fn load(stored: read::Conversation) -> Result<Conversation, String> {
+fn load(stored: keys::Loaded) -> Result<Conversation, String> {
     if let Some(key) = stored.missing_key() {
         return Err(format!("missing field `{key}`"));
     }

@@ -10,7 +10,7 @@ use super::lane::{FallbackLane, Lane};
 use super::measure::Measure;
 use super::trims::{Edit, Place, Summary, ToolHistory, Trims, Window};
 use super::validate::check_trims;
-use crate::stored::{added, v2};
+use crate::stored::{keys, v2};
 use crate::util::tree::tree;
 use crate::wire::anthropic::feature::Feature;
 
@@ -83,16 +83,16 @@ fn load_edit(saved: v2::Edit) -> (Place, Edit) {
     (Place { message: saved.message, block: saved.block, inner: saved.inner }, edit)
 }
 
-pub(crate) fn save_guess(kept: &KeptGuess) -> added::Guess {
+pub(crate) fn save_guess(kept: &KeptGuess) -> keys::Guess {
     let save_place = |place: &Place| [place.message, place.block].into_iter().chain(place.inner).collect();
-    let save_before = |before: &Before| added::Before {
+    let save_before = |before: &Before| keys::Before {
         length: before.length,
         context: save_context(&before.trims, None),
         container: before.container.clone(),
         drop_stale_thinking: before.drops_stale_thinking,
         guess: before.guess.as_deref().map(save_guess),
     };
-    added::Guess {
+    keys::Guess {
         model: kept.model.clone(),
         window: kept.guess.window,
         max_bytes: kept.guess.max_bytes,
@@ -107,7 +107,7 @@ pub(crate) fn save_guess(kept: &KeptGuess) -> added::Guess {
 }
 
 /// `Err` gives the place and the cause of the damage.
-pub(super) fn load_guess(saved: added::Guess, messages: &[Value]) -> Result<Arc<KeptGuess>, String> {
+pub(super) fn load_guess(saved: keys::Guess, messages: &[Value]) -> Result<Arc<KeptGuess>, String> {
     let load_place = |numbers: &Vec<usize>| match numbers[..] {
         [message, block] => Ok(Place::of_block(message, block)),
         [message, block, inner] => Ok(Place::of_block(message, block).inside(inner)),
@@ -125,7 +125,7 @@ pub(super) fn load_guess(saved: added::Guess, messages: &[Value]) -> Result<Arc<
     Ok(Arc::new(KeptGuess { model: saved.model, guess, refusals, due: saved.due, tries: saved.tries, before }))
 }
 
-fn load_before(saved: added::Before, messages: &[Value]) -> Result<Before, String> {
+fn load_before(saved: keys::Before, messages: &[Value]) -> Result<Before, String> {
     let (trims, _) = load_context(saved.context);
     check_trims(&trims, messages).map_err(|fault| format!("guess.before.{fault}"))?;
     Ok(Before {
@@ -137,8 +137,8 @@ fn load_before(saved: added::Before, messages: &[Value]) -> Result<Before, Strin
     })
 }
 
-pub(crate) fn save_fallbacks(fallbacks: &BTreeMap<String, FallbackLane>) -> BTreeMap<String, added::Fallback> {
-    let save = |FallbackLane { lane, measure, seen, container }: &FallbackLane| added::Fallback {
+pub(crate) fn save_fallbacks(fallbacks: &BTreeMap<String, FallbackLane>) -> BTreeMap<String, keys::Fallback> {
+    let save = |FallbackLane { lane, measure, seen, container }: &FallbackLane| keys::Fallback {
         context: save_context(&lane.trims, *measure),
         guess: lane.guess.as_deref().map(save_guess),
         prefix_hash: lane.prefix_hash.clone(),
@@ -149,7 +149,7 @@ pub(crate) fn save_fallbacks(fallbacks: &BTreeMap<String, FallbackLane>) -> BTre
     tree(fallbacks.iter().map(|(name, fallback)| (name.clone(), save(fallback))))
 }
 
-pub(super) fn load_fallback(saved: added::Fallback, messages: &[Value]) -> Result<FallbackLane, String> {
+pub(super) fn load_fallback(saved: keys::Fallback, messages: &[Value]) -> Result<FallbackLane, String> {
     let (trims, measure) = load_context(saved.context);
     check_trims(&trims, messages)?;
     let lane = Lane {

@@ -1,7 +1,6 @@
 //! The history of a chat, and the request that is derived from it.
 
 mod api;
-mod change;
 mod edit;
 mod format;
 mod guess;
@@ -13,13 +12,12 @@ mod measure;
 mod nested;
 mod paused;
 mod rewriting;
+mod state;
 mod trims;
 mod validate;
 mod view;
 mod working;
 
-pub use self::api::Conversation;
-pub(crate) use self::change::Change;
 pub(crate) use self::format::load_nested;
 pub(crate) use self::guess::{Before, Guess, KeptGuess};
 pub(crate) use self::lane::{FallbackLane, Lane};
@@ -28,6 +26,8 @@ pub(crate) use self::last_run::{End, LastRun};
 pub(crate) use self::measure::Measure;
 pub(crate) use self::nested::open_calls_in;
 pub(crate) use self::paused::has_decided_call;
+pub(crate) use self::state::Change;
+pub use self::state::Conversation;
 pub(crate) use self::trims::{Edit, Place, Summary, ToolHistory, Trims, Window};
 pub(crate) use self::view::{Options, Part, SUMMARY_REQUEST, View};
 pub(crate) use self::working::Unsaved;

@@ -6,8 +6,8 @@ use serde_json::Value;
 use toolwright_core::internal::wire::BlockRef;
 use toolwright_core::internal::{CallRecord, CallState, INTERRUPTED, Nested, PausedTurnExt, decidable};
 
-use super::api::Conversation;
 use super::format::load_nested;
+use super::state::Conversation;
 use super::validate::last_exchange;
 
 /// A shorter word is no secret.

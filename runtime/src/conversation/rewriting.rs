@@ -3,12 +3,11 @@
 use serde_json::Value;
 use toolwright_core::PausedTurn;
 
-use super::api::Conversation;
-use super::change::Change;
 use super::edit::Rewrite;
 use super::last_run::LastRun;
 use super::nested::follow_edit;
 use super::paused;
+use super::state::{Change, Conversation};
 use super::validate::{check_paused, last_exchange};
 use crate::wire::anthropic::message_error::MessageError;
 

@@ -68,18 +68,17 @@ fn assemble(parts: &Parts) -> Result<Value, String> {
     let mut whole = json!({
         "version": v2::VERSION,
         "container": state.container,
-        "paused": Some(paused).filter(|paused| !paused.calls.is_empty()),
+        "paused": if paused.calls.is_empty() { None } else { Some(paused) },
         "prefix_hash": state.prefix_hash,
         "drop_stale_thinking": state.drop_stale_thinking,
         "answered": answered,
         "context": context(parts)?,
-        "guess": read_optional::<Value>(parts, parts::GUESS)?,
-        "usage": read_optional::<Value>(parts, parts::USAGE)?,
-        "fallbacks": read_optional::<Value>(parts, parts::FALLBACKS)?,
-        "unreported": read_optional::<Value>(parts, parts::UNREPORTED)?,
-        "queued": read_optional(parts, parts::QUEUED)?.unwrap_or(json!([])),
-        "metadata": read_optional(parts, parts::METADATA)?.unwrap_or(json!({})),
+        "queued": [],
+        "metadata": {},
     });
+    for name in parts.keys().filter(|name| parts::is_whole_key(name)) {
+        whole[name] = read(parts, name)?;
+    }
     whole["messages"] = messages.into();
     Ok(whole)
 }

@@ -262,11 +262,10 @@ fn other_parts(conversation: &Conversation) -> Parts {
     if conversation.last_run() != LastRun::default() || awaits_answer {
         all.insert(parts::RUN.into(), json(&parts::Run { end: Some(end.name().to_owned()), tries, awaits_answer }));
     }
-    if !conversation.unreported().is_empty() {
-        all.insert(parts::UNREPORTED.into(), json(&conversation.unreported()));
-    }
-    if !conversation.usage_totals().is_empty() {
-        all.insert(parts::USAGE.into(), json(conversation.usage_totals()));
+    if let Ok(Value::Object(fields)) = serde_json::to_value(conversation.save_fields()) {
+        for (name, value) in fields {
+            all.insert(name, json(&value));
+        }
     }
     if !conversation.queued().is_empty() {
         all.insert(parts::QUEUED.into(), json(&conversation.queued()));

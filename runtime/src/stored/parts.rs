@@ -26,11 +26,15 @@ pub(crate) const GUESS: &str = "guess";
 pub(crate) const FALLBACKS: &str = "fallbacks";
 /// A [`Run`].
 pub(crate) const RUN: &str = "run";
-pub(crate) const UNREPORTED: &str = "unreported";
-pub(crate) const USAGE: &str = "usage";
 pub(crate) const MEASURE: &str = "measure";
 pub(crate) const QUEUED: &str = "queued";
 pub(crate) const METADATA: &str = "metadata";
+
+/// Whether this part is the whole value of the conversation's key of that name, as `metadata` and `usage` are.
+pub(crate) fn is_whole_key(name: &str) -> bool {
+    let is_numbered = name.contains(|char: char| char.is_ascii_digit());
+    !is_numbered && ![STATE, SIZE, EXTRAS, CONTEXT, SUMMARY, TOOLS, RUN, MEASURE].contains(&name)
+}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct State {
