@@ -64,7 +64,10 @@ fn actions(whole: &Tool, actions: &[Tool], errors: &mut Errors) {
         }
         // Two `cfg` conditions may exclude each other, which only `build()` can tell.
         let is_conditional = action.function.attrs.iter().any(|attr| attr.path().is_ident("cfg"));
-        let Some(name) = action.name().filter(|_| !is_conditional) else { continue };
+        if is_conditional {
+            continue;
+        }
+        let Some(name) = action.name() else { continue };
         if names.contains(&name.value()) {
             errors.at(&name, format!("tool `{}` has two actions named `{}`; rename one", whole.label(), name.value()));
         }

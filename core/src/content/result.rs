@@ -191,7 +191,10 @@ impl ToolResult {
         (self.text, self.blocks) = match output.0 {
             Content::Text(text) => (text, Vec::new()),
             Content::Blocks(blocks) => (String::new(), blocks),
-            Content::Invalid(reason) => return self.refuse(reason),
+            Content::Invalid(reason) => {
+                self.refuse(reason);
+                return;
+            }
         };
         self.tidy();
     }

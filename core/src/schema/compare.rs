@@ -138,7 +138,7 @@ fn compare_branches(old: &[Value], new: &[Value], path: &str, differences: &mut 
 
 /// Whether the new value of a keyword may refuse what the old one took.
 fn narrows(keyword: &str, old: &Value, new: &Value) -> bool {
-    let Some(after) = new.get(keyword).filter(|_| constraint(keyword).is_some()) else { return false };
+    let (Some(after), Some(_)) = (new.get(keyword), constraint(keyword)) else { return false };
     let Some(before) = old.get(keyword) else { return after != true || keyword == "uniqueItems" || keyword == "const" };
     match keyword {
         "type" => {

@@ -115,7 +115,8 @@ fn allow_null(schema: &mut Value) {
     }
     let null_type = json!({ "type": "null" });
     if let Some(Value::Array(branches)) = schema.get_mut("anyOf") {
-        return branches.push(null_type);
+        branches.push(null_type);
+        return;
     }
     let description = schema.as_object_mut().and_then(|keywords| keywords.remove("description"));
     *schema = json!({ "anyOf": [schema.take(), null_type] });

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::advice::{Advice, AdviceKind, advise};
-use super::build::{BuildError, Config, ToolboxInner, assemble, view};
+use super::build::{BuildError, Config, Selection, ToolboxInner, assemble, view};
 use super::dispatch::{ASK, Dispatcher, Next, Scope};
 use super::entry::{Entry, ToolInfo};
 use super::lock::{LockError, check_lock};
@@ -138,7 +138,8 @@ impl Toolbox {
     ///
     /// [`Runner::toolbox`]: https://docs.rs/toolwright/latest/toolwright/struct.Runner.html#method.toolbox
     pub fn without(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, BuildError> {
-        Ok(Self(Arc::new(view(&self.0, &names.into_iter().map(Into::into).collect::<Vec<_>>(), false)?)))
+        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        Ok(Self(Arc::new(view(&self.0, Selection::Without, &names)?)))
     }
 
     /// A toolbox of only these tools; see [`without`](Self::without).
@@ -147,7 +148,8 @@ impl Toolbox {
     ///
     /// As [`without`](Self::without).
     pub fn only(&self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self, BuildError> {
-        Ok(Self(Arc::new(view(&self.0, &names.into_iter().map(Into::into).collect::<Vec<_>>(), true)?)))
+        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        Ok(Self(Arc::new(view(&self.0, Selection::Only, &names)?)))
     }
 
     /// Checks `input` and runs one tool. Every failure is a result with

@@ -77,7 +77,8 @@ impl Entry {
 
     /// Its actions, or else itself.
     pub(crate) fn runnable(&self) -> impl Iterator<Item = &Self> {
-        self.actions.iter().map(|action| &**action).chain(Some(self).filter(|_| self.actions.is_empty()))
+        let itself = if self.actions.is_empty() { Some(self) } else { None };
+        self.actions.iter().map(|action| &**action).chain(itself)
     }
 
     /// The action that `input` names. With none, it is this entry, whose checker then says so.

@@ -140,7 +140,9 @@ impl<'a> Driver<'a> {
                 self.start(index);
             }
             match poll_fn(|context| self.poll_next(context)).await {
-                Some(index) if self.records[index].result().is_some_and(ToolResult::is_fatal) => drop(self.halt()),
+                Some(index) if self.records[index].result().is_some_and(ToolResult::is_fatal) => {
+                    self.halt();
+                }
                 Some(_) => {}
                 None => return self.finish(),
             }
@@ -240,7 +242,8 @@ impl<'a> Driver<'a> {
         };
         if !self.refuse_if_stopped(index) {
             self.active -= 1;
-            return self.waiting.push(index);
+            self.waiting.push(index);
+            return;
         }
         if self.needs_review(index) {
             self.running.push(Box::pin(async move {

@@ -98,7 +98,7 @@ fn flags(tool: &Tool) -> TokenStream {
 
 /// Those in the docs that the model reads.
 fn links(tool: &Tool) -> Vec<TokenStream> {
-    let own = Some(&tool.docs).filter(|_| tool.options.description.is_none());
+    let own = if tool.options.description.is_none() { Some(&tool.docs) } else { None };
     let mut all = Vec::new();
     for docs in own.into_iter().chain(tool.properties().map(|argument| &argument.docs)) {
         if let Docs::Known { links, .. } = docs {

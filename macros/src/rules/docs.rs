@@ -184,8 +184,11 @@ fn unlink(text: &str, labels: &[&str], links: &mut Vec<Link>) -> String {
         } else if !follows_word && let Some(link) = link(rest, labels) {
             let (text, after) = link;
             let target = rest[text.len() + 2..rest.len() - after.len()].trim_matches(['(', ')', '[', ']']);
-            let path = function_path(if target.is_empty() { text } else { target });
-            links.extend(path.filter(|_| function_path(text).is_some()).map(|path| (text.into(), path.into())));
+            if function_path(text).is_some()
+                && let Some(path) = function_path(if target.is_empty() { text } else { target })
+            {
+                links.push((text.into(), path.into()));
+            }
             link
         } else {
             rest.split_at(1)

@@ -78,7 +78,10 @@ pub(super) fn messages_url(mut base: Url) -> Url {
 
 /// `prefix` and the key, as the value of a header.
 pub(super) fn key_header(prefix: &str, key: &str) -> Result<HeaderValue, ClientError> {
-    sensitive(&format!("{prefix}{key}")).filter(|_| key.is_ascii()).ok_or(ClientError::InvalidKey)
+    if !key.is_ascii() {
+        return Err(ClientError::InvalidKey);
+    }
+    sensitive(&format!("{prefix}{key}")).ok_or(ClientError::InvalidKey)
 }
 
 pub(super) fn sensitive(value: &str) -> Option<HeaderValue> {

@@ -367,7 +367,10 @@ impl View {
 
     /// A call may be left out while it runs in the background, and the API refuses a result that has none.
     fn has_lost_its_call(&self, result: BlockRef<'_>) -> bool {
-        let Some(id) = result.answers().filter(|_| result.has_status()) else { return false };
+        if !result.has_status() {
+            return false;
+        }
+        let Some(id) = result.answers() else { return false };
         let reply =
             self.messages.iter().rev().map(MessageRef).skip_while(|message| message.role() != Some(Role::Assistant));
         let mut blocks =

@@ -413,10 +413,15 @@ impl<'a, T: Transport> Run<'a, T> {
         if let Some(id) = reply.container() {
             self.target().set_container(self.conversation, Some(id.to_owned()));
         }
-        let thoughts = reply.thinking().filter(|_| !has_streamed_thinking).map(Piece::Thinking);
-        let texts = reply.texts().filter(|text| !has_streamed && !text.is_empty()).map(Piece::Text);
+        let mut unshown = Vec::new();
+        if !has_streamed_thinking {
+            unshown.extend(reply.thinking().map(Piece::Thinking));
+        }
+        if !has_streamed {
+            unshown.extend(reply.texts().filter(|text| !text.is_empty()).map(Piece::Text));
+        }
         let listener = Listener::new(settings, &self.scope, "", true);
-        for piece in thoughts.chain(texts) {
+        for piece in unshown {
             listener.show(piece);
             listener.finish();
         }

@@ -29,9 +29,10 @@ pub(super) fn follow(draft: &mut Draft, toolbox: &Toolbox, body: &Body, transcri
     let blocks = changes_to(&tools.first, tools.changes.values().flatten(), wanted, &|defined| {
         toolbox.fits_strict_limits(defined)
     });
-    let Some(blocks) = blocks.filter(|_| body.breakpoints(&tools.first) == body.breakpoints(wanted)) else {
+    let Some(blocks) = blocks else { return false };
+    if body.breakpoints(&tools.first) != body.breakpoints(wanted) {
         return false;
-    };
+    }
     if !blocks.is_empty() {
         tools.changes.entry(transcript.len()).or_default().extend(blocks);
     }

@@ -75,7 +75,7 @@ impl SummaryPlan {
         if before.saturating_sub(kept + earlier_summary) <= least_gain {
             return None;
         }
-        plan.request_length = Some(draft.view.count_before(end)).filter(|_| before <= room);
+        plan.request_length = if before <= room { Some(draft.view.count_before(end)) } else { None };
         Some(plan)
     }
 

@@ -148,7 +148,10 @@ impl Checker {
         let (mut place, mut value) = (Some((self.root, false)), input);
         for step in steps {
             path.push(step);
-            let Some(next) = step.of(value) else { return problems.add(&path, || wording::missing("a value")) };
+            let Some(next) = step.of(value) else {
+                problems.add(&path, || wording::missing("a value"));
+                return;
+            };
             place = place.and_then(|(id, _)| Validator::new(&self.nodes, true, 4 * MAX_BYTES).child(id, value, step));
             value = next;
         }

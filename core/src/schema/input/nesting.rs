@@ -68,7 +68,10 @@ fn is_one_item(nodes: &[Node], node: &Node, value: &Value) -> bool {
 
 /// `{"arguments": {"city": "Rome"}}` for `{"city": "Rome"}`.
 fn unwrapped(validator: &mut Validator<'_>, rules: &ObjectRules, object: &Object) -> Option<Value> {
-    let (key, inner) = object.iter().next().filter(|_| object.len() == 1)?;
+    if object.len() != 1 {
+        return None;
+    }
+    let (key, inner) = object.iter().next()?;
     let is_negation = |word: &str| NEGATIONS.contains(&word.to_lowercase().as_str());
     if is_listed(rules, key)
         || matches!(rules.others, Others::Checked(_))

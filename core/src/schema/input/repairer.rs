@@ -420,7 +420,8 @@ fn may_mean(node: &Node, decoded: &Value) -> bool {
 /// The one literal that differs from `value` at most in case.
 fn same_word<'a>(node: &'a Node, value: &Value) -> Option<&'a Value> {
     let mut matching = node.literals.as_ref()?.values.iter().filter(|literal| is_same_word(literal, value));
-    matching.next().filter(|_| matching.next().is_none())
+    let first = matching.next()?;
+    if matching.next().is_some() { None } else { Some(first) }
 }
 
 /// Whether the node or one of its branches has `value` as a literal, in any case.

@@ -35,7 +35,10 @@ pub(super) fn tag(nodes: &[Node], branches: &[Id]) -> Option<Tag> {
     let mut tag = Tag { key: first_tag(*branches.first()?)?.0.clone(), branches: Vec::new() };
     for id in branches {
         let (key, value) = first_tag(*id)?;
-        tag.branches.push((value.as_str().filter(|_| *key == tag.key)?.to_owned(), *id));
+        if *key != tag.key {
+            return None;
+        }
+        tag.branches.push((value.as_str()?.to_owned(), *id));
     }
     sort_by(&mut tag.branches, Ord::cmp);
     if tag.branches.windows(2).any(|pair| pair[0].0 == pair[1].0) { None } else { Some(tag) }

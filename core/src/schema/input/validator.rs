@@ -303,7 +303,9 @@ impl<'a> Validator<'a> {
                         parts.push(*condition);
                         parts.extend(then);
                     }
-                    parts.extend(otherwise.filter(|_| fit != Fit::Yes));
+                    if fit != Fit::Yes {
+                        parts.extend(otherwise);
+                    }
                 }
                 (Limit::Contains(id, _), Value::Array(items)) => {
                     for (item, is_rest) in items.iter().zip(&mut *rest) {

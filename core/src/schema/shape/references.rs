@@ -77,7 +77,10 @@ impl<'a> References<'a> {
     fn is_recursive(&mut self, reference: &str) -> bool {
         let mut reached: HashSet<String> = HashSet::new();
         let mut pending = vec![reference.to_owned()];
-        while let Some(next) = pending.pop().filter(|_| !self.is_past_limit() && !reached.contains(reference)) {
+        while let Some(next) = pending.pop() {
+            if self.is_past_limit() || reached.contains(reference) {
+                break;
+            }
             for_each_schema(self.target(&next).unwrap_or(&Value::Null), "", &mut |schema, _| {
                 self.visits_left = self.visits_left.saturating_sub(1);
                 if let Some(found) = schema["$ref"].as_str()

@@ -65,8 +65,10 @@ fn mend_type(schema: &mut Value) {
 
 /// Draft 3 put `"required": true` on the property itself.
 fn mend_required(schema: &mut Value, original: &Value) {
-    let marked = members(&original["properties"]).filter(|(_, property)| property["required"] == true);
-    let marked = marked.map(|(key, _)| key.as_str()).filter(|_| schema.get("properties").is_some());
+    let has_properties = schema.get("properties").is_some();
+    let marked = members(&original["properties"])
+        .filter(|(_, property)| has_properties && property["required"] == true)
+        .map(|(key, _)| key.as_str());
     let mut seen = HashSet::new();
     let keys: Vec<Value> =
         required_keys(schema).chain(marked).filter(|key| seen.insert(*key)).map(Value::from).collect();

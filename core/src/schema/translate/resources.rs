@@ -83,7 +83,7 @@ impl<'a> Resources<'a> {
         if !schema.is_object() {
             return;
         }
-        let id = schema[self.draft.id_keyword()].as_str().filter(|_| !self.draft.has_only_reference(schema));
+        let id = if self.draft.has_only_reference(schema) { None } else { schema[self.draft.id_keyword()].as_str() };
         let (uri, fragment) = id.map_or(("", ""), |id| id.split_once('#').unwrap_or((id, "")));
         if !uri.is_empty() && self.resources[owner].uri.len() + uri.len() <= MAX_URI_BYTES {
             owner = self.add(join(&self.resources[owner].uri, uri), schema);

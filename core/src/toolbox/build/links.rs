@@ -114,7 +114,8 @@ impl Targets {
         let candidates = self.0.get(last_of(path))?;
         let best = candidates.iter().map(nearness).max()?;
         let mut nearest = candidates.iter().filter(|target| nearness(target) == best);
-        nearest.next().filter(|_| nearest.next().is_none())
+        let first = nearest.next()?;
+        if nearest.next().is_some() { None } else { Some(first) }
     }
 }
 

@@ -18,4 +18,4 @@ pub(crate) use self::error::Reporter;
 pub use self::error::{BuildError, Problem, ProblemKind};
 pub(crate) use self::links::{FollowLinks, link_follower};
 pub(crate) use self::prepare::{PrepareActions, prepare_actions};
-pub(super) use self::view::view;
+pub(super) use self::view::{Selection, view};

@@ -11,8 +11,14 @@ use crate::util::json::quoted;
 use crate::wire::anthropic::definitions::{EntryRef, set_breakpoint};
 use crate::wire::anthropic::mcp_server::server_name;
 
-/// Keeps the tools that are in `names` if `keeps_named`, and else the others.
-pub(crate) fn view(whole: &ToolboxInner, names: &[String], keeps_named: bool) -> Result<ToolboxInner, BuildError> {
+/// What becomes of the tools that are named.
+#[derive(Clone, Copy)]
+pub(crate) enum Selection {
+    Only,
+    Without,
+}
+
+pub(crate) fn view(whole: &ToolboxInner, selection: Selection, names: &[String]) -> Result<ToolboxInner, BuildError> {
     let known: Vec<&str> = whole.definitions.iter().map(|entry| EntryRef(entry).name_in_toolbox()).collect();
     let mut problems = Vec::new();
     for name in names.iter().filter(|name| !known.contains(&name.as_str())) {
@@ -21,7 +27,13 @@ pub(crate) fn view(whole: &ToolboxInner, names: &[String], keeps_named: bool) ->
             near.first().map_or("take the name from `definitions()`".into(), |name| format!("did you mean `{name}`?"));
         problems.push(Problem::new(ProblemKind::Options, format!("no tool is named {}; {repair}", quoted(name))));
     }
-    let keep = |name: &str| names.iter().any(|named| named == name) == keeps_named;
+    let keep = |name: &str| {
+        let is_named = names.iter().any(|named| named == name);
+        match selection {
+            Selection::Only => is_named,
+            Selection::Without => !is_named,
+        }
+    };
 
     let mut definitions: Vec<Value> = Vec::new();
     let mut strict_room = whole.strict_room;
@@ -29,7 +41,9 @@ pub(crate) fn view(whole: &ToolboxInner, names: &[String], keeps_named: bool) ->
     for entry in whole.definitions.iter().map(EntryRef) {
         if keep(entry.name_in_toolbox()) {
             definitions.push(entry.0.clone());
-            lost_breakpoint = lost_breakpoint.filter(|_| entry.breakpoint().is_none());
+            if entry.breakpoint().is_some() {
+                lost_breakpoint = None;
+            }
             continue;
         }
         lost_breakpoint = entry.breakpoint().or(lost_breakpoint);

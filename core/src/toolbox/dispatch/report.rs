@@ -54,7 +54,9 @@ pub(crate) fn report(nested: &Nested, details: bool) -> String {
 /// `None` if the call did not run. An error's own words are left out, since the parent may hide those.
 fn outcome(result: BlockRef<'_>) -> Option<String> {
     let text = result_text(result);
-    if let Some(start) = text.find(START).filter(|_| result.is_error()) {
+    if result.is_error()
+        && let Some(start) = text.find(START)
+    {
         return Some(format!("did not finish: {}", excerpt(&text[start..], 1000)));
     }
     if result.is_running() || result.is_error() && text.contains("Its effect is unknown") {

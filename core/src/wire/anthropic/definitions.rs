@@ -113,7 +113,7 @@ impl<'a> EntryRef<'a> {
     }
 
     pub(crate) fn strict_schema(self) -> Option<&'a Value> {
-        self.0.get("input_schema").filter(|_| *field(self.0, "strict") == true)
+        if *field(self.0, "strict") == true { self.0.get("input_schema") } else { None }
     }
 
     /// `browser`, say, if this is a client toolset.

@@ -44,7 +44,7 @@ impl Rejection {
         let body = read_at_most(response, MAX_BODY_BYTES).await.unwrap_or_default();
         let text = secrets.redact(&String::from_utf8_lossy(&body));
         let json: Value = serde_json::from_str(&text).unwrap_or_default();
-        let error = error_in(&json).filter(|_| json["error"]["code"].is_i64());
+        let error = if json["error"]["code"].is_i64() { error_in(&json) } else { None };
         let words = error.as_ref().map_or(text.trim(), |error| &error.message).chars().take(500).collect();
         let has_id = error.is_some() && json["id"].is_number();
         Self { status: Some(status), error, has_id, words, retry_after, challenge, sign_ins: 0 }
@@ -80,7 +80,7 @@ impl Rejection {
 
     /// The error with which the server itself has answered this request.
     fn own_error(&self) -> Option<&ErrorData> {
-        self.error.as_ref().filter(|_| self.has_id)
+        if self.has_id { self.error.as_ref() } else { None }
     }
 
     /// Whether the same request may pass in a moment.

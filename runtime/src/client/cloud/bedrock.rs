@@ -131,7 +131,7 @@ impl Bedrock {
     }
 
     fn variable(&self, name: &str) -> Option<String> {
-        variable(name).filter(|_| self.reads_env)
+        if self.reads_env { variable(name) } else { None }
     }
 
     fn find_region(&self) -> Result<String, ClientError> {
@@ -148,7 +148,7 @@ impl Bedrock {
     fn find_auth(&self, base: &str) -> Result<Auth, ClientError> {
         let mut key = self.key.clone().filter(|key| !key.trim().is_empty());
         if self.credentials.is_none() {
-            let for_mantle = || self.variable("ANTHROPIC_AWS_API_KEY").filter(|_| !self.invokes_model);
+            let for_mantle = || if self.invokes_model { None } else { self.variable("ANTHROPIC_AWS_API_KEY") };
             key = key.or_else(|| self.variable("AWS_BEARER_TOKEN_BEDROCK")).or_else(for_mantle);
         }
         if let Some(key) = key {

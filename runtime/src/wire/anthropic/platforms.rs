@@ -98,7 +98,10 @@ pub(crate) fn fit_invoke_model(body: &mut Value) -> Vec<&'static str> {
 pub(crate) fn mark_long_turn(body: &mut Value) {
     let (marker, messages) = (field(body, "cache_control").clone(), messages_of(body));
     let is_reply = |message: &Value| MessageRef(message).role() == Some(Role::Assistant);
-    let Some(reply) = messages.iter().rposition(is_reply).filter(|_| marker.is_object()) else { return };
+    let Some(reply) = messages.iter().rposition(is_reply) else { return };
+    if !marker.is_object() {
+        return;
+    }
     let new_blocks: usize = messages[reply..].iter().map(|message| MessageRef(message).blocks_or_text().count()).sum();
     let blocks = messages.iter().flat_map(|message| MessageRef(message).blocks());
     let holders = elements(field(body, "tools")).iter().chain(elements(field(body, "system"))).map(BlockRef);

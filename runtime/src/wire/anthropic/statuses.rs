@@ -40,9 +40,7 @@ pub(crate) fn remove_statuses(body: &mut Value) {
         }
         let mut calls = Vec::new();
         for (place, block) in blocks_mut(&mut messages[index]).into_iter().flatten().enumerate() {
-            let Some(id) = BlockRef(block).answers().filter(|_| BlockRef(block).kind() == Kind::Result) else {
-                continue;
-            };
+            let (Kind::Result, Some(id)) = (BlockRef(block).kind(), BlockRef(block).answers()) else { continue };
             let id = id.to_owned();
             if running.contains(&id) {
                 let own = format!("wait_{index}_{place}");

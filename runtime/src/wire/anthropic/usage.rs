@@ -105,8 +105,9 @@ impl Usage {
         // An advisor, or the model that the API fell back to, has prices of its own.
         let mut rest = counts_of(&billed);
         for iteration in billed_iterations(usage) {
-            let other = field(iteration, "model").as_str();
-            if let Some(other) = other.filter(|_| type_of(iteration) != "message") {
+            if type_of(iteration) != "message"
+                && let Some(other) = field(iteration, "model").as_str()
+            {
                 let counts = counts_of(iteration);
                 subtract_counts(&mut rest, &counts);
                 add_counts(own.models.entry(other.to_owned()).or_default(), &counts);
