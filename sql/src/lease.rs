@@ -41,10 +41,10 @@ struct Hold {
     number: i64,
     fence: i64,
     period: Duration,
-    state: Mutex<State>,
+    state: Mutex<LeaseState>,
 }
 
-struct State {
+struct LeaseState {
     /// When the last renewal that succeeded was sent. The database has counted from some time after that.
     renewed_at: Instant,
     revision: i64,
@@ -61,7 +61,7 @@ impl SqlLease {
         period: Duration,
         asked_at: Instant,
     ) -> Self {
-        let state = Mutex::new(State { renewed_at: asked_at, revision: 0, is_in_doubt: false, has_ended: false });
+        let state = Mutex::new(LeaseState { renewed_at: asked_at, revision: 0, is_in_doubt: false, has_ended: false });
         let hold = Arc::new(Hold { database, id: id.to_owned(), number, fence, period, state });
         Self { renewal: tokio::spawn(hold.clone().keep_renewing()), hold, runtime: Handle::current() }
     }
@@ -231,7 +231,7 @@ impl Hold {
         self.period.as_millis() as i64
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, LeaseState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

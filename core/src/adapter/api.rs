@@ -12,7 +12,7 @@ use crate::content::{Caller, ToolCall, ToolResult};
 use crate::toolbox::{BuildError, Toolbox};
 use crate::turn::{RespondError, Turn, TurnOutcome, UserMessage};
 use crate::util::json::excerpt;
-use crate::wire::other::{Answer, Api, Ending, FunctionCall};
+use crate::wire::other::{AnsweredCall, Api, Ending, FunctionCall};
 
 /// A toolbox for OpenAI or Gemini: its definitions in that API's form, and the answers to that API's calls.
 ///
@@ -155,7 +155,7 @@ impl Adapter {
         }
         let results: Vec<ToolResult> =
             message.results().iter().map(|result| self.catalog.with_aliases(result.clone())).collect();
-        let answers: Vec<Answer<'_>> = calls.iter().zip(&results).collect();
+        let answers: Vec<AnsweredCall<'_>> = calls.iter().zip(&results).collect();
         Ok((self.api.write_results)(response, &answers))
     }
 

@@ -26,12 +26,12 @@ pub(crate) struct Agent {
 #[derive(Default)]
 pub struct Link {
     waits_for_saves: bool,
-    state: Mutex<State>,
+    state: Mutex<LinkState>,
     signal: Signal,
 }
 
 #[derive(Default)]
-struct State {
+struct LinkState {
     latest: Option<Nested>,
     /// How many it has posted, and how many of those are saved.
     posted: u64,
@@ -58,7 +58,11 @@ pub enum Start {
 
 impl Link {
     pub(crate) fn new(latest: Option<Nested>, waits_for_saves: bool) -> Self {
-        Self { waits_for_saves, state: Mutex::new(State { latest, ..State::default() }), signal: Signal::default() }
+        Self {
+            waits_for_saves,
+            state: Mutex::new(LinkState { latest, ..LinkState::default() }),
+            signal: Signal::default(),
+        }
     }
 
     /// A second try at the same task goes on where the first stopped, so that it repeats no call.
@@ -130,7 +134,7 @@ impl Link {
         self.signal.notify();
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, LinkState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

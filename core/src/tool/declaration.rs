@@ -36,7 +36,7 @@ pub struct Tool {
     pub(crate) name: Cow<'static, str>,
     /// The start of the name that `Tools::prefix` has added.
     pub(crate) prefix: String,
-    pub(crate) kind: Kind,
+    pub(crate) kind: ToolKind,
     pub(crate) flags: Flags,
     pub(crate) strict: Option<Strict>,
     pub(crate) blocking: Option<Blocking>,
@@ -51,7 +51,7 @@ pub struct Tool {
 }
 
 #[derive(Clone)]
-pub(crate) enum Kind {
+pub(crate) enum ToolKind {
     Declared {
         spec: &'static Spec,
         receiver: Option<Receiver>,
@@ -105,7 +105,7 @@ macro_rules! typed_constructors {
             T: Into<Output>,
         {
             let mut tool = Self::anthropic(Builtin::$builtin.entry(), move |input, call| handler($input::read(input), call));
-            if let Kind::Anthropic { schema, .. } = &mut tool.kind {
+            if let ToolKind::Anthropic { schema, .. } = &mut tool.kind {
                 *schema = Some(($input::schema(), read_foreign));
             }
             tool
@@ -146,7 +146,7 @@ impl Tool {
         T: Into<Output>,
     {
         let (description, schema, handler) = (description.into(), schema.into(), erase(handler));
-        let kind = Kind::Dynamic { description, schema, read: InputSchema::from_json, is_foreign: false, handler };
+        let kind = ToolKind::Dynamic { description, schema, read: InputSchema::from_json, is_foreign: false, handler };
         Self::from_kind(name.into(), kind)
     }
 
@@ -190,7 +190,7 @@ impl Tool {
         let original = name.clone();
         let handler = erase(move |input, call| handler(input, Call { name: original.clone().into(), ..call }));
         let (description, schema) = (description.into(), schema.into());
-        Self::from_kind(name, Kind::Dynamic { description, schema, read: read_foreign, is_foreign: true, handler })
+        Self::from_kind(name, ToolKind::Dynamic { description, schema, read: read_foreign, is_foreign: true, handler })
     }
 
     /// Makes a tool that does not run here. A call whose input passes `schema` pauses the turn, until you give
@@ -224,7 +224,7 @@ impl Tool {
         T: Into<Output>,
     {
         let name = EntryRef(&entry).toolset().or(EntryRef(&entry).name()).unwrap_or_default().to_owned();
-        Self::from_kind(name, Kind::Anthropic { entry, schema: None, handler: erase(handler) }).sequential()
+        Self::from_kind(name, ToolKind::Anthropic { entry, schema: None, handler: erase(handler) }).sequential()
     }
 
     constructors! {
@@ -380,7 +380,7 @@ impl Tool {
     }
 
     #[track_caller]
-    fn from_kind(name: String, kind: Kind) -> Self {
+    fn from_kind(name: String, kind: ToolKind) -> Self {
         let (file, line) = (Location::caller().file(), Location::caller().line());
         Self {
             name: name.into(),
@@ -404,7 +404,7 @@ impl Tool {
         Self {
             name: spec.name.into(),
             prefix: String::new(),
-            kind: Kind::Declared { spec, receiver },
+            kind: ToolKind::Declared { spec, receiver },
             flags: spec.flags,
             strict: spec.extras().strict,
             blocking: spec.extras().blocking,
@@ -420,23 +420,23 @@ impl Tool {
     }
 
     pub(super) fn from_actions(spec: &'static Spec, actions: Vec<Self>) -> Self {
-        let kind = Kind::Actions { spec, actions, prepare: ACTIONS, merge: schema_for_actions };
+        let kind = ToolKind::Actions { spec, actions, prepare: ACTIONS, merge: schema_for_actions };
         Self { kind, links: Links::ON, ..Self::from_spec(spec, None) }
     }
 
     pub(crate) fn receiver(&self) -> Option<&Receiver> {
         match &self.kind {
-            Kind::Declared { receiver, .. } => receiver.as_ref(),
+            ToolKind::Declared { receiver, .. } => receiver.as_ref(),
             _ => None,
         }
     }
 
     pub(crate) fn is_foreign(&self) -> bool {
-        matches!(self.kind, Kind::Dynamic { is_foreign: true, .. })
+        matches!(self.kind, ToolKind::Dynamic { is_foreign: true, .. })
     }
 
     pub(crate) fn is_toolset(&self) -> bool {
-        matches!(&self.kind, Kind::Anthropic { entry, .. } if EntryRef(entry).toolset().is_some())
+        matches!(&self.kind, ToolKind::Anthropic { entry, .. } if EntryRef(entry).toolset().is_some())
     }
 
     /// Where the tool was declared.

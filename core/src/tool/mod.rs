@@ -19,8 +19,8 @@ pub use self::agent::{Link, Start};
 pub use self::builtin::{BashInput, MemoryInput, TextEditorInput};
 pub use self::call::Call;
 pub(crate) use self::call::ProgressHook;
-pub(crate) use self::declaration::Kind;
 pub use self::declaration::Tool;
+pub(crate) use self::declaration::ToolKind;
 pub(crate) use self::linked::{AsTask, Blocking, Links, Strict};
 pub use self::mark::Mark;
 #[cfg(not(target_family = "wasm"))]

@@ -4,20 +4,20 @@
 use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::type_map::Shared;
+use super::type_map::AnyValue;
 use crate::util::queue::Queue;
 
 type Slot<T> = Mutex<Option<Box<T>>>;
 
 #[derive(Clone)]
 pub(crate) struct Receiver {
-    pub(crate) value: Shared,
+    pub(crate) value: AnyValue,
     /// `Some` if `value` is a slot.
     pub(crate) queue: Option<Arc<Queue>>,
 }
 
 impl Receiver {
-    pub(super) fn shared(value: Shared) -> Self {
+    pub(super) fn shared(value: AnyValue) -> Self {
         Self { value, queue: None }
     }
 
@@ -29,13 +29,13 @@ impl Receiver {
 /// The value during one call. It goes back to its slot however the call ends.
 #[expect(missing_debug_implementations, reason = "only the macro's output has one")]
 pub enum Held<'a, T> {
-    Shared(&'a T),
+    AnyValue(&'a T),
     Taken(Option<Box<T>>, &'a Slot<T>),
 }
 
 impl<'a, T: Any> Held<'a, T> {
-    pub(super) fn new(receiver: &'a Shared) -> Option<Self> {
-        let Some(slot) = receiver.downcast_ref::<Slot<T>>() else { return receiver.downcast_ref().map(Self::Shared) };
+    pub(super) fn new(receiver: &'a AnyValue) -> Option<Self> {
+        let Some(slot) = receiver.downcast_ref::<Slot<T>>() else { return receiver.downcast_ref().map(Self::AnyValue) };
         let value = slot.lock().unwrap_or_else(PoisonError::into_inner).take()?;
         Some(Self::Taken(Some(value), slot))
     }
@@ -52,7 +52,7 @@ impl<T> Drop for Held<'_, T> {
 #[doc(hidden)]
 pub fn lend<'a, T>(held: &'a mut Option<Held<'_, T>>) -> &'a T {
     match held {
-        Some(Held::Shared(value)) => value,
+        Some(Held::AnyValue(value)) => value,
         taken => lend_mut(taken),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::declaration::{Kind, Tool};
+use super::declaration::{Tool, ToolKind};
 use super::linked::AsTask;
 use super::receiver::Receiver;
 use super::support::{Block, OneToolboxBlockWithoutPart as Methods, Spec};
@@ -31,7 +31,7 @@ pub struct Tools {
 impl Tools {
     /// Puts `prefix` before each name, except those that Anthropic fixes.
     pub fn prefix(mut self, prefix: &str) -> Self {
-        for tool in self.tools.iter_mut().filter(|tool| !matches!(tool.kind, Kind::Anthropic { .. })) {
+        for tool in self.tools.iter_mut().filter(|tool| !matches!(tool.kind, ToolKind::Anthropic { .. })) {
             tool.name.to_mut().insert_str(0, prefix);
             tool.prefix.insert_str(0, prefix);
         }

@@ -4,9 +4,9 @@ use std::any::{Any, TypeId, type_name};
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) type Shared = Arc<dyn Any + Send + Sync>;
+pub(crate) type AnyValue = Arc<dyn Any + Send + Sync>;
 
-type Entry = (TypeId, &'static str, Shared);
+type Entry = (TypeId, &'static str, AnyValue);
 
 /// Clones cheaply, and is free while empty. Each value is in an `Arc` of its own type, so that it can be asked for by
 /// a type that may not be sized.

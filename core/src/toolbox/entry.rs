@@ -9,7 +9,7 @@ use crate::content::Caller;
 use crate::rules::names::{ACTION_KEY, DIRECT_CALLER};
 use crate::schema::{Action, Checker, Fault, Flattened, Leniency};
 use crate::tool::support::Wanted;
-use crate::tool::{Kind, Tool};
+use crate::tool::{Tool, ToolKind};
 use crate::util::json::field;
 use crate::wire::anthropic::definitions::EntryRef;
 
@@ -108,7 +108,7 @@ impl Entry {
 
     /// Whether a member of this toolset is switched off in its `configs`.
     pub(crate) fn disables(&self, member: &str) -> bool {
-        matches!(&self.tool.kind, Kind::Anthropic { entry, .. } if EntryRef(entry).disables(member))
+        matches!(&self.tool.kind, ToolKind::Anthropic { entry, .. } if EntryRef(entry).disables(member))
     }
 
     /// Calls name fewer versions of code execution than definitions do, so any version stands for all.
@@ -150,14 +150,14 @@ impl<'a> ToolInfo<'a> {
     /// For a tool that was made at run time, its schema as it was given, before it was adapted for the API.
     pub fn original_schema(&self) -> Option<&'a Value> {
         match &self.entry.tool.kind {
-            Kind::Dynamic { schema, .. } => Some(schema),
+            ToolKind::Dynamic { schema, .. } => Some(schema),
             _ => None,
         }
     }
 
     /// The schema of what the tool returns, if it is declared with `output_schema`. A result's text is such JSON.
     pub fn output_schema(&self) -> Option<Value> {
-        let Kind::Declared { spec, .. } = &self.entry.tool.kind else { return None };
+        let ToolKind::Declared { spec, .. } = &self.entry.tool.kind else { return None };
         Some((spec.extras().output_schema)()).filter(|schema| !schema.is_null())
     }
 

@@ -24,7 +24,7 @@ use crate::wire::anthropic::toolsets::halted_text;
 /// Each step of a call is first [lined up](Self::line_up) and then [started](Self::start), so that a
 /// run can save in between. A call that needs approval has two steps: its review, and its function.
 pub struct Driver<'a> {
-    shared: Arc<Shared>,
+    shared: Arc<Environment>,
     records: Vec<CallRecord<'a>>,
     has_pending_server_call: bool,
     /// Whether a call that waits for a decision is put to the hook once more.
@@ -54,7 +54,7 @@ pub struct Driver<'a> {
 }
 
 /// What each call's future needs.
-struct Shared {
+struct Environment {
     toolbox: Toolbox,
     scope: Scope,
 }
@@ -67,7 +67,7 @@ impl<'a> Driver<'a> {
         has_pending_server_call: bool,
     ) -> Self {
         Self {
-            shared: Arc::new(Shared { toolbox, scope }),
+            shared: Arc::new(Environment { toolbox, scope }),
             records,
             has_pending_server_call,
             asks_again: true,
@@ -408,7 +408,7 @@ impl<'a> Driver<'a> {
 }
 
 /// A sub-agent that pauses never returns, so no hook around it takes that for a result.
-async fn run_agent(shared: &Shared, call: &ToolCall<'_>, state: &CallState, link: Arc<Link>) -> CallState {
+async fn run_agent(shared: &Environment, call: &ToolCall<'_>, state: &CallState, link: Arc<Link>) -> CallState {
     let scope = Scope { link: Some(link.clone()), ..shared.scope.clone() };
     let running = shared.toolbox.dispatcher().dispatch(&scope, call, state);
     let result = if scope.can_pause { unless(link.paused(), running).await } else { Some(running.await) };

@@ -13,9 +13,9 @@ use crate::wire::anthropic::async_tools::wait_time;
 pub(crate) type Finished = (Arc<ToolCall<'static>>, ToolResult);
 
 /// They go no further than they are [polled](Self::poll), and end when this is dropped.
-pub struct Jobs(Mutex<State>);
+pub struct Jobs(Mutex<JobsState>);
 
-struct State {
+struct JobsState {
     running: FutureSet<'static, Finished>,
     finished: Vec<Finished>,
     /// Of both.
@@ -27,7 +27,7 @@ struct State {
 
 impl Jobs {
     pub fn new() -> Self {
-        Self(Mutex::new(State {
+        Self(Mutex::new(JobsState {
             running: FutureSet::new(),
             finished: Vec::new(),
             ids: HashSet::new(),
@@ -104,7 +104,7 @@ impl Jobs {
         ToolResult::new(call, text.into())
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, JobsState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

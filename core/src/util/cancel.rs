@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use super::signal::Signal;
 
 #[derive(Clone, Default)]
-pub struct Cancel(Arc<Shared>);
+pub struct Cancel(Arc<CancelState>);
 
 #[derive(Default)]
-struct Shared {
+struct CancelState {
     is_cancelled: AtomicBool,
     signal: Signal,
-    followers: Mutex<Vec<Weak<Shared>>>,
+    followers: Mutex<Vec<Weak<CancelState>>>,
 }
 
 /// Cancels when it is dropped.

@@ -11,11 +11,11 @@ pub(crate) struct FutureSet<'a, T> {
     /// Each future with its own waker. A slot is used again, so a late wake can cause one needless poll.
     slots: Vec<(Option<BoxFuture<'a, T>>, Waker)>,
     free_slots: Vec<usize>,
-    queue: Arc<Queue>,
+    queue: Arc<ReadyQueue>,
 }
 
 #[derive(Default)]
-struct Queue(Mutex<Woken>);
+struct ReadyQueue(Mutex<Woken>);
 
 #[derive(Default)]
 struct Woken {
@@ -27,7 +27,7 @@ struct Woken {
 
 struct SlotWaker {
     slot: usize,
-    queue: Arc<Queue>,
+    queue: Arc<ReadyQueue>,
 }
 
 impl<'a, T> FutureSet<'a, T> {
@@ -80,7 +80,7 @@ impl<'a, T> FutureSet<'a, T> {
     }
 }
 
-impl Queue {
+impl ReadyQueue {
     fn lock(&self) -> MutexGuard<'_, Woken> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::other::{
-    Answer, Api, Ending, Function, FunctionCall, Part, Response, SentSchema, error_in, is_text, joined, list_in,
+    AnsweredCall, Api, Ending, Function, FunctionCall, Part, Response, SentSchema, error_in, is_text, joined, list_in,
     mend_arguments, parts_of, require_ids,
 };
 use crate::rules::names::is_tool_name;
@@ -123,7 +123,7 @@ fn takes_files(response: &Value) -> bool {
     !["gemini-1.", "gemini-2."].iter().any(|older| model.contains(older))
 }
 
-fn function_response((call, result): &Answer<'_>, takes_files: bool) -> Value {
+fn function_response((call, result): &AnsweredCall<'_>, takes_files: bool) -> Value {
     let (mut texts, mut files) = (Vec::new(), Vec::new());
     for part in parts_of(result) {
         match part {
@@ -146,7 +146,7 @@ fn function_response((call, result): &Answer<'_>, takes_files: bool) -> Value {
     json!({ "functionResponse": response })
 }
 
-fn function_result((call, result): &Answer<'_>, takes_files: bool) -> Value {
+fn function_result((call, result): &AnsweredCall<'_>, takes_files: bool) -> Value {
     let parts = parts_of(result);
     let is_image = |part: &Part<'_>| matches!(part, Part::File { media_type, .. } if IMAGE_TYPES.contains(media_type));
     let item = |part: &Part<'_>| match part {

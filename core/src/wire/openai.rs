@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::other::{
-    Answer, Api, Ending, FullSchema, Function, FunctionCall, Part, Response, SentSchema, error_in, is_text, joined,
-    list_in, mend_arguments, parts_of, require_ids,
+    AnsweredCall, Api, Ending, FullSchema, Function, FunctionCall, Part, Response, SentSchema, error_in, is_text,
+    joined, list_in, mend_arguments, parts_of, require_ids,
 };
 use crate::content::ToolResult;
 use crate::rules::names::is_tool_name;
@@ -134,11 +134,11 @@ fn text_of(result: &ToolResult, parts: &[Part<'_>]) -> String {
     if result.is_error() { format!("Error: {}", joined(parts)) } else { joined(parts) }
 }
 
-fn tool_message((call, result): &Answer<'_>) -> Value {
+fn tool_message((call, result): &AnsweredCall<'_>) -> Value {
     json!({ "role": "tool", "tool_call_id": call.id, "content": text_of(result, &parts_of(result)) })
 }
 
-fn function_call_output((call, result): &Answer<'_>) -> Value {
+fn function_call_output((call, result): &AnsweredCall<'_>) -> Value {
     let parts = parts_of(result);
     let is_text = result.is_error() || parts.iter().all(|part| matches!(part, Part::Text(_)));
     let output: Value = if is_text { text_of(result, &parts).into() } else { parts.iter().map(input_part).collect() };

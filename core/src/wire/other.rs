@@ -21,7 +21,7 @@ pub(crate) struct Api {
     /// The model's own output in a response, as the next request takes it.
     pub(crate) write_history: fn(&Value) -> Vec<Value>,
     /// From the response and the answers to its calls.
-    pub(crate) write_results: fn(&Value, &[Answer<'_>]) -> Vec<Value>,
+    pub(crate) write_results: fn(&Value, &[AnsweredCall<'_>]) -> Vec<Value>,
 }
 
 #[cfg_attr(not(feature = "openai"), expect(dead_code, reason = "only OpenAI has a strict mode"))]
@@ -99,7 +99,7 @@ impl<'a> FunctionCall<'a> {
     }
 }
 
-pub(crate) type Answer<'a> = (&'a FunctionCall<'a>, &'a ToolResult);
+pub(crate) type AnsweredCall<'a> = (&'a FunctionCall<'a>, &'a ToolResult);
 
 /// One piece of a result.
 pub(super) enum Part<'a> {

@@ -37,7 +37,7 @@ pub(super) struct HttpTarget {
 }
 
 /// Why a session with a process did not begin.
-struct Failure {
+struct StartFailure {
     reason: String,
     /// The server is there, and may want the other handshake.
     is_refusal: bool,
@@ -62,11 +62,11 @@ async fn spawn(
     command: &mut CommandWrap,
     lifecycle: ClientLifecycleMode,
     hooks: &Hooks,
-) -> Result<Connection, Failure> {
+) -> Result<Connection, StartFailure> {
     let (mut child, pipes) = Child::spawn(command).map_err(|error| {
         let program = command.command().as_std().get_program();
         let reason = format!("{program:?} could not be started ({error}); check its path and its folder");
-        Failure { reason, is_refusal: false }
+        StartFailure { reason, is_refusal: false }
     })?;
     let error = match Connection::open(pipes, lifecycle, hooks).await {
         Ok(connection) => return Ok(connection.with_child(child)),
@@ -78,7 +78,7 @@ async fn spawn(
         Some(status) => format!("it ended before it answered ({status}); its standard error may say why"),
         None => format!("it did not start a session ({}); check that it is an MCP server", describe(&error)),
     };
-    Err(Failure { reason, is_refusal })
+    Err(StartFailure { reason, is_refusal })
 }
 
 impl HttpTarget {

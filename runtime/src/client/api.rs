@@ -13,7 +13,7 @@ use super::endpoint::{
     API_VERSION, Anthropic, Endpoint, Post, key_header, messages_url, parse_base_url, sensitive, variable,
 };
 use super::error::ClientError;
-use super::limits::Limits;
+use super::limits::HttpLimits;
 use super::redact::redacted;
 use super::response::{Body, connection_error};
 use super::retry::{Failed, Retry};
@@ -42,7 +42,7 @@ pub struct Client {
     endpoint: Arc<dyn Endpoint>,
     /// What to strike from a server's error, should it echo the request.
     secrets: Vec<String>,
-    limits: Limits,
+    limits: HttpLimits,
 }
 
 impl Client {
@@ -132,7 +132,7 @@ pub struct ClientBuilder {
     key: String,
     base_url: String,
     headers: Vec<(String, String)>,
-    limits: Limits,
+    limits: HttpLimits,
 }
 
 impl Default for ClientBuilder {
@@ -141,7 +141,7 @@ impl Default for ClientBuilder {
             key: String::new(),
             base_url: "https://api.anthropic.com".into(),
             headers: Vec::new(),
-            limits: Limits::default(),
+            limits: HttpLimits::default(),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Limits {
+pub(super) struct HttpLimits {
     pub(super) max_retries: u32,
     pub(super) max_retry_delay: Duration,
     pub(super) timeout: Duration,
@@ -12,7 +12,7 @@ pub(super) struct Limits {
     pub(super) max_reply_bytes: usize,
 }
 
-impl Default for Limits {
+impl Default for HttpLimits {
     fn default() -> Self {
         Self {
             max_retries: 2,

@@ -9,7 +9,7 @@ use sse_core::{SseDecoder, SseEvent};
 use toolwright_core::internal::util::{error_text, excerpt, quoted, within};
 use toolwright_core::internal::wire::is_error;
 
-use super::limits::Limits;
+use super::limits::HttpLimits;
 use super::retry::{Failed, Retry};
 use super::surrogates;
 use crate::transport::{Request, TransportError, TransportErrorKind};
@@ -25,7 +25,7 @@ const OTHER_END_MARK: &str = "[DONE]";
 
 pub(super) struct Body<'a> {
     response: Response,
-    limits: Limits,
+    limits: HttpLimits,
     redact: &'a (dyn Fn(&str) -> String + Sync),
     received: usize,
     #[cfg(feature = "bedrock")]
@@ -33,7 +33,7 @@ pub(super) struct Body<'a> {
 }
 
 impl<'a> Body<'a> {
-    pub(super) fn new(response: Response, limits: Limits, redact: &'a (dyn Fn(&str) -> String + Sync)) -> Self {
+    pub(super) fn new(response: Response, limits: HttpLimits, redact: &'a (dyn Fn(&str) -> String + Sync)) -> Self {
         Self {
             #[cfg(feature = "bedrock")]
             frames: super::frames::Frames::for_response(&response),
@@ -184,7 +184,7 @@ impl<'a> Body<'a> {
 
     /// Gives `false` at the end of the body.
     async fn append_chunk(&mut self, bytes: &mut Vec<u8>) -> Result<bool, TransportError> {
-        let Limits { idle_timeout, max_reply_bytes, .. } = self.limits;
+        let HttpLimits { idle_timeout, max_reply_bytes, .. } = self.limits;
         let silent = || {
             TransportError::new(
                 TransportErrorKind::Timeout,

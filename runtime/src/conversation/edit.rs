@@ -45,8 +45,8 @@ impl<'a> Rewrite<'a> {
     pub(super) fn carry_over(&self, old: &Trims) -> Trims {
         let length = self.new.len();
         let mut trims = old.clone();
-        // Messages that are only added spoil nothing.
-        let mut spoiled = if self.first_change < self.old.len() { self.first_change } else { length };
+        // Messages that are only added make no thinking stale.
+        let mut first_stale = if self.first_change < self.old.len() { self.first_change } else { length };
 
         // A summary could repeat what was just removed, or stand for results that the model must now see.
         let ends_in_results = self.new.last().is_some_and(|last| MessageRef(last).has(Kind::Result));
@@ -56,7 +56,7 @@ impl<'a> Rewrite<'a> {
                 || needs_its_end && summary.end >= length
         });
         if summary.is_some() {
-            spoiled = 0;
+            first_stale = 0;
         }
         // Where the transcript has a new end, what the model has not yet seen is sent whole.
         let unseen = if self.keeps_the_end() { length } else { last_turn_start(self.new) };
@@ -69,14 +69,14 @@ impl<'a> Rewrite<'a> {
             .map_or(length, |message| self.exchange_start(message));
         trims.edits.retain(|place, _| place.message < first_lost);
         if trims.edits.len() < old.edits.len() {
-            spoiled = spoiled.min(first_lost);
+            first_stale = first_stale.min(first_lost);
         }
 
         // The next request makes up for a change to the tools that loses its place.
         if let Some(tools) = &mut trims.tools {
             let last_place = if has_moved { self.first_change } else { length };
             let lost = tools.changes.split_off(&(last_place + 1));
-            spoiled = spoiled.min(lost.keys().next().copied().unwrap_or(length));
+            first_stale = first_stale.min(lost.keys().next().copied().unwrap_or(length));
         }
         let keeps_its_note = |message: &usize| holds(*message) && (message + 1 < length || self.keeps_the_end());
         trims.continued.retain(keeps_its_note);
@@ -86,7 +86,7 @@ impl<'a> Rewrite<'a> {
             range.end = range.end.min(length);
             range.start < range.end
         });
-        trims.spoil_from(spoiled, self.new);
+        trims.mark_stale_from(first_stale, self.new);
         trims
     }
 

@@ -59,14 +59,14 @@ impl KeptGuess {
                 .edits
                 .extend(trims.omitted_thinking(transcript).filter(|(place, _)| place.message >= before.length));
             if (&restored.summary, &restored.edits, &restored.stale) != (&trims.summary, &trims.edits, &trims.stale) {
-                restored.spoil_from(before.length, transcript);
+                restored.mark_stale_from(before.length, transcript);
             }
             return Arc::new(restored);
         }
         let Some(first) = self.guess.set_aside.first() else { return trims.clone() };
         let mut restored = Trims::clone(trims);
         restored.edits.retain(|place, _| !self.guess.set_aside.contains(place));
-        restored.spoil_from(first.message, transcript);
+        restored.mark_stale_from(first.message, transcript);
         Arc::new(restored)
     }
 

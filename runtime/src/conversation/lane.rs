@@ -92,11 +92,11 @@ impl Lane {
         trims.edits.extend(old.omitted_thinking(transcript));
         // Thinking that was written after a trim is bound to it.
         if old.summary.is_some() {
-            trims.spoil_from(0, transcript);
+            trims.mark_stale_from(0, transcript);
         } else if let Some((first, _)) =
             old.edits.iter().find(|(place, edit)| **edit != Edit::ClearedByServer && !trims.edits.contains_key(place))
         {
-            trims.spoil_from(first.message, transcript);
+            trims.mark_stale_from(first.message, transcript);
         }
         (self.trims, self.guess) = (Arc::new(trims), None);
     }

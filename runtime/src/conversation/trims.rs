@@ -132,7 +132,7 @@ impl Trims {
     }
 
     /// Records that what the model saw has changed, from this message on.
-    pub(crate) fn spoil_from(&mut self, message: usize, transcript: &[Value]) {
+    pub(crate) fn mark_stale_from(&mut self, message: usize, transcript: &[Value]) {
         let mut blocks = transcript.iter().skip(message).flat_map(|message| MessageRef(message).blocks());
         if !blocks.any(|block| block.kind() == Kind::Thinking || block.cites_documents()) {
             return;

@@ -51,7 +51,7 @@ pub(crate) struct View {
     options: Options,
     pub(crate) messages: Vec<Value>,
     /// One for each message.
-    origins: Vec<Origin>,
+    origins: Vec<Source>,
     /// How many messages of the transcript it has taken in.
     length: usize,
     size: Size,
@@ -75,7 +75,7 @@ pub(crate) struct Compaction {
 }
 
 #[derive(Clone)]
-struct Origin {
+struct Source {
     /// `None` for a message of our own.
     message: Option<usize>,
     /// For each block that is sent, its index in that message.
@@ -207,7 +207,7 @@ impl View {
     }
 
     pub(crate) fn summary_size(&self) -> Size {
-        self.origins.iter().take_while(|origin| origin.message.is_none()).map(Origin::size).sum()
+        self.origins.iter().take_while(|origin| origin.message.is_none()).map(Source::size).sum()
     }
 
     pub(crate) fn summary_text(&self) -> Option<&str> {
@@ -256,7 +256,7 @@ impl View {
 
     /// The size of its first `count` messages.
     pub(crate) fn size_of_first(&self, count: usize) -> Size {
-        self.origins.iter().take(count).map(Origin::size).sum()
+        self.origins.iter().take(count).map(Source::size).sum()
     }
 
     /// Takes the oldest cache markers away until the request can hold the rest.
@@ -399,7 +399,7 @@ impl View {
     }
 
     fn push(&mut self, message: Value, index: Option<usize>, numbers: &[usize]) {
-        let mut origin = Origin { message: index, blocks: Vec::with_capacity(numbers.len()) };
+        let mut origin = Source { message: index, blocks: Vec::with_capacity(numbers.len()) };
         for (number, block) in numbers.iter().zip(MessageRef(&message).blocks_or_text()) {
             let mut size = Size::of_block(block);
             let edit = index.and_then(|index| self.trims.edits.get(&Place::of_block(index, *number)));
@@ -427,7 +427,7 @@ impl View {
     }
 }
 
-impl Origin {
+impl Source {
     fn is_before(&self, end: usize) -> bool {
         self.message.is_none_or(|message| message < end)
     }

@@ -6,7 +6,7 @@ use toolwright_core::internal::{AnswerFormat, TurnExt};
 
 use super::outcome::{Outcome, RunError, Stop};
 use super::run::Run;
-use super::scope::Origin;
+use super::scope::RunOrigin;
 use super::settings::Settings;
 use crate::conversation::{Conversation, End};
 use crate::store::Journal;
@@ -49,7 +49,7 @@ pub(super) async fn answer<A: DeserializeOwned + JsonSchema>(
     let mut settings = settings.clone();
     settings.body_mut().set_output_schema(format.schema().clone());
     settings.checks_answer = true;
-    let mut run = Run::new(transport, &settings, conversation, Origin { journal, ..Origin::default() });
+    let mut run = Run::new(transport, &settings, conversation, RunOrigin { journal, ..RunOrigin::default() });
     let mut retries = 0;
     loop {
         let outcome = run.finish().await?;

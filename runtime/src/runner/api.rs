@@ -18,7 +18,7 @@ use super::event::Event;
 use super::events::{Events, Inbox};
 use super::outcome::{Outcome, RunError};
 use super::run::Run;
-use super::scope::Origin;
+use super::scope::RunOrigin;
 use super::settings::Settings;
 use super::sub_agent::into_tool;
 use super::sweep::sweep;
@@ -507,13 +507,18 @@ impl<T: Transport> Runner<T> {
 
     /// Starts a run to [`step`](Run::step) through.
     pub fn start<'a>(&'a self, conversation: &'a mut Conversation) -> Run<'a, T> {
-        Run::new(&self.transport, &self.settings, conversation, Origin::default())
+        Run::new(&self.transport, &self.settings, conversation, RunOrigin::default())
     }
 
     /// Starts a run to [`step`](Run::step) through, which saves as [`run_stored`](Self::run_stored) does.
     pub fn start_stored<'a>(&'a self, chat: &'a mut Chat) -> Run<'a, T> {
         let (conversation, journal) = chat.split();
-        Run::new(&self.transport, &self.settings, conversation, Origin { journal: Some(journal), ..Origin::default() })
+        Run::new(
+            &self.transport,
+            &self.settings,
+            conversation,
+            RunOrigin { journal: Some(journal), ..RunOrigin::default() },
+        )
     }
 }
 

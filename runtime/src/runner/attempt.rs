@@ -5,7 +5,7 @@ use toolwright_core::internal::TurnExt;
 use toolwright_core::internal::wire::Citations;
 
 use super::event::Event;
-use super::memory::{Fact, Known};
+use super::memory::{Fact, ServerLimits};
 use super::preamble::write_hash;
 use super::probation::{GuessUse, Probation};
 use super::settings::Settings;
@@ -24,7 +24,7 @@ pub(super) struct Attempt<'a> {
     pub(super) target: &'a Target,
     pub(super) draft: Draft,
     /// What the runner knows, with `facts` added.
-    pub(super) known: Known,
+    pub(super) server_limits: ServerLimits,
     /// What the runner's other chats are to learn once the server has accepted.
     facts: Vec<Fact>,
     pub(super) probation: Probation,
@@ -72,14 +72,14 @@ impl<'a> Attempt<'a> {
         let citations = target.preamble.citations.or(index.history().citations());
         // A model that never thought may refuse the `thinking` field that the escape needs.
         let drops_stale_thinking = lane.drops_stale_thinking || has_prefix_changed && has_thinking;
-        let known = target.memory.recall(target.model());
-        let view =
-            conversation.take_view(&lane.trims, options(target, &known, &probation, citations, drops_stale_thinking));
+        let server_limits = target.memory.recall(target.model());
+        let view = conversation
+            .take_view(&lane.trims, options(target, &server_limits, &probation, citations, drops_stale_thinking));
         let mut attempt = Self {
             settings,
             target,
             draft: Draft::new(conversation.transcript(), view, target.preamble.size, settings.turn.toolbox().clone()),
-            known,
+            server_limits,
             facts: Vec::new(),
             probation,
             dropped: Features::default(),
@@ -142,7 +142,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn lacks(&self, feature: Feature) -> bool {
-        !self.target.profile.has(feature) || is_refused(feature, &self.known, &self.probation)
+        !self.target.profile.has(feature) || is_refused(feature, &self.server_limits, &self.probation)
     }
 
     /// Brings the draft in line with what is known now.
@@ -150,19 +150,19 @@ impl<'a> Attempt<'a> {
         if !self.wants_tool_changes() {
             self.end_tool_history();
         }
-        let is_refused = |feature: Feature| is_refused(feature, &self.known, &self.probation);
+        let is_refused = |feature: Feature| is_refused(feature, &self.server_limits, &self.probation);
         let has_no_escape = self.target.body.is_thinking_between_tools() || is_refused(Feature::ThinkingBinding);
         if self.drops_stale_thinking && has_no_escape {
-            self.draft.retrim(|trims, transcript| trims.spoil_from(0, transcript));
+            self.draft.retrim(|trims, transcript| trims.mark_stale_from(0, transcript));
             self.drops_stale_thinking = false;
         }
         // A compaction block is about to become text.
         if is_refused(Feature::Compaction) && self.draft.view.last_compaction().is_some() {
-            self.draft.retrim(|trims, transcript| trims.spoil_from(0, transcript));
+            self.draft.retrim(|trims, transcript| trims.mark_stale_from(0, transcript));
         }
         self.draft.set_options(options(
             self.target,
-            &self.known,
+            &self.server_limits,
             &self.probation,
             self.citations,
             self.drops_stale_thinking,
@@ -170,7 +170,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn learn(&mut self, fact: Fact) {
-        self.known.add(fact);
+        self.server_limits.add(fact);
         self.facts.push(fact);
     }
 
@@ -194,7 +194,10 @@ impl<'a> Attempt<'a> {
         // The program's word beats a guess, until the server refuses.
         let heeds_guess = !self.settings.has_context_window() || self.was_too_long;
         let guessed = if heeds_guess { self.probation.guess.window } else { None };
-        [self.known.window, saved.map(|window| window.tokens), guessed].into_iter().flatten().fold(assumed, u64::min)
+        [self.server_limits.window, saved.map(|window| window.tokens), guessed]
+            .into_iter()
+            .flatten()
+            .fold(assumed, u64::min)
     }
 
     /// Records a window that the server has stated with the conversation, so that it holds in another process too.
@@ -213,7 +216,7 @@ impl<'a> Attempt<'a> {
             // The count was not saved, and an estimate may be high.
             None => self.draft.seen_size().tokens / 5 * 4,
         };
-        own.max(self.known.longest)
+        own.max(self.server_limits.longest)
     }
 
     pub(super) fn limits(&self) -> Limits {
@@ -258,13 +261,13 @@ impl<'a> Attempt<'a> {
     }
 }
 
-fn is_refused(feature: Feature, known: &Known, probation: &Probation) -> bool {
-    known.lacks.contains(feature) || probation.guess.lacks.contains(feature)
+fn is_refused(feature: Feature, server_limits: &ServerLimits, probation: &Probation) -> bool {
+    server_limits.lacks.contains(feature) || probation.guess.lacks.contains(feature)
 }
 
 fn options(
     target: &Target,
-    known: &Known,
+    server_limits: &ServerLimits,
     probation: &Probation,
     citations: Citations,
     drops_stale_thinking: bool,
@@ -272,7 +275,7 @@ fn options(
     let thinking = match target.profile.thinking() {
         // With thinking turned off there is no escape to ask for, and no new thinking to keep.
         _ if drops_stale_thinking && target.body.is_thinking_off() => ThinkingPolicy::DropAll,
-        ThinkingPolicy::Keep if known.binds_thinking => ThinkingPolicy::DropStale,
+        ThinkingPolicy::Keep if server_limits.binds_thinking => ThinkingPolicy::DropStale,
         policy => policy,
     };
     // The first model wrote the block, whatever its profile says.
@@ -280,7 +283,7 @@ fn options(
     Options {
         thinking,
         citations,
-        sends_compaction: !lacks_compaction && !is_refused(Feature::Compaction, known, probation),
+        sends_compaction: !lacks_compaction && !is_refused(Feature::Compaction, server_limits, probation),
     }
 }
 

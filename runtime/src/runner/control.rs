@@ -24,17 +24,17 @@ use toolwright_core::{Decision, NotPending, Output};
 /// # Ok::<(), toolwright::BoxError>(()) }).unwrap();
 /// ```
 #[derive(Clone, Default)]
-pub struct Control(Arc<Shared>);
+pub struct Control(Arc<ControlInner>);
 
 #[derive(Default)]
-struct Shared {
+struct ControlInner {
     cancel: Cancel,
-    state: Mutex<State>,
+    state: Mutex<ControlState>,
     signal: Signal,
 }
 
 #[derive(Default)]
-struct State {
+struct ControlState {
     /// Goes up with each message and decision.
     changes: u64,
     messages: Vec<String>,
@@ -182,7 +182,7 @@ impl Control {
         })
     }
 
-    fn change<E>(&self, change: impl FnOnce(&mut State) -> Result<(), E>) -> Result<(), E> {
+    fn change<E>(&self, change: impl FnOnce(&mut ControlState) -> Result<(), E>) -> Result<(), E> {
         let mut state = self.state();
         change(&mut state)?;
         state.changes += 1;
@@ -191,7 +191,7 @@ impl Control {
         Ok(())
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, ControlState> {
         self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

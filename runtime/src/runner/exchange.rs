@@ -127,8 +127,8 @@ impl<'a, T: Transport> Exchange<'a, T> {
         loop {
             let attempt = &mut self.attempt;
             attempt.asks_to_compact = false;
-            let (limits, means) = (attempt.limits(), attempt.means());
-            let step = fit(&mut attempt.draft, &limits, means);
+            let (limits, options) = (attempt.limits(), attempt.trim_options());
+            let step = fit(&mut attempt.draft, &limits, options);
             attempt.draft.view.limit_breakpoints(MAX_BREAKPOINTS.saturating_sub(attempt.target.preamble.breakpoints));
             match step {
                 Step::Send => {}

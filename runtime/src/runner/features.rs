@@ -4,7 +4,7 @@ use toolwright_core::internal::TurnExt;
 use toolwright_core::internal::wire::{MAX_BREAKPOINTS, RawChoice};
 
 use super::attempt::Attempt;
-use crate::window::Means;
+use crate::window::TrimOptions;
 use crate::wire::anthropic::feature::Feature;
 
 /// Those that the runner adds by itself.
@@ -77,11 +77,11 @@ impl Attempt<'_> {
         self.target.fallback.is_some() && self.lacks(feature)
     }
 
-    pub(super) fn means(&self) -> Means {
-        let may_compact = !self.was_too_long && !self.has_compacted && !self.known.ignores_compaction;
-        Means {
+    pub(super) fn trim_options(&self) -> TrimOptions {
+        let may_compact = !self.was_too_long && !self.has_compacted && !self.server_limits.ignores_compaction;
+        TrimOptions {
             server_clears: !self.was_too_long && self.may_use(Feature::Clearing),
-            is_clearing_proven: self.known.has.contains(Feature::Clearing) || self.uses(Feature::Clearing),
+            is_clearing_proven: self.server_limits.has.contains(Feature::Clearing) || self.uses(Feature::Clearing),
             server_compacts: may_compact && self.may_use(Feature::Compaction),
             may_cut: self.may_cut,
             was_too_long: self.was_too_long,

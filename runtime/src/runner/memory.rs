@@ -35,7 +35,7 @@ pub(super) enum Fact {
 }
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Known {
+pub(super) struct ServerLimits {
     pub(super) window: Option<u64>,
     pub(super) max_output_tokens: Option<u64>,
     pub(super) longest: u64,
@@ -52,7 +52,7 @@ pub(super) struct Memory(Arc<Mutex<HashMap<String, Record>>>);
 #[derive(Default)]
 struct Record {
     /// What does not lapse.
-    lasting: Known,
+    lasting: ServerLimits,
     suspects: Features,
     lessons: Vec<Lesson>,
 }
@@ -64,7 +64,7 @@ struct Lesson {
     requests_left: u64,
 }
 
-impl Known {
+impl ServerLimits {
     pub(super) fn add(&mut self, fact: Fact) {
         match fact {
             Fact::Window(tokens) => (self.window, self.longest) = (Some(tokens), self.longest.min(tokens)),
@@ -80,14 +80,14 @@ impl Known {
 }
 
 impl Memory {
-    pub(super) fn recall(&self, model: &str) -> Known {
+    pub(super) fn recall(&self, model: &str) -> ServerLimits {
         let models = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(record) = models.get(model) else { return Known::default() };
-        let mut known = record.lasting;
+        let Some(record) = models.get(model) else { return ServerLimits::default() };
+        let mut server_limits = record.lasting;
         for lesson in record.lessons.iter().filter(|lesson| lesson.requests_left > 0) {
-            known.add(lesson.fact);
+            server_limits.add(lesson.fact);
         }
-        known
+        server_limits
     }
 
     /// Takes in what one accepted request has shown.

@@ -54,7 +54,7 @@ fn build_without_edits(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) ->
     if let Some(tokens) = raised_max_tokens {
         body.set_max_tokens(tokens);
     }
-    if let Some(limit) = attempt.known.max_output_tokens {
+    if let Some(limit) = attempt.server_limits.max_output_tokens {
         body.limit_max_tokens(limit);
     }
     if attempt.uses(Feature::Cache) {
@@ -93,7 +93,9 @@ pub(super) fn build_for_summary(
         let room = attempt.window().saturating_sub(attempt.limits().predict(size)) / 2;
         let tokens = if asked.is_shorter { room.clamp(usual, 2 * usual) } else { usual };
         body.set_max_tokens(
-            tokens.min(attempt.known.max_output_tokens.unwrap_or(attempt.target.profile.max_output_tokens())).max(1),
+            tokens
+                .min(attempt.server_limits.max_output_tokens.unwrap_or(attempt.target.profile.max_output_tokens()))
+                .max(1),
         );
     }
     let mut instruction = SUMMARY_INSTRUCTION.to_owned();

@@ -16,7 +16,7 @@ use super::exchange::{Exchange, Exchanged};
 use super::listener::Listener;
 use super::outcome::{Outcome, RunError, Stop};
 use super::saver::Saver;
-use super::scope::{Origin, RunScope, without_result};
+use super::scope::{RunOrigin, RunScope, without_result};
 use super::sender::{Halt, Received, Sender};
 use super::settings::Settings;
 use super::target::Target;
@@ -66,12 +66,12 @@ pub(super) fn is_failed_save(ended: &Ended) -> bool {
 }
 
 /// Gives the conversation its usage however a step ends, also if it is dropped.
-struct Step<'r, 'a, T> {
+struct UsageGuard<'r, 'a, T> {
     run: &'r mut Run<'a, T>,
     is_settled: bool,
 }
 
-impl<T> Drop for Step<'_, '_, T> {
+impl<T> Drop for UsageGuard<'_, '_, T> {
     fn drop(&mut self) {
         self.run.scope.settle_usage(self.run.conversation);
         if !self.is_settled {
@@ -106,7 +106,7 @@ impl<'a, T: Transport> Run<'a, T> {
         transport: &'a T,
         settings: &'a Settings,
         conversation: &'a mut Conversation,
-        origin: Origin<'a>,
+        origin: RunOrigin<'a>,
     ) -> Self {
         conversation.start_run();
         let (journal, scope) = (origin.journal, Arc::new(RunScope::new(settings, origin)));
@@ -140,7 +140,7 @@ impl<'a, T: Transport> Run<'a, T> {
     pub async fn step(&mut self) -> Result<Option<Outcome>, RunError> {
         #[cfg(feature = "tracing")]
         let span = self.span.clone();
-        let mut step = Step { run: self, is_settled: false };
+        let mut step = UsageGuard { run: self, is_settled: false };
         let stepping = step.run.step_beside_jobs();
         #[cfg(feature = "tracing")]
         let stepping = tracing::Instrument::instrument(stepping, span);

@@ -52,14 +52,14 @@ struct Ledger {
 
 /// Where a run stands.
 #[derive(Default)]
-pub(super) struct Origin<'a> {
+pub(super) struct RunOrigin<'a> {
     pub(super) journal: Option<&'a Journal>,
     pub(super) parent: Option<Arc<RunScope>>,
     pub(super) link: Option<(Arc<Link>, String)>,
 }
 
 impl RunScope {
-    pub(super) fn new(settings: &Settings, origin: Origin<'_>) -> Self {
+    pub(super) fn new(settings: &Settings, origin: RunOrigin<'_>) -> Self {
         let (parent, cancel) = (origin.parent.as_deref(), Cancel::default());
         for leader in
             [parent.map(|parent| &parent.cancel), settings.control.as_ref().map(Control::token)].into_iter().flatten()

@@ -12,7 +12,7 @@ use toolwright_core::{BoxError, Call, Tool};
 use super::event::Event;
 use super::outcome::{RunError, Stop};
 use super::run::Run;
-use super::scope::{Extension, Origin, RunScope};
+use super::scope::{Extension, RunOrigin, RunScope};
 use super::settings::Settings;
 use super::sweep::ending_result;
 use crate::conversation::{Conversation, load_nested};
@@ -60,7 +60,7 @@ async fn run<T: Transport>(
         Start::Anew => (Some(link), None),
         Start::Beside => (None, None),
     };
-    let mut this_try = Try { link: link.clone(), task, has_answered: false };
+    let mut this_try = TryGuard { link: link.clone(), task, has_answered: false };
     let mut conversation = nested.map_or_else(|| Ok(Conversation::new()), |nested| resumed(&nested, call.id()))?;
     if conversation.messages().is_empty() {
         conversation.push_user(task)?;
@@ -72,7 +72,7 @@ async fn run<T: Transport>(
         return Ok(text);
     }
 
-    let origin = Origin { journal: None, parent, link: link.clone().map(|link| (link, call.id().to_owned())) };
+    let origin = RunOrigin { journal: None, parent, link: link.clone().map(|link| (link, call.id().to_owned())) };
     let ended = Run::new(&*transport, &settings, &mut conversation, origin).finish().await;
     // After a save that failed, the parent's run ends too, and its next goes on from here.
     let waits = matches!(&ended, Ok(outcome) if outcome.stop() == &Stop::AwaitingApproval);
@@ -97,13 +97,13 @@ async fn run<T: Transport>(
 }
 
 /// Ends however the function does, at a timeout too.
-struct Try<'a> {
+struct TryGuard<'a> {
     link: Option<Arc<Link>>,
     task: &'a str,
     has_answered: bool,
 }
 
-impl Drop for Try<'_> {
+impl Drop for TryGuard<'_> {
     fn drop(&mut self) {
         if let Some(link) = &self.link {
             link.end_try(self.task, self.has_answered);

@@ -48,7 +48,7 @@ pub(super) fn end(draft: &mut Draft, toolbox: &Toolbox, body: &Body) -> bool {
     draft.retrim(|trims, transcript| {
         trims.tools = None;
         if let Some(first) = tools.changes.keys().next() {
-            trims.spoil_from(*first, transcript);
+            trims.mark_stale_from(*first, transcript);
         }
     });
     let hash = |entries: &[Value]| prefix_hash(entries, &Value::Null).finish();

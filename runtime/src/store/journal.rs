@@ -15,7 +15,7 @@ use crate::conversation::Conversation;
 pub(crate) struct Journal {
     pub(crate) chat_id: Arc<str>,
     lease: Arc<dyn AnyLease>,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<JournalState>>,
 }
 
 /// It does not keep the lease alive, since a tool may hold it for longer than the chat is open.
@@ -29,7 +29,7 @@ impl LeaseCheck {
     }
 }
 
-struct State {
+struct JournalState {
     encoder: Encoder,
     /// A write that failed or was dropped may or may not have happened, so the next one repeats it.
     unconfirmed: Option<Arc<Changes>>,
@@ -39,7 +39,8 @@ struct State {
 
 impl Journal {
     pub(super) fn new(id: &str, lease: impl Lease, conversation: &mut Conversation, stored: Parts) -> Self {
-        let state = State { encoder: Encoder::new(conversation, stored), unconfirmed: None, saves_on_drop: false };
+        let state =
+            JournalState { encoder: Encoder::new(conversation, stored), unconfirmed: None, saves_on_drop: false };
         Self { chat_id: id.into(), lease: Arc::new(lease), state: Arc::new(Mutex::new(state)) }
     }
 
@@ -86,7 +87,7 @@ impl Journal {
         self.lease.release_boxed().await
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, JournalState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -42,26 +42,26 @@ pub trait Lease: Send + Sync + 'static {
     }
 }
 
-type Answer<'a> = BoxFuture<'a, Result<(), StoreError>>;
+type LeaseFuture<'a> = BoxFuture<'a, Result<(), StoreError>>;
 
 /// So that a `Chat` has one type, whatever its store.
 pub(super) trait AnyLease: Send + Sync {
-    fn write_boxed<'a>(&'a self, changes: &'a Changes) -> Answer<'a>;
-    fn confirm_boxed(&self) -> Answer<'_>;
-    fn release_boxed(&self) -> Answer<'_>;
+    fn write_boxed<'a>(&'a self, changes: &'a Changes) -> LeaseFuture<'a>;
+    fn confirm_boxed(&self) -> LeaseFuture<'_>;
+    fn release_boxed(&self) -> LeaseFuture<'_>;
     fn spawn_boxed(&self, last_write: BoxFuture<'static, ()>);
 }
 
 impl<L: Lease> AnyLease for L {
-    fn write_boxed<'a>(&'a self, changes: &'a Changes) -> Answer<'a> {
+    fn write_boxed<'a>(&'a self, changes: &'a Changes) -> LeaseFuture<'a> {
         Box::pin(self.write(changes))
     }
 
-    fn confirm_boxed(&self) -> Answer<'_> {
+    fn confirm_boxed(&self) -> LeaseFuture<'_> {
         Box::pin(self.confirm())
     }
 
-    fn release_boxed(&self) -> Answer<'_> {
+    fn release_boxed(&self) -> LeaseFuture<'_> {
         Box::pin(self.release())
     }
 

@@ -19,10 +19,10 @@ use super::listing::{Listing, Query, Status};
 /// A [`Store`] in memory, for tests. Clones share their conversations. A lease lasts until its chat is
 /// closed or dropped, or you [`expire`](Self::expire) it.
 #[derive(Clone, Default)]
-pub struct MemoryStore(Arc<Mutex<Shared>>);
+pub struct MemoryStore(Arc<Mutex<MemoryInner>>);
 
 #[derive(Default)]
-struct Shared {
+struct MemoryInner {
     conversations: BTreeMap<String, Stored>,
     /// The fencing number of the last lease, of any conversation.
     last_fence: u64,
@@ -58,7 +58,7 @@ impl MemoryStore {
         }
     }
 
-    fn shared(&self) -> MutexGuard<'_, Shared> {
+    fn shared(&self) -> MutexGuard<'_, MemoryInner> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

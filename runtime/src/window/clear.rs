@@ -3,7 +3,7 @@
 use toolwright_core::internal::util::excerpt;
 use toolwright_core::internal::wire::{BlockRef, Kind};
 
-use super::draft::{Answer, Draft};
+use super::draft::{CallAndResult, Draft};
 use super::limits::Gauge;
 use super::trim::{Trim, TrimKind};
 use crate::conversation::{Edit, Place};
@@ -95,7 +95,7 @@ fn forget_report(draft: &mut Draft) {
 }
 
 /// A tool's definition stands where its reference does, and a running call's result names its job.
-fn may_clear(draft: &Draft, Answer { call, result }: Answer<'_>) -> bool {
+fn may_clear(draft: &Draft, CallAndResult { call, result }: CallAndResult<'_>) -> bool {
     let block = result.block;
     !draft.keeps_results(call)
         && !block.is_running()
@@ -104,7 +104,7 @@ fn may_clear(draft: &Draft, Answer { call, result }: Answer<'_>) -> bool {
         && !matches!(draft.edit_at(result.place), Some(Edit::Note(_) | Edit::ClearedByServer))
 }
 
-fn note(Answer { call, result }: Answer<'_>) -> Edit {
+fn note(CallAndResult { call, result }: CallAndResult<'_>) -> Edit {
     let name = excerpt(call.block.name().unwrap_or_default(), 128);
     let bytes = text_bytes(result.block);
     let held = match result.block.inner().filter(|inner| BlockRef::is_file(*inner)).count() {

@@ -28,7 +28,7 @@ pub(crate) struct Draft {
 
 /// A result, and the call that it answers.
 #[derive(Clone, Copy)]
-pub(super) struct Answer<'a> {
+pub(super) struct CallAndResult<'a> {
     pub(super) call: Part<'a>,
     pub(super) result: Part<'a>,
 }
@@ -74,12 +74,12 @@ impl Draft {
         }
     }
 
-    /// Makes our own edits, which spoil the thinking after them.
+    /// Makes our own edits, which make the thinking after them stale.
     pub(super) fn edit(&mut self, edits: Vec<(Place, Edit)>, trim: Option<Trim>) {
         let Some(first) = edits.iter().map(|(place, _)| place.message).min() else { return };
         self.retrim(|trims, transcript| {
             trims.edits.extend(edits);
-            trims.spoil_from(first, transcript);
+            trims.mark_stale_from(first, transcript);
         });
         self.report.extend(trim);
     }
@@ -111,14 +111,14 @@ impl Draft {
     }
 
     /// Each result with its call, a server tool's included, in the order that they are sent.
-    pub(super) fn answers(&self) -> Vec<Answer<'_>> {
+    pub(super) fn answers(&self) -> Vec<CallAndResult<'_>> {
         let mut calls: HashMap<&str, Part<'_>> = HashMap::new();
         let mut answers = Vec::new();
         for part in self.view.parts() {
             if let (Kind::Call | Kind::ServerCall, Some(id)) = (part.kind, part.block.id()) {
                 calls.insert(id, part);
             } else if let Some(call) = part.block.answers().and_then(|id| calls.get(id)) {
-                answers.push(Answer { call: *call, result: part });
+                answers.push(CallAndResult { call: *call, result: part });
             }
         }
         answers

@@ -15,7 +15,7 @@ pub(super) struct File<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Limit {
+enum FileLimit {
     Count(u64),
     Bytes(u64),
     /// Past this many images, none may be large.
@@ -31,7 +31,7 @@ pub(super) fn files_in(part: Part<'_>) -> Vec<File<'_>> {
 }
 
 pub(super) fn fit_files(draft: &mut Draft, limits: &Limits) {
-    for limit in [Limit::Count(limits.files), Limit::Bytes(limits.bytes), Limit::Images(MANY_IMAGES)] {
+    for limit in [FileLimit::Count(limits.files), FileLimit::Bytes(limits.bytes), FileLimit::Images(MANY_IMAGES)] {
         if draft.size().files > 0 && limit.is_passed(draft.size()) {
             let edits = give_way(draft, limit);
             let trim = Trim::new(TrimKind::FilesDropped, edits.len());
@@ -40,7 +40,7 @@ pub(super) fn fit_files(draft: &mut Draft, limits: &Limits) {
     }
 }
 
-fn give_way(draft: &Draft, limit: Limit) -> Vec<(Place, Edit)> {
+fn give_way(draft: &Draft, limit: FileLimit) -> Vec<(Place, Edit)> {
     let mut total = draft.size();
     let mut edits = Vec::new();
     let mut others = Vec::new();
@@ -77,7 +77,7 @@ pub(super) fn describe(file: BlockRef<'_>) -> &'static str {
     if file.kind() == Kind::Image { "An image" } else { "A document" }
 }
 
-impl Limit {
+impl FileLimit {
     fn is_passed(self, size: Size) -> bool {
         match self {
             Self::Count(limit) => size.files > limit,

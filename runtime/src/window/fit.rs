@@ -14,7 +14,7 @@ use crate::wire::anthropic::size::Size;
 
 /// The ways of trimming that this request may use.
 #[derive(Clone, Copy)]
-pub(crate) struct Means {
+pub(crate) struct TrimOptions {
     pub(crate) server_clears: bool,
     /// Whether the server has been seen to clear, so that a request may count on it.
     pub(crate) is_clearing_proven: bool,
@@ -32,8 +32,8 @@ pub(crate) enum Step {
     Summarize(SummaryPlan),
 }
 
-pub(crate) fn fit(draft: &mut Draft, limits: &Limits, means: Means) -> Step {
-    if !means.server_clears {
+pub(crate) fn fit(draft: &mut Draft, limits: &Limits, options: TrimOptions) -> Step {
+    if !options.server_clears {
         take_over_from_server(draft);
     }
     if let Some(compaction) = draft.view.last_compaction() {
@@ -50,10 +50,10 @@ pub(crate) fn fit(draft: &mut Draft, limits: &Limits, means: Means) -> Step {
         if gauge.weigh(draft.size()) <= gauge.trigger() {
             continue;
         }
-        if let Some(step) = shrink_the_past(draft, limits, gauge, means) {
+        if let Some(step) = shrink_the_past(draft, limits, gauge, options) {
             return step;
         }
-        if means.may_cut && gauge.weigh(draft.size()) > gauge.ceiling() {
+        if options.may_cut && gauge.weigh(draft.size()) > gauge.ceiling() {
             cut(draft, gauge);
         }
     }
@@ -61,7 +61,7 @@ pub(crate) fn fit(draft: &mut Draft, limits: &Limits, means: Means) -> Step {
 }
 
 /// Clears old results, and gives the step that summarizes if that is not enough.
-fn shrink_the_past(draft: &mut Draft, limits: &Limits, gauge: Gauge, means: Means) -> Option<Step> {
+fn shrink_the_past(draft: &mut Draft, limits: &Limits, gauge: Gauge, options: TrimOptions) -> Option<Step> {
     let load = gauge.weigh(draft.size());
     let is_over = load > gauge.ceiling();
     let counts_tokens = gauge.unit == Unit::Tokens;
@@ -75,18 +75,18 @@ fn shrink_the_past(draft: &mut Draft, limits: &Limits, gauge: Gauge, means: Mean
 
     // Then no summary is bought. The window may be larger than we think, so the history goes whole at first.
     let is_hopeless = cannot_fit(draft, limits);
-    let may_summarize = !is_hopeless || means.was_too_long || !counts_tokens;
+    let may_summarize = !is_hopeless || options.was_too_long || !counts_tokens;
     let needs_summary = !is_enough && may_summarize && SummaryPlan::new(draft, gauge, is_over).is_some();
 
     if needs_summary && !is_over {
         let is_long_enough = limits.predict(draft.size()) > MIN_COMPACTION_TOKENS + MIN_COMPACTION_TOKENS / 10;
-        if means.server_compacts && counts_tokens && is_long_enough {
+        if options.server_compacts && counts_tokens && is_long_enough {
             return Some(Step::Compact);
         }
     } else if clearing.gain >= gauge.percent(10) || is_over && clearing.gain > 0 {
         // If the server ignores the field, the request must still fit.
-        let is_safe = !is_over || means.is_clearing_proven;
-        if means.server_clears && counts_tokens && is_safe && rest <= gauge.ceiling() {
+        let is_safe = !is_over || options.is_clearing_proven;
+        if options.server_clears && counts_tokens && is_safe && rest <= gauge.ceiling() {
             clearing.leave_to_server(draft);
             return None;
         }

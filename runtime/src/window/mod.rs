@@ -13,7 +13,7 @@ mod trim;
 
 pub(crate) use self::clear::withdraw_server_clearing;
 pub(crate) use self::draft::Draft;
-pub(crate) use self::fit::{Means, Step, cannot_fit, fit};
+pub(crate) use self::fit::{Step, TrimOptions, cannot_fit, fit};
 pub(crate) use self::limits::Limits;
 pub(crate) use self::set_aside::set_aside;
 pub(crate) use self::summary::{COMPACTION_INSTRUCTION, SUMMARY_INSTRUCTION, SummaryPlan, Written};

@@ -111,7 +111,7 @@ impl SummaryPlan {
         }
         draft.retrim(|trims, transcript| {
             trims.set_summary(Summary { end: self.end, head, kept: self.kept });
-            trims.spoil_from(self.end, transcript);
+            trims.mark_stale_from(self.end, transcript);
         });
     }
 

@@ -3,7 +3,7 @@
 //! References are kept and not inlined, so the result is about as large as the schema.
 
 mod drafts;
-mod mend;
+mod normalize;
 mod resources;
 mod uri;
 
@@ -13,7 +13,7 @@ use std::rc::Rc;
 use serde_json::{Value, json};
 
 use self::drafts::{Draft, Entry};
-use self::mend::mend;
+use self::normalize::normalize;
 use self::resources::{Located, Resources, address};
 use super::fault::Fault;
 use super::keywords::{Holds, TYPES, UNCHECKED, constraint};
@@ -46,7 +46,7 @@ pub(super) struct Translation {
 }
 
 /// The outermost dynamic anchor of each name on the way to a schema.
-type Scope<'a> = Rc<BTreeMap<&'a str, Located<'a>>>;
+type DynamicScope<'a> = Rc<BTreeMap<&'a str, Located<'a>>>;
 /// The addresses of a schema and of the anchors in its scope.
 type Target = (usize, Vec<usize>);
 
@@ -58,7 +58,7 @@ struct Translator<'a> {
     /// What each target has become: `#`, or a place in `$defs`.
     references: HashMap<Target, String>,
     names: HashSet<String>,
-    definitions: Vec<(String, Located<'a>, Scope<'a>)>,
+    definitions: Vec<(String, Located<'a>, DynamicScope<'a>)>,
     /// `None` once the result is too large.
     bytes_left: Option<usize>,
     was_current: bool,
@@ -85,7 +85,7 @@ pub(super) fn translate(document: &Value, origin: Origin) -> Result<Translation,
         unchecked: Vec::new(),
     };
     let root = translator.resources.locate(document, 0);
-    let scope = translator.entered(&Scope::default(), root.resource);
+    let scope = translator.entered(&DynamicScope::default(), root.resource);
     // The root will be made to require an object. A reference to it must not gain that.
     if document["type"] == "object" {
         translator.references.insert(target(root, &scope), "#".into());
@@ -103,7 +103,7 @@ pub(super) fn translate(document: &Value, origin: Origin) -> Result<Translation,
     Ok(Translation { schema, was_current: translator.was_current, unchecked: translator.unchecked })
 }
 
-fn target(located: Located<'_>, scope: &Scope<'_>) -> Target {
+fn target(located: Located<'_>, scope: &DynamicScope<'_>) -> Target {
     (address(located.schema), scope.values().map(|anchor| address(anchor.schema)).collect())
 }
 
@@ -113,7 +113,7 @@ impl<'a> Translator<'a> {
         self.bytes_left.is_some()
     }
 
-    fn entered(&mut self, scope: &Scope<'a>, resource: usize) -> Scope<'a> {
+    fn entered(&mut self, scope: &DynamicScope<'a>, resource: usize) -> DynamicScope<'a> {
         let mut scope = scope.clone();
         let anchors = self.resources.dynamic_anchors(resource).len();
         if anchors > 0 && self.spend(8 * (anchors + scope.len())) {
@@ -124,7 +124,7 @@ impl<'a> Translator<'a> {
         scope
     }
 
-    fn child(&mut self, schema: &'a Value, parent: Located<'a>, scope: &Scope<'a>, path: &str) -> Value {
+    fn child(&mut self, schema: &'a Value, parent: Located<'a>, scope: &DynamicScope<'a>, path: &str) -> Value {
         let located = self.resources.locate(schema, parent.resource);
         if located.resource == parent.resource {
             return self.schema(located, scope, path);
@@ -133,7 +133,7 @@ impl<'a> Translator<'a> {
         self.schema(located, &scope, path)
     }
 
-    fn schema(&mut self, located: Located<'a>, scope: &Scope<'a>, path: &str) -> Value {
+    fn schema(&mut self, located: Located<'a>, scope: &DynamicScope<'a>, path: &str) -> Value {
         let Value::Object(keywords) = located.schema else { return self.not_an_object(located.schema, path) };
         let mut schema = json!({});
         for (keyword, value) in keywords.iter().filter(|(keyword, _)| !RESOLVED.contains(&keyword.as_str())) {
@@ -148,7 +148,11 @@ impl<'a> Translator<'a> {
                 self.add(&mut schema, entry, located, scope, path);
             }
         }
-        if self.origin == Origin::Foreign { mend(schema, located.schema, path, &mut self.unchecked) } else { schema }
+        if self.origin == Origin::Foreign {
+            normalize(schema, located.schema, path, &mut self.unchecked)
+        } else {
+            schema
+        }
     }
 
     fn not_an_object(&mut self, value: &Value, path: &str) -> Value {
@@ -168,7 +172,7 @@ impl<'a> Translator<'a> {
         if self.bytes_left.is_some() { value.clone() } else { Value::Null }
     }
 
-    fn add(&mut self, schema: &mut Value, entry: Entry<'a>, at: Located<'a>, scope: &Scope<'a>, path: &str) {
+    fn add(&mut self, schema: &mut Value, entry: Entry<'a>, at: Located<'a>, scope: &DynamicScope<'a>, path: &str) {
         let (keyword, value) = match entry {
             Entry::Keyword(keyword, value) => (keyword, value),
             Entry::Dependency { keyword, key, value } => {
@@ -216,7 +220,7 @@ impl<'a> Translator<'a> {
         keyword: &str,
         reference: &str,
         at: Located<'a>,
-        scope: &Scope<'a>,
+        scope: &DynamicScope<'a>,
         path: &str,
     ) {
         self.spend(own_size(reference));
@@ -253,7 +257,7 @@ impl<'a> Translator<'a> {
     }
 
     /// The reference to a target's place in the result.
-    fn keep(&mut self, located: Located<'a>, reference: &str, scope: &Scope<'a>) -> String {
+    fn keep(&mut self, located: Located<'a>, reference: &str, scope: &DynamicScope<'a>) -> String {
         let scope = self.entered(scope, located.resource);
         if !self.spend(8 * scope.len()) {
             return "#".into();

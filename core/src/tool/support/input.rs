@@ -14,7 +14,7 @@ use super::shared::Borrowed;
 use crate::schema::{Checker, Flattened, Problems, Step, steps_of};
 use crate::tool::call::Call;
 use crate::tool::receiver::Held;
-use crate::tool::type_map::{Shared, TypeMap};
+use crate::tool::type_map::{AnyValue, TypeMap};
 use crate::util::json::member;
 
 #[diagnostic::on_unimplemented(
@@ -52,7 +52,7 @@ pub struct Input<'a> {
     checker: &'a Checker,
     state: &'a TypeMap,
     call: &'a Call,
-    receiver: Option<&'a Shared>,
+    receiver: Option<&'a AnyValue>,
     shares: Vec<(&'a str, Cow<'a, Value>)>,
     problems: Mutex<Problems>,
     is_refused: AtomicBool,
@@ -66,7 +66,7 @@ impl<'a> Input<'a> {
         flattened: &'a [Flattened],
         state: &'a TypeMap,
         call: &'a Call,
-        receiver: Option<&'a Shared>,
+        receiver: Option<&'a AnyValue>,
     ) -> Self {
         let mut shares = Vec::new();
         for part in flattened {

@@ -7,10 +7,10 @@ use serde_json::Value;
 use crate::rules::docs::{Link, function_path};
 use crate::schema::rewrite_descriptions;
 use crate::tool::support::{Doc, Parameter, Spec};
-use crate::tool::{Kind, Tool};
+use crate::tool::{Tool, ToolKind};
 
 /// A tool or an action, as a link can name it.
-struct Target {
+struct LinkTarget {
     tool: String,
     action: Option<String>,
     prefix: String,
@@ -20,7 +20,7 @@ struct Target {
 }
 
 /// By the last part of a function's path, and by a tool's name before any prefix.
-struct Targets(HashMap<String, Vec<Target>>);
+struct Targets(HashMap<String, Vec<LinkTarget>>);
 
 /// The links of one tool or action.
 #[derive(Default)]
@@ -50,19 +50,19 @@ pub(crate) fn link_follower(tools: &[Tool]) -> FollowLinks {
 
 impl Targets {
     fn new(tools: &[Tool]) -> Self {
-        let mut targets: HashMap<String, Vec<Target>> = HashMap::new();
+        let mut targets: HashMap<String, Vec<LinkTarget>> = HashMap::new();
         for tool in tools {
-            let actions = if let Kind::Actions { actions, .. } = &tool.kind { actions.as_slice() } else { &[] };
+            let actions = if let ToolKind::Actions { actions, .. } = &tool.kind { actions.as_slice() } else { &[] };
             for (own, action) in
                 [(tool, None)].into_iter().chain(actions.iter().map(|action| (action, Some(action.name()))))
             {
-                let path = if let Kind::Declared { spec, .. } = &own.kind { spec.extras().function } else { "" };
+                let path = if let ToolKind::Declared { spec, .. } = &own.kind { spec.extras().function } else { "" };
                 let mut keys = vec![own.name().get(own.prefix.len()..).unwrap_or_default(), last_of(path)];
                 keys.dedup();
                 for key in keys.into_iter().filter(|key| !key.is_empty()) {
                     let (prefix, action) = (tool.prefix.clone(), action.map(str::to_owned));
                     let target =
-                        Target { tool: tool.name().to_owned(), action, prefix, path, location: own.location() };
+                        LinkTarget { tool: tool.name().to_owned(), action, prefix, path, location: own.location() };
                     targets.entry(key.to_owned()).or_default().push(target);
                 }
             }
@@ -97,11 +97,11 @@ impl Targets {
     }
 
     /// The nearest target, unless two are as near.
-    fn best(&self, from: &Tool, path: &str) -> Option<&Target> {
+    fn best(&self, from: &Tool, path: &str) -> Option<&LinkTarget> {
         let module = path.rsplit("::").nth(1).filter(|module| module.starts_with(char::is_lowercase));
         let module = module.filter(|module| !["self", "super", "crate"].contains(module));
         let file = |location: &str| location.rsplit_once(':').map(|(file, _)| file.to_owned());
-        let nearness = |target: &Target| {
+        let nearness = |target: &LinkTarget| {
             let by_module = match (module, target.path.rsplit("::").nth(1)) {
                 (Some(wanted), Some(own)) if wanted == own => 1,
                 (Some(_), Some(_)) => -1,
@@ -147,8 +147,8 @@ fn last_of(path: &str) -> &str {
 
 fn links_of(tool: &Tool) -> Vec<Link> {
     match &tool.kind {
-        Kind::Declared { spec, .. } | Kind::Actions { spec, .. } => links_in_spec(spec),
-        Kind::Dynamic { description, is_foreign: false, .. } => links_as_written(description),
+        ToolKind::Declared { spec, .. } | ToolKind::Actions { spec, .. } => links_in_spec(spec),
+        ToolKind::Dynamic { description, is_foreign: false, .. } => links_as_written(description),
         _ => Vec::new(),
     }
 }

@@ -16,7 +16,7 @@ use crate::schema::{
     Action, Argument, Checker, Flattened, InputSchema, StrictCost, arguments_for_action, schema_for_arguments,
 };
 use crate::tool::support::Parameter;
-use crate::tool::{Kind, Strict, Tool};
+use crate::tool::{Strict, Tool, ToolKind};
 use crate::toolbox::entry::{ActionInfo, Entry};
 use crate::util::json::{is_blank, members};
 use crate::util::sort::sorted_set;
@@ -48,13 +48,13 @@ pub(crate) struct Context<'a> {
 /// After a problem the result is incomplete, and good only for finding more problems.
 pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Prepared {
     let actions = match tool.kind {
-        Kind::Actions { prepare, .. } => prepare(&mut tool, context, problems),
+        ToolKind::Actions { prepare, .. } => prepare(&mut tool, context, problems),
         _ => Vec::new(),
     };
     if !context.config.sends_strict {
         tool.strict = None;
     }
-    if let Kind::Anthropic { entry, .. } = &tool.kind
+    if let ToolKind::Anthropic { entry, .. } = &tool.kind
         && tool.callers.is_empty()
     {
         tool.callers = EntryRef(entry).callers();
@@ -65,7 +65,7 @@ pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<P
     check_combinations(declaration.schema.as_ref(), &mut reporter);
     check_examples(declaration.schema.as_ref(), &mut reporter);
     let (sent_schema, strict_cost) = match &declaration.schema {
-        Some(schema) if !matches!(tool.kind, Kind::Anthropic { .. }) => schema_to_send(schema, &mut reporter),
+        Some(schema) if !matches!(tool.kind, ToolKind::Anthropic { .. }) => schema_to_send(schema, &mut reporter),
         _ => (Value::Null, None),
     };
     let definition = definition(&tool, &declaration.description, sent_schema);
@@ -79,7 +79,7 @@ pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<P
 pub(crate) type PrepareActions = fn(&mut Tool, Context<'_>, &mut Vec<Problem>) -> Vec<Entry>;
 
 pub(crate) fn prepare_actions(whole: &mut Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Vec<Entry> {
-    let Kind::Actions { actions, .. } = &mut whole.kind else { return Vec::new() };
+    let ToolKind::Actions { actions, .. } = &mut whole.kind else { return Vec::new() };
     let actions = std::mem::take(actions);
     let keys: Vec<HashSet<String>> = actions.iter().map(keys_of).collect();
     let all_keys = sorted_set(keys.iter().flatten().map(String::as_str).filter(|key| *key != ACTION_KEY).collect());
@@ -108,14 +108,14 @@ pub(crate) fn prepare_actions(whole: &mut Tool, context: Context<'_>, problems: 
 
 /// Those of flattened arguments included.
 fn keys_of(action: &Tool) -> HashSet<String> {
-    let Kind::Declared { spec, .. } = &action.kind else { return HashSet::new() };
+    let ToolKind::Declared { spec, .. } = &action.kind else { return HashSet::new() };
     let schema = schema_for_arguments(&spec.arguments(), &mut Vec::new());
     schema.iter().flat_map(|(schema, _)| members(&schema.full["properties"])).map(|(key, _)| key.clone()).collect()
 }
 
 fn entry(tool: Tool, Declaration { description, schema, flattened, links }: Declaration) -> Entry {
     let mut context = Vec::new();
-    if let Kind::Declared { spec, .. } = &tool.kind {
+    if let ToolKind::Declared { spec, .. } = &tool.kind {
         for parameter in spec.parameters {
             if let Parameter::Context(wanted) = parameter {
                 context.extend(wanted().filter(|wanted| !wanted.is_call));
@@ -124,7 +124,7 @@ fn entry(tool: Tool, Declaration { description, schema, flattened, links }: Decl
     }
     let (schema, checker, unenforced) = match schema {
         // A typed handler cannot read input that was not checked.
-        Some(schema) if matches!(tool.kind, Kind::Anthropic { .. }) => (None, schema.checker, Vec::new()),
+        Some(schema) if matches!(tool.kind, ToolKind::Anthropic { .. }) => (None, schema.checker, Vec::new()),
         Some(mut schema) if tool.flags.unchecked_input => {
             schema.checker.drop_constraints();
             (Some(schema.full), schema.checker, Vec::new())
@@ -147,7 +147,7 @@ fn read_declaration(
     let mut undocumented: Vec<String> = Vec::new();
     let mut declaration = Declaration::default();
     match &reporter.tool.kind {
-        Kind::Declared { spec, .. } => {
+        ToolKind::Declared { spec, .. } => {
             check_state(spec, context.config, reporter);
             if spec.flags.output_schema && ((spec.extras().output_schema)().is_null() || !extra.is_empty()) {
                 let message = "`output_schema` is for a whole tool that returns a type with `Serialize` and `JsonSchema`, \
@@ -165,12 +165,12 @@ fn read_declaration(
             (declaration.schema, declaration.flattened) = (schema, flattened.unwrap_or_default());
             declaration.description = spec.description.text();
         }
-        Kind::Actions { spec, merge, .. } => {
+        ToolKind::Actions { spec, merge, .. } => {
             let actions: Vec<Action<'_>> = actions.iter().filter_map(Entry::as_action).collect();
             declaration.schema = Some(merge(&actions, &mut faults));
             declaration.description = spec.description.text();
         }
-        Kind::Dynamic { description, schema, read, .. } => {
+        ToolKind::Dynamic { description, schema, read, .. } => {
             declaration.schema = read(schema, &mut faults);
             for (key, property) in declaration.schema.iter().flat_map(|schema| members(&schema.full["properties"])) {
                 if property["description"].as_str().is_none_or(is_blank) {
@@ -179,7 +179,7 @@ fn read_declaration(
             }
             declaration.description.clone_from(description);
         }
-        Kind::Anthropic { schema, .. } => {
+        ToolKind::Anthropic { schema, .. } => {
             declaration.schema = schema.as_ref().and_then(|(schema, read)| read(schema, &mut faults));
             return declaration;
         }
@@ -213,7 +213,7 @@ fn schema_to_send(schema: &InputSchema, reporter: &mut Reporter<'_>) -> (Value, 
 
 fn definition(tool: &Tool, description: &str, schema: Value) -> Definition {
     let kind = match &tool.kind {
-        Kind::Anthropic { entry, .. } => DefinitionKind::Raw(entry.clone()),
+        ToolKind::Anthropic { entry, .. } => DefinitionKind::Raw(entry.clone()),
         _ => DefinitionKind::Function { description: description.to_owned(), schema },
     };
     let options = Options {

@@ -5,7 +5,7 @@ use super::error::{ProblemKind, Reporter};
 use crate::rules::description::{DESCRIPTION_RULE, is_short};
 use crate::rules::names::{CALLERS, DIRECT_CALLER, TOOL_NAME_RULE, is_tool_name};
 use crate::schema::{Checker, InputSchema, Leniency};
-use crate::tool::Kind;
+use crate::tool::ToolKind;
 use crate::tool::support::{Parameter, Spec, Wanted};
 use crate::util::json::{listed, quoted};
 use crate::wire::anthropic::definitions::EntryRef;
@@ -13,8 +13,8 @@ use crate::wire::anthropic::definitions::EntryRef;
 pub(super) fn check_descriptions(description: &str, undocumented: &[String], reporter: &mut Reporter<'_>) {
     let tool = reporter.tool;
     let waiver = |check: &str| match tool.kind {
-        Kind::Declared { .. } => format!("waive this check with `#[tool(allow({check}))]`"),
-        Kind::Actions { .. } => format!("waive this check with `#[toolbox(allow({check}))]`"),
+        ToolKind::Declared { .. } => format!("waive this check with `#[tool(allow({check}))]`"),
+        ToolKind::Actions { .. } => format!("waive this check with `#[toolbox(allow({check}))]`"),
         _ => format!("waive this check with `.allow_{check}()`"),
     };
     if is_short(description) && !tool.flags.short_description {
@@ -82,7 +82,7 @@ pub(super) fn check_combinations(schema: Option<&InputSchema>, reporter: &mut Re
             "the API refuses a code-execution caller with a recursive schema; remove the caller, or flatten the type",
         );
     }
-    let Kind::Anthropic { entry, .. } = &tool.kind else { return };
+    let ToolKind::Anthropic { entry, .. } = &tool.kind else { return };
     let entry = EntryRef(entry);
     if !entry.has_type() || entry.has_schema() {
         refuse(

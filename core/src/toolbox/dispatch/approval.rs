@@ -6,7 +6,7 @@ use super::failures::{invalid_input, panicked};
 use super::invoke::{input_of, start};
 use crate::content::{ToolCall, ToolResult};
 use crate::schema::{Leniency, schema_for_arguments};
-use crate::tool::{Call, Kind};
+use crate::tool::{Call, ToolKind};
 use crate::toolbox::entry::Entry;
 use crate::toolbox::settings::{Decision, Settings};
 use crate::util::guard::{BoxFuture, Caught, catch};
@@ -60,7 +60,7 @@ async fn parse_only(
     call: &Call,
     value: &Value,
 ) -> Result<(), Box<ToolResult>> {
-    if !matches!(entry.tool.kind, Kind::Declared { .. }) {
+    if !matches!(entry.tool.kind, ToolKind::Declared { .. }) {
         return Ok(());
     }
     let input = input_of(entry, value, &settings.state, call).for_parsing_only();
@@ -87,7 +87,7 @@ fn with_defaults(input: &Value, defaults: &[MissingDefault]) -> Value {
 /// The schema is made again, since a default such as the time or a new id differs from call to call.
 fn missing_defaults(entry: &Entry, input: &Value) -> Vec<MissingDefault> {
     let mut missing = Vec::new();
-    if let (Kind::Declared { spec, .. }, Some(schema)) = (&entry.tool.kind, &entry.schema) {
+    if let (ToolKind::Declared { spec, .. }, Some(schema)) = (&entry.tool.kind, &entry.schema) {
         find_missing(schema, input, "", &mut missing);
         if !missing.is_empty()
             && let Ok(Some((schema, _))) = catch(|| schema_for_arguments(&spec.arguments(), &mut Vec::new()))

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::failures::{invalid_input, panicked, timed_out};
 use crate::content::{Failure, Output, ToolCall, ToolResult};
 use crate::tool::support::{Input, Returned, Stopped};
-use crate::tool::{Call, Kind, TypeMap};
+use crate::tool::{Call, ToolKind, TypeMap};
 use crate::toolbox::entry::Entry;
 use crate::toolbox::settings::Settings;
 use crate::util::error::{BoxError, error_text};
@@ -34,8 +34,8 @@ pub(super) fn run_before_hooks(
 #[inline]
 pub(super) fn start<'a>(entry: &Entry, input: &'a Input<'a>, value: &Value, call: &Call) -> Caught<'a, Returned> {
     Caught::new(|| match &entry.tool.kind {
-        Kind::Declared { spec, .. } | Kind::Actions { spec, .. } => (spec.run)(input),
-        Kind::Dynamic { handler, .. } | Kind::Anthropic { handler, .. } => handler(value.clone(), call.clone()),
+        ToolKind::Declared { spec, .. } | ToolKind::Actions { spec, .. } => (spec.run)(input),
+        ToolKind::Dynamic { handler, .. } | ToolKind::Anthropic { handler, .. } => handler(value.clone(), call.clone()),
     })
 }
 

@@ -62,13 +62,13 @@ pub(super) fn believe(attempt: &mut Attempt<'_>, error: &TransportError, named: 
 /// Only for a fallback, since the program chose `max_tokens` for its first model.
 pub(super) fn stated_output_limit(attempt: &Attempt<'_>, error: &TransportError) -> Option<u64> {
     attempt.target.fallback.as_ref()?;
-    let sent = attempt.target.body.max_tokens().min(attempt.known.max_output_tokens.unwrap_or(u64::MAX));
+    let sent = attempt.target.body.max_tokens().min(attempt.server_limits.max_output_tokens.unwrap_or(u64::MAX));
     error.refusal().output_limit(sent)
 }
 
 /// Not if the server has taken the feature before.
 fn believe_lack(attempt: &mut Attempt<'_>, named: Features) -> bool {
-    if named.iter().any(|feature| attempt.known.has.contains(feature)) {
+    if named.iter().any(|feature| attempt.server_limits.has.contains(feature)) {
         return false;
     }
     for feature in named.iter() {
@@ -94,7 +94,7 @@ fn believe_window(attempt: &mut Attempt<'_>, tokens: Option<u64>, window: u64, s
         Some(tokens) => possible.contains(&tokens) || possible.contains(&tokens.saturating_sub(max_tokens)),
         None => window <= possible.end().saturating_add(max_tokens),
     };
-    if !is_possible || disproves(attempt.most_taken(), window) && attempt.known.window != Some(window) {
+    if !is_possible || disproves(attempt.most_taken(), window) && attempt.server_limits.window != Some(window) {
         return false;
     }
     if !is_clearing {
@@ -117,7 +117,7 @@ pub(super) fn drop_bound_thinking(attempt: &mut Attempt<'_>, path: Option<Path>)
         attempt.drops_stale_thinking = true;
     } else {
         let first = path.and_then(|path| attempt.draft.view.places_at(path).first().map(|place| place.message));
-        attempt.draft.retrim(|trims, transcript| trims.spoil_from(first.unwrap_or(0), transcript));
+        attempt.draft.retrim(|trims, transcript| trims.mark_stale_from(first.unwrap_or(0), transcript));
     }
     attempt.refresh();
 }

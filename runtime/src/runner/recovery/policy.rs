@@ -108,7 +108,14 @@ impl<'a> Recovery<'a> {
         if !named.is_empty() {
             self.trial = Some(Trial { refusal, before: attempt.clone(), drops_features: true });
             remedies::drop_features(attempt, named);
-        } else if !remedies::mend(attempt, &cause, error, refused.size, self.changes, self.changes + 1 >= MAX_CHANGES) {
+        } else if !remedies::apply_stated_cause(
+            attempt,
+            &cause,
+            error,
+            refused.size,
+            self.changes,
+            self.changes + 1 >= MAX_CHANGES,
+        ) {
             self.search(attempt, &cause, error)?;
         }
         Ok(Next::Changed)

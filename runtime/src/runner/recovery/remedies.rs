@@ -28,7 +28,7 @@ pub(super) enum Remedy {
 }
 
 /// Acts on the cause that the server gives, and says whether that was possible. `changes` have been made so far.
-pub(super) fn mend(
+pub(super) fn apply_stated_cause(
     attempt: &mut Attempt<'_>,
     cause: &Cause,
     error: &TransportError,
@@ -153,7 +153,10 @@ fn shorten(attempt: &mut Attempt<'_>, window: u64) {
 }
 
 fn unproven_features(attempt: &Attempt<'_>) -> Features {
-    OWN_FEATURES.into_iter().filter(|feature| attempt.uses(*feature) && !attempt.known.has.contains(*feature)).collect()
+    OWN_FEATURES
+        .into_iter()
+        .filter(|feature| attempt.uses(*feature) && !attempt.server_limits.has.contains(*feature))
+        .collect()
 }
 
 /// Each of the runner's own additions alone, so that a cure shows which it was, and then its features together.

@@ -42,9 +42,9 @@ pub(crate) struct History {
     length: usize,
     last_turn: LastTurn,
     /// The unanswered calls of the last assistant turn.
-    calls: HashMap<String, OpenCall>,
+    calls: HashMap<String, UnansweredCall>,
     /// Calls whose last result had `status: "running"`, and so may get another.
-    running: HashMap<String, OpenCall>,
+    running: HashMap<String, UnansweredCall>,
     server_calls: HashSet<String>,
     citations: Citations,
 }
@@ -65,7 +65,7 @@ enum LastTurn {
 }
 
 #[derive(Clone)]
-struct OpenCall {
+struct UnansweredCall {
     message: usize,
     block: usize,
     /// Without its input.
@@ -214,7 +214,7 @@ impl History {
         match block.kind() {
             Kind::Call => {
                 let call = block.as_call().ok_or(Rule::Malformed)?;
-                let open = OpenCall { message, block: place, call: call.with_input(Value::Null) };
+                let open = UnansweredCall { message, block: place, call: call.with_input(Value::Null) };
                 let earlier = self.calls.insert(call.id.to_string(), open);
                 if earlier.is_some() || !call.input.is_object() {
                     return Err(Rule::Malformed);

@@ -13,23 +13,23 @@ use super::piece::Piece;
 pub(crate) struct Assembler {
     message: Option<Value>,
     /// In the order that they began. One that the server withdrew is `None`.
-    blocks: Vec<Option<Block>>,
+    blocks: Vec<Option<OpenBlock>>,
     /// Where in `blocks` each `index` points now. Some gateways give every block the same one, or none.
     places: HashMap<Option<u64>, usize>,
     has_begun: bool,
 }
 
-struct Block {
+struct OpenBlock {
     value: Value,
     /// The pieces of a call's input so far.
     input_json: String,
     /// An input that came whole, as it was written, if parsing changed it.
     written_input: Option<String>,
-    state: State,
+    state: StreamState,
 }
 
 #[derive(PartialEq)]
-enum State {
+enum StreamState {
     /// It came whole in `message_start`.
     Given,
     Open,
@@ -88,7 +88,7 @@ impl Assembler {
             "content_block_stop" => {
                 match self.block_at(index) {
                     Some(block) if event["incomplete"] == true => *block = None,
-                    Some(Some(block)) => block.state = State::Closed,
+                    Some(Some(block)) => block.state = StreamState::Closed,
                     _ => {}
                 }
                 on_piece(Piece::BlockEnd);
@@ -120,7 +120,8 @@ impl Assembler {
 
     pub(crate) fn finish(self) -> Result<Value, String> {
         let mut message = self.message.ok_or("the stream has no `message_start` event")?;
-        let is_cut_off = |block: &Block| BlockRef(&block.value).kind() == Kind::Call && block.state == State::Open;
+        let is_cut_off =
+            |block: &OpenBlock| BlockRef(&block.value).kind() == Kind::Call && block.state == StreamState::Open;
         // A runner may be told to run the calls of a reply that ends its turn, so those must be whole too.
         if let Some(reason @ ("tool_use" | "end_turn")) = message["stop_reason"].as_str()
             && self.blocks.iter().flatten().any(is_cut_off)
@@ -132,7 +133,7 @@ impl Assembler {
                 keep_written_input(&mut message, index, text);
             }
         }
-        message["content"] = self.blocks.into_iter().flatten().map(Block::finish).collect();
+        message["content"] = self.blocks.into_iter().flatten().map(OpenBlock::finish).collect();
         Ok(message)
     }
 
@@ -143,11 +144,11 @@ impl Assembler {
         if let Value::Array(blocks) = message["content"].take() {
             for (index, value) in (0..).zip(blocks) {
                 self.places.insert(Some(index), self.blocks.len());
-                self.blocks.push(Some(Block {
+                self.blocks.push(Some(OpenBlock {
                     value,
                     input_json: String::new(),
                     written_input: None,
-                    state: State::Given,
+                    state: StreamState::Given,
                 }));
             }
         }
@@ -156,10 +157,10 @@ impl Assembler {
 
     fn start_block(&mut self, index: Option<u64>, value: Value) {
         // A block that is announced again starts over. Any other at a used index is a new one.
-        let is_same = |block: &Block| match block.state {
-            State::Given => true,
-            State::Open => block.value["id"].is_string() && block.value["id"] == value["id"],
-            State::Closed => false,
+        let is_same = |block: &OpenBlock| match block.state {
+            StreamState::Given => true,
+            StreamState::Open => block.value["id"].is_string() && block.value["id"] == value["id"],
+            StreamState::Closed => false,
         };
         if let Some(earlier) = self.block_at(index)
             && earlier.as_ref().is_some_and(is_same)
@@ -167,7 +168,12 @@ impl Assembler {
             *earlier = None;
         }
         self.places.insert(index, self.blocks.len());
-        self.blocks.push(Some(Block { value, input_json: String::new(), written_input: None, state: State::Open }));
+        self.blocks.push(Some(OpenBlock {
+            value,
+            input_json: String::new(),
+            written_input: None,
+            state: StreamState::Open,
+        }));
     }
 
     /// `first` is the place of the first block that the event brought.
@@ -179,12 +185,12 @@ impl Assembler {
         }
     }
 
-    fn block_at(&mut self, index: Option<u64>) -> Option<&mut Option<Block>> {
+    fn block_at(&mut self, index: Option<u64>) -> Option<&mut Option<OpenBlock>> {
         self.blocks.get_mut(*self.places.get(&index)?)
     }
 }
 
-impl Block {
+impl OpenBlock {
     fn apply(&mut self, delta: &Value, on_piece: &dyn Fn(Piece<'_>)) {
         let piece = |key: &str| delta[key].as_str().unwrap_or_default();
         match type_of(delta) {

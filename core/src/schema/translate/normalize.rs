@@ -9,10 +9,10 @@ use crate::schema::keywords::{Holds, UNCHECKED, constraint, required_keys, type_
 use crate::schema::metaschema::check_keyword;
 use crate::util::json::{Object, elements, excerpt, members};
 
-/// Mends the keywords of one schema, whose subschemas are mended already. `original` is the schema as it was given.
-pub(super) fn mend(mut schema: Value, original: &Value, path: &str, unchecked: &mut Vec<Fault>) -> Value {
-    mend_type(&mut schema);
-    mend_required(&mut schema, original);
+/// Normalizes the keywords of one schema, whose subschemas are done already. `original` is the schema as it was given.
+pub(super) fn normalize(mut schema: Value, original: &Value, path: &str, unchecked: &mut Vec<Fault>) -> Value {
+    normalize_type(&mut schema);
+    normalize_required(&mut schema, original);
     let Value::Object(keywords) = schema else { return schema };
     let mut mended = Object::new();
     for (keyword, mut value) in keywords {
@@ -37,7 +37,7 @@ pub(super) fn mend(mut schema: Value, original: &Value, path: &str, unchecked: &
 }
 
 /// Takes the names that programming languages use, and OpenAPI's `nullable`.
-fn mend_type(schema: &mut Value) {
+fn normalize_type(schema: &mut Value) {
     let mut names: Vec<&'static str> = Vec::new();
     let null = if schema["nullable"] == true && schema.get("type").is_some() { Some("null") } else { None };
     for name in types(schema).into_iter().chain(null) {
@@ -64,7 +64,7 @@ fn mend_type(schema: &mut Value) {
 }
 
 /// Draft 3 put `"required": true` on the property itself.
-fn mend_required(schema: &mut Value, original: &Value) {
+fn normalize_required(schema: &mut Value, original: &Value) {
     let has_properties = schema.get("properties").is_some();
     let marked = members(&original["properties"])
         .filter(|(_, property)| has_properties && property["required"] == true)
