@@ -163,10 +163,9 @@ fn a_reference_may_share_its_lifetime_with_an_invariant_type() {
         #[serde(borrow)]
         words: Cow<'a, [Cow<'a, str>]>,
     }
-    bare! {
-        fn join<'a>(query: &'a Query<'a>) -> String {
-            query.words.join(" ")
-        }
+    #[toolwright::tool(allow(short_description, undocumented_arguments))]
+    async fn join<'a>(query: &'a Query<'a>) -> String {
+        query.words.join(" ")
     }
     assert_eq!(ok(tools![join], json!({ "query": { "words": ["a", "b"] } })), "a b");
 }
