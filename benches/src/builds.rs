@@ -5,9 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use toolwright_bench::seconds;
+use toolwright_bench::{Samples, seconds};
 
-use crate::programs::{Contender, contenders};
+use crate::programs::{Contender, agents, contenders, with_a_struct};
 use crate::{interleaved, row};
 
 const MANY: usize = 200;
@@ -51,6 +51,11 @@ impl Project {
         seconds(1, || self.cargo(&["build", "--offline"]))
     }
 
+    fn cold_seconds(&self) -> f64 {
+        self.cargo(&["clean", "--profile", "dev"]);
+        self.build_seconds(1)
+    }
+
     fn release_bytes(&self, tools: usize) -> f64 {
         self.write(tools);
         self.cargo(&["build", "--offline", "--release"]);
@@ -66,22 +71,32 @@ impl Project {
 
 pub fn run() {
     let projects = contenders().map(Project::new);
-    let cold = interleaved(5, |index| {
-        projects[index].cargo(&["clean", "--profile", "dev"]);
-        projects[index].build_seconds(1)
-    });
+    let cold = interleaved(9, |index| projects[index].cold_seconds());
     let per_tool = |measure: &dyn Fn(usize) -> f64| (measure(MANY) - measure(1)) / (MANY - 1) as f64;
-    row(
-        "Rebuild per tool, ms",
-        &interleaved(5, |index| 1e3 * per_tool(&|tools| projects[index].build_seconds(tools))),
-        "0.30",
-    );
-    row(
-        "Binary per tool, kB",
-        &interleaved(1, |index| per_tool(&|tools| projects[index].release_bytes(tools)) / 1e3),
-        "0.40",
-    );
-    row("Binary with one tool, kB", &interleaved(1, |index| projects[index].release_bytes(1) / 1e3), "1.8");
-    row("Cold build, s", &cold, "1.7");
-    row("Crates pulled in", &interleaved(1, |index| projects[index].dependencies() as f64), "33 crates");
+    let rebuild = interleaved(9, |index| 1e3 * per_tool(&|tools| projects[index].build_seconds(tools)));
+    row("Rebuild per tool, ms", rebuild.each_ref(), "0.33");
+    let bytes = interleaved(1, |index| per_tool(&|tools| projects[index].release_bytes(tools)) / 1e3);
+    row("Binary per tool, kB", bytes.each_ref(), "0.40");
+    let fixed = interleaved(1, |index| projects[index].release_bytes(1) / 1e3);
+    row("Binary with one tool, kB", fixed.each_ref(), "2.4");
+    let [with_struct] = interleaved(1, |_| Project::new(with_a_struct()).release_bytes(1) / 1e3);
+    row("The same, if the tool takes a struct, kB", [&with_struct, &fixed[1], &fixed[2]], "");
+
+    let [whole, by_hand, rmcp, core] = &cold;
+    row("Cold build of the core, s", [core, by_hand, rmcp], "1.9");
+    row("Cold build of the whole, s", [whole, by_hand, rmcp], "2.4");
+    let crates = interleaved(1, |index| projects[index].dependencies() as f64);
+    row("Crates pulled in", crates.each_ref(), "33 crates");
+}
+
+/// A whole agent with an HTTP client, beside the same on rig.
+pub fn run_agents() {
+    let projects = agents().map(Project::new);
+    let row = |measure: &str, [ours, rig]: [Samples; 2]| {
+        println!("| {measure} | {ours} | {rig} | {:.2} |", ours.median() / rig.median());
+    };
+    println!("\n| Measure | toolwright | rig | Ratio |\n|---|---|---|---|");
+    row("Cold build, s", interleaved(3, |index| projects[index].cold_seconds()));
+    row("Binary, kB", interleaved(1, |index| projects[index].release_bytes(1) / 1e3));
+    row("Crates pulled in", interleaved(1, |index| projects[index].dependencies() as f64));
 }

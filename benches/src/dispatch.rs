@@ -154,7 +154,7 @@ pub fn run() {
                     _ => seconds(20_000, || with_rmcp(black_box(name), black_box(&input))),
                 }
             });
-            row(&format!("Dispatch, {name} input (by hand {style}), ns"), &nanoseconds, "2.0");
+            row(&format!("Dispatch, {name} input (by hand {style}), ns"), nanoseconds.each_ref(), "2.0");
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Measures toolwright against hand-written code and rmcp's macros, on the same tools.
 //!
-//! Name parts to run only those: `builds`, `dispatch`, `schemas`, `growth`, `chats`, `stores`.
+//! Name parts to run only those: `builds`, `dispatch`, `schemas`, `agents`, `growth`, `chats`, `stores`.
 
 mod builds;
 mod dispatch;
@@ -11,18 +11,17 @@ use std::process::Command;
 
 use toolwright_bench::Samples;
 
-/// The samples of toolwright, by hand and rmcp, in that order.
-type Three = [Samples; 3];
-
-fn row(measure: &str, [ours, by_hand, rmcp]: &Three, target: &str) {
+fn row(measure: &str, [ours, by_hand, rmcp]: [&Samples; 3], target: &str) {
     println!("| {measure} | {ours} | {by_hand} | {rmcp} | {:.2} | {target} |", ours.median() / by_hand.median());
 }
 
-/// Takes turns between the three, so that a drift in the machine's speed touches them alike.
-fn interleaved(rounds: usize, mut measure: impl FnMut(usize) -> f64) -> Three {
-    let mut samples = Three::default();
+/// Takes turns between the contenders, so that a drift in the machine's speed touches them alike.
+fn interleaved<const N: usize>(rounds: usize, mut measure: impl FnMut(usize) -> f64) -> [Samples; N] {
+    let mut samples = std::array::from_fn(|_| Samples::default());
     for _ in 0..rounds {
-        (0..3).for_each(|contender| samples[contender].push(measure(contender)));
+        for (contender, samples) in samples.iter_mut().enumerate() {
+            samples.push(measure(contender));
+        }
     }
     samples
 }
@@ -31,9 +30,17 @@ fn main() {
     let parts: Vec<String> = std::env::args().skip(1).collect();
     let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
     println!("| Measure | toolwright | By hand | rmcp | Ratio | Target |\n|---|---|---|---|---|---|");
-    let comparisons: [(&str, fn()); 3] =
-        [("builds", builds::run), ("dispatch", dispatch::run), ("schemas", schemas::run)];
-    comparisons.iter().filter(|(part, _)| wants(part)).for_each(|(_, run)| run());
+    let comparisons: [(&str, fn()); 4] = [
+        ("builds", builds::run),
+        ("dispatch", dispatch::run),
+        ("schemas", schemas::run),
+        ("agents", builds::run_agents),
+    ];
+    for (part, run) in comparisons {
+        if wants(part) {
+            run();
+        }
+    }
     // Programs of their own, because counting memory slows every allocation.
     for part in ["growth", "chats", "stores"].into_iter().filter(|part| wants(part)) {
         let mut program = Command::new(env!("CARGO"));

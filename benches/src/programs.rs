@@ -1,4 +1,4 @@
-//! The source of a program with many tools, in each contender's style.
+//! The source of each contender's program.
 
 pub struct Contender {
     pub name: &'static str,
@@ -19,17 +19,56 @@ const MAIN: &str = "
     println!(\"{definitions} {:?}\", std::pin::pin!(CALL).poll(&mut context));
 ";
 
-pub fn contenders() -> [Contender; 3] {
-    let runtime = concat!(env!("CARGO_MANIFEST_DIR"), "/../runtime");
+const RUNTIME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../runtime");
+const CORE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../core");
+
+pub fn contenders() -> [Contender; 4] {
     [
         Contender {
             name: "toolwright",
-            dependencies: format!("toolwright = {{ path = {runtime:?} }}"),
+            dependencies: format!("toolwright = {{ path = {RUNTIME:?} }}"),
             source: with_toolwright,
         },
         Contender { name: "by-hand", dependencies: DERIVES.into(), source: by_hand },
         Contender { name: "rmcp", dependencies: format!("{DERIVES}\nrmcp = \"3.16\""), source: with_rmcp },
+        Contender {
+            name: "toolwright-core",
+            dependencies: format!("toolwright-core = {{ path = {CORE:?} }}"),
+            source: |tools| with_toolwright(tools).replace("toolwright::", "toolwright_core::"),
+        },
     ]
+}
+
+/// A derived type may have a pattern or rustdoc, so this program links the readers of both.
+pub fn with_a_struct() -> Contender {
+    Contender {
+        name: "toolwright-struct",
+        dependencies: format!("{DERIVES}\ntoolwright = {{ path = {RUNTIME:?} }}"),
+        source: |_| with_toolwright(1).replace(&fields(0), "#[arg(flatten)] A0 { a0, a1, a2 }: A0") + &structs(1),
+    }
+}
+
+/// The programs of the loop's benchmark, each with only the crates and features that it needs.
+pub fn agents() -> [Contender; 2] {
+    let tokio = r#"tokio = { version = "1", features = ["macros", "rt"] }"#;
+    let rig = r#"rig-agent = { version = "0.44", default-features = false }
+rig-core = { version = "0.44", default-features = false, features = ["reqwest", "rustls"] }"#;
+    [
+        Contender {
+            name: "toolwright-agent",
+            dependencies: format!("{tokio}\ntoolwright = {{ path = {RUNTIME:?}, features = [\"client\"] }}"),
+            source: |_| with_job(include_str!("../loops/src/bin/with_toolwright.rs")),
+        },
+        Contender {
+            name: "rig-agent",
+            dependencies: format!("{tokio}\n{rig}\n{DERIVES}"),
+            source: |_| with_job(include_str!("../loops/src/bin/with_rig.rs")),
+        },
+    ]
+}
+
+fn with_job(program: &str) -> String {
+    format!("{program}\nmod toolwright_bench_loops {{\n{}}}", include_str!("../loops/src/lib.rs"))
 }
 
 /// Three documented fields, whose types vary from tool to tool.

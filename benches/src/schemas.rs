@@ -136,7 +136,7 @@ pub fn run() {
     }
     row(
         "Schema bytes",
-        &interleaved(1, |index| schemas.iter().map(|three| three[index].to_string().len() as f64).sum()),
+        interleaved(1, |index| schemas.iter().map(|three| three[index].to_string().len() as f64).sum()).each_ref(),
         "0.75",
     );
 }
