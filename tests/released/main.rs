@@ -9,6 +9,7 @@ mod common;
 
 mod definitions;
 mod long_chats;
+mod names;
 mod requests;
 mod saves;
 mod second_saves;

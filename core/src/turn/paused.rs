@@ -148,7 +148,7 @@ pub(super) fn find_record<'a, 'c>(
     None
 }
 
-/// What stands for a call until it starts, and for good if its turn is abandoned. For a sub-agent, see [`report`].
+/// What stands for a call until it starts, and for good if its turn is abandoned. For a sub-agent, see `report`.
 pub fn not_run(CallRecord { call, state }: &CallRecord<'_>, details: bool) -> ToolResult {
     if let CallState::Nested(nested) = state {
         let mut result = if nested.waiting.is_empty() {

@@ -16,7 +16,7 @@ pub(crate) fn member<'a>(object: &'a Object, key: &str) -> Option<&'a Value> {
     object.iter().find_map(|(name, value)| (name == key).then_some(value))
 }
 
-/// The same as `value[key]`, by way of [`member`].
+/// The same as `value[key]`, by way of `member`.
 #[inline]
 pub fn field<'a>(value: &'a Value, key: &str) -> &'a Value {
     value.as_object().and_then(|object| member(object, key)).unwrap_or(&Value::Null)

@@ -219,6 +219,7 @@ pub struct Block {
 }
 
 /// Implemented by the type of a `#[toolbox]` block. Rustc quotes the name when a type has two, so it gives the repair.
+#[doc(hidden)]
 pub trait OneToolboxBlockWithoutPart: Send + Sync + 'static {
     const BLOCK: &'static Block;
 }
