@@ -35,6 +35,7 @@
 //! | Test an agent offline | [`ScriptedTransport`] |
 //! | Use tools that others wrote | [`Tool::foreign`] |
 //! | Use an MCP server's tools, or serve yours | The crate `toolwright-mcp` |
+//! | Publish tools, or do without the loop | The crate `toolwright-core`, which builds sooner. This one re-exports it |
 //!
 //! # Features
 //!
