@@ -71,9 +71,13 @@ impl Project {
 
 pub fn run() {
     let projects = contenders().map(Project::new);
-    let cold = interleaved(9, |index| projects[index].cold_seconds());
+    let cold = interleaved(5, |index| projects[index].cold_seconds());
+    let [whole, by_hand, rmcp, core] = &cold;
+    row("Cold build of the core, s", [core, by_hand, rmcp], "1.9");
+    row("Cold build of the whole, s", [whole, by_hand, rmcp], "2.4");
+
     let per_tool = |measure: &dyn Fn(usize) -> f64| (measure(MANY) - measure(1)) / (MANY - 1) as f64;
-    let rebuild = interleaved(9, |index| 1e3 * per_tool(&|tools| projects[index].build_seconds(tools)));
+    let rebuild = interleaved(5, |index| 1e3 * per_tool(&|tools| projects[index].build_seconds(tools)));
     row("Rebuild per tool, ms", rebuild.each_ref(), "0.33");
     let bytes = interleaved(1, |index| per_tool(&|tools| projects[index].release_bytes(tools)) / 1e3);
     row("Binary per tool, kB", bytes.each_ref(), "0.40");
@@ -82,9 +86,6 @@ pub fn run() {
     let [with_struct] = interleaved(1, |_| Project::new(with_a_struct()).release_bytes(1) / 1e3);
     row("The same, if the tool takes a struct, kB", [&with_struct, &fixed[1], &fixed[2]], "");
 
-    let [whole, by_hand, rmcp, core] = &cold;
-    row("Cold build of the core, s", [core, by_hand, rmcp], "1.9");
-    row("Cold build of the whole, s", [whole, by_hand, rmcp], "2.4");
     let crates = interleaved(1, |index| projects[index].dependencies() as f64);
     row("Crates pulled in", crates.each_ref(), "33 crates");
 }
