@@ -78,3 +78,19 @@ fn links_reach_modules_actions_and_tools_made_at_run_time() {
     assert_eq!(described(&toolbox, "issue"), "Start with `open`, or `find_users`.");
     assert_eq!(described(&toolbox, "late"), "After [`issue` with the action `open`] and [`find_files`].");
 }
+
+#[test]
+fn a_link_in_the_list_of_arguments_is_followed_beside_a_description() {
+    #[tool(name = "find_order", allow(short_description))]
+    fn find() {}
+
+    /// See [`unsent()`].
+    ///
+    /// # Arguments
+    /// * `order` - From [`find()`].
+    #[tool(description = "Refund.", allow(short_description))]
+    fn refund(_order: u8) {}
+
+    let toolbox = builder(tools![find, refund]).deny(toolwright::AdviceKind::BrokenLink).build().unwrap();
+    assert_eq!(toolbox.definitions()[1]["input_schema"]["properties"]["order"]["description"], "From `find_order`.");
+}

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::agent::Agent;
 use super::builtin::{BashInput, MemoryInput, TextEditorInput};
 use super::call::Call;
-use super::linked::{ACTIONS, AsTask, Blocking, Links, PrepareActions, Strict};
+use super::linked::{Actions, AsTask, Blocking, Links, Strict};
 use super::receiver::Receiver;
 use super::support::{Flags, Returned, Spec, Stopped};
 use crate::content::Output;
@@ -61,7 +61,7 @@ pub(crate) enum ToolKind {
         spec: &'static Spec,
         actions: Vec<Tool>,
         /// Pointers, so that a program without actions links neither.
-        prepare: PrepareActions,
+        prepare: Actions,
         merge: fn(&[Action<'_>], &mut Vec<Fault>) -> InputSchema,
     },
     Dynamic {
@@ -420,7 +420,7 @@ impl Tool {
     }
 
     pub(super) fn from_actions(spec: &'static Spec, actions: Vec<Self>) -> Self {
-        let kind = ToolKind::Actions { spec, actions, prepare: ACTIONS, merge: schema_for_actions };
+        let kind = ToolKind::Actions { spec, actions, prepare: Actions::ON, merge: schema_for_actions };
         Self { kind, links: Links::ON, ..Self::from_spec(spec, None) }
     }
 

@@ -10,8 +10,7 @@ use serde_json::Value;
 use super::declaration::Tool;
 use crate::content::ToolResult;
 use crate::schema::{Fault, InputSchema, StrictCost};
-pub(super) use crate::toolbox::PrepareActions;
-use crate::toolbox::{FollowLinks, StartTask, link_follower, prepare_actions, start_task};
+use crate::toolbox::{FollowLinks, PrepareActions, StartTask, link_follower, prepare_actions, start_task};
 use crate::util::guard::BoxFuture;
 use crate::util::thread::{Work, on_thread};
 
@@ -23,7 +22,8 @@ pub struct Strict(pub(crate) fn(&InputSchema, &mut Vec<Fault>) -> (Value, Strict
 #[derive(Clone, Copy)]
 pub struct Blocking(pub(crate) fn(Work<ToolResult>) -> BoxFuture<'static, io::Result<ToolResult>>);
 
-/// A call that cannot simply run in place: it is `blocking`, takes turns with `&mut self`, or is a sub-agent's.
+/// A call that cannot simply run in place. Its tool is `blocking`, takes `&mut self` or is a sub-agent; its toolbox has
+/// a hook around it; or its run can be stopped. Each of the three sets this.
 #[derive(Clone, Copy)]
 pub struct AsTask(pub(crate) StartTask);
 
@@ -32,7 +32,8 @@ pub struct AsTask(pub(crate) StartTask);
 pub struct Links(pub(crate) fn(&[Tool]) -> FollowLinks);
 
 /// `as_tool`.
-pub(super) const ACTIONS: PrepareActions = prepare_actions;
+#[derive(Clone, Copy)]
+pub(crate) struct Actions(pub(crate) PrepareActions);
 
 impl Strict {
     pub const ON: Option<Self> = Some(Self(InputSchema::strict));
@@ -50,4 +51,8 @@ impl AsTask {
 
 impl Links {
     pub const ON: Option<Self> = Some(Self(link_follower));
+}
+
+impl Actions {
+    pub(super) const ON: Self = Self(prepare_actions);
 }

@@ -98,10 +98,17 @@ fn flags(tool: &Tool) -> TokenStream {
 
 /// Those in the docs that the model reads.
 fn links(tool: &Tool) -> Vec<TokenStream> {
-    let own = if tool.options.description.is_none() { Some(&tool.docs) } else { None };
     let mut all = Vec::new();
-    for docs in own.into_iter().chain(tool.properties().map(|argument| &argument.docs)) {
-        if let Docs::Known { links, .. } = docs {
+    if let Docs::Known { links, entries, .. } = &tool.docs {
+        for (text, path) in links {
+            // Beside a `description`, only the `# Arguments` list is sent.
+            if tool.options.description.is_none() || entries.iter().any(|(entry, _)| entry.text.contains(text)) {
+                all.push(quote!((#text, #path)));
+            }
+        }
+    }
+    for argument in tool.properties() {
+        if let Docs::Known { links, .. } = &argument.docs {
             all.extend(links.iter().map(|(text, path)| quote!((#text, #path))));
         }
     }

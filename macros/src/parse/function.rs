@@ -42,7 +42,7 @@ pub fn free_function(keys: TokenStream, item: TokenStream, errors: &mut Errors) 
     let own_type = own_type.filter(|ident| ident == "Self" || function.sig.receiver().is_some());
     let place = match own_type {
         Some(ident) => {
-            errors.at(ident, "a `#[tool]` method needs `#[toolwright::toolbox]` on its `impl` block");
+            errors.at(ident, "a `#[tool]` method needs `#[toolbox]` on its `impl` block");
             Place::BareImpl
         }
         None if function.body.to_string() == ";" && find_ident(keys.clone(), &|key| key == "external").is_none() => {

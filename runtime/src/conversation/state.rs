@@ -1,4 +1,4 @@
-//! What a [`Conversation`] holds, and every way in which that can change.
+//! What a [`Conversation`] holds, and the changes that other folders can make to it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

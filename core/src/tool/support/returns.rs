@@ -85,7 +85,7 @@ impl<T: Into<Output>> Probe<T> {
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     label = "this cannot be sent to the model",
-    note = "put `#[derive(serde::Serialize)]` on the type, or return a `String` or a `toolwright::Output`",
+    note = "put `#[derive(serde::Serialize)]` on the type, or return a `String` or an `Output`",
     note = "if it is a future, make the function `async` and `.await` it there"
 )]
 pub trait Sendable {

@@ -48,7 +48,7 @@ pub(crate) struct Context<'a> {
 /// After a problem the result is incomplete, and good only for finding more problems.
 pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<Problem>) -> Prepared {
     let actions = match tool.kind {
-        ToolKind::Actions { prepare, .. } => prepare(&mut tool, context, problems),
+        ToolKind::Actions { prepare, .. } => prepare.0(&mut tool, context, problems),
         _ => Vec::new(),
     };
     if !context.config.sends_strict {

@@ -90,6 +90,7 @@ impl Dispatcher {
                     Err(refusal) => break 'result *refusal,
                 }
             }
+            // The tool, a hook around it, or a run that can be stopped may need a task.
             if let Some(AsTask(start_task)) = entry.tool.as_task.or(self.as_task).or(scope.as_task) {
                 let started = now_if(true);
                 let result = start_task(self, entry, scope, tool_call, &call, value).await;
