@@ -69,6 +69,10 @@ impl Project {
     }
 }
 
+fn per_tool(measure: impl Fn(usize) -> f64) -> f64 {
+    (measure(MANY) - measure(1)) / (MANY - 1) as f64
+}
+
 pub fn run() {
     let projects = contenders().map(Project::new);
     let cold = interleaved(5, |index| projects[index].cold_seconds());
@@ -76,10 +80,14 @@ pub fn run() {
     row("Cold build of the core, s", [core, by_hand, rmcp], "1.9");
     row("Cold build of the whole, s", [whole, by_hand, rmcp], "2.4");
 
-    let per_tool = |measure: &dyn Fn(usize) -> f64| (measure(MANY) - measure(1)) / (MANY - 1) as f64;
-    let rebuild = interleaved(5, |index| 1e3 * per_tool(&|tools| projects[index].build_seconds(tools)));
+    let rebuild = interleaved(9, |index| 1e3 * per_tool(|tools| projects[index].build_seconds(tools)));
     row("Rebuild per tool, ms", rebuild.each_ref(), "0.33");
-    let bytes = interleaved(1, |index| per_tool(&|tools| projects[index].release_bytes(tools)) / 1e3);
+}
+
+pub fn run_sizes() {
+    let [ours, by_hand, rmcp, _] = contenders();
+    let projects = [ours, by_hand, rmcp].map(Project::new);
+    let bytes = interleaved(1, |index| per_tool(|tools| projects[index].release_bytes(tools)) / 1e3);
     row("Binary per tool, kB", bytes.each_ref(), "0.40");
     let fixed = interleaved(1, |index| projects[index].release_bytes(1) / 1e3);
     row("Binary with one tool, kB", fixed.each_ref(), "2.4");
@@ -97,7 +105,7 @@ pub fn run_agents() {
         println!("| {measure} | {ours} | {rig} | {:.2} |", ours.median() / rig.median());
     };
     println!("\n| Measure | toolwright | rig | Ratio |\n|---|---|---|---|");
-    row("Cold build, s", interleaved(3, |index| projects[index].cold_seconds()));
+    row("Cold build, s", interleaved(1, |index| projects[index].cold_seconds()));
     row("Binary, kB", interleaved(1, |index| projects[index].release_bytes(1) / 1e3));
     row("Crates pulled in", interleaved(1, |index| projects[index].dependencies() as f64));
 }

@@ -1,6 +1,6 @@
 //! Measures toolwright against hand-written code and rmcp's macros, on the same tools.
 //!
-//! Name parts to run only those: `builds`, `dispatch`, `schemas`, `agents`, `growth`, `chats`, `stores`.
+//! Name parts to run only those: `builds`, `sizes`, `dispatch`, `schemas`, `agents`, `growth`, `chats`, `stores`.
 
 mod builds;
 mod dispatch;
@@ -30,8 +30,9 @@ fn main() {
     let parts: Vec<String> = std::env::args().skip(1).collect();
     let wants = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
     println!("| Measure | toolwright | By hand | rmcp | Ratio | Target |\n|---|---|---|---|---|---|");
-    let comparisons: [(&str, fn()); 4] = [
+    let comparisons: [(&str, fn()); 5] = [
         ("builds", builds::run),
+        ("sizes", builds::run_sizes),
         ("dispatch", dispatch::run),
         ("schemas", schemas::run),
         ("agents", builds::run_agents),
