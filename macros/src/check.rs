@@ -21,6 +21,7 @@ pub fn tool(tool: &Tool, errors: &mut Errors) {
         pattern(tool, argument, errors);
     }
     example_keys(tool, errors);
+    requests(tool, errors);
     if tool.options.has("blocking")
         && let Some(asyncness) = &tool.function.sig.asyncness
     {
@@ -47,6 +48,7 @@ pub fn impl_block(block: &ImplBlock, errors: &mut Errors) {
     if let Some(whole) = &block.as_tool {
         name(whole, errors);
         description(whole, errors);
+        requests(whole, errors);
         actions(whole, &block.tools, errors);
     }
 }
@@ -105,6 +107,30 @@ fn description(tool: &Tool, errors: &mut Errors) {
         (None, Docs::Known { text, .. }) if is_short(text) => errors.at(ident, description_message(tool, "too short")),
         (None, Docs::None) => errors.at(ident, description_message(tool, "missing")),
         _ => {}
+    }
+}
+
+fn requests(tool: &Tool, errors: &mut Errors) {
+    let mut seen: Vec<(&str, String)> = Vec::new();
+    for (key, requests) in [("asks", &tool.options.asks), ("not_for", &tool.options.not_for)] {
+        for request in requests {
+            let Text::Literal(literal) = request else { continue };
+            let (text, name) = (literal.value().trim().to_owned(), tool.label());
+            match seen.iter().find(|(_, earlier)| *earlier == text) {
+                _ if text.is_empty() => errors.at(
+                    literal,
+                    format!(
+                        "a request in `{key}` of tool `{name}` is blank; write what a user would say, or remove it"
+                    ),
+                ),
+                Some((earlier, _)) if *earlier == key => {
+                    errors.at(literal, format!("tool `{name}` has this request twice in `{key}`; remove one"));
+                }
+                Some(_) => errors
+                    .at(literal, format!("tool `{name}` has this request in both `asks` and `not_for`; remove one")),
+                None => seen.push((key, text)),
+            }
+        }
     }
 }
 

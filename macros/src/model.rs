@@ -59,6 +59,8 @@ pub struct Options {
     pub flags: Vec<&'static str>,
     pub callers: Vec<LitStr>,
     pub examples: Vec<Example>,
+    pub asks: Vec<Text>,
+    pub not_for: Vec<Text>,
     pub timeout_ms: Option<u64>,
     pub krate: Option<Path>,
 }

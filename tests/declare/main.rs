@@ -5,6 +5,7 @@ mod common;
 
 mod actions;
 mod arguments;
+mod asks;
 mod blocks;
 mod builtin;
 mod conversions;

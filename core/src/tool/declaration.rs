@@ -45,6 +45,8 @@ pub struct Tool {
     pub(crate) timeout: Option<Timeout>,
     pub(crate) callers: Vec<String>,
     pub(crate) examples: Vec<Value>,
+    pub(crate) asks: Vec<String>,
+    pub(crate) not_for: Vec<String>,
     pub(crate) agent: Option<Arc<Agent>>,
     file: &'static str,
     line: u32,
@@ -295,6 +297,19 @@ impl Tool {
         self
     }
 
+    /// Adds requests that should lead to this tool. They are never sent to the model: they feed the search, the
+    /// [advice](crate::Toolbox::advice), and the evaluation of `toolwright-test`.
+    pub fn asks(mut self, requests: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.asks.extend(requests.into_iter().map(|request| request.as_ref().to_owned()));
+        self
+    }
+
+    /// Adds requests that should not lead to this tool; see [`asks`](Self::asks).
+    pub fn not_for(mut self, requests: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        self.not_for.extend(requests.into_iter().map(|request| request.as_ref().to_owned()));
+        self
+    }
+
     /// Drops a call that runs longer than this.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(Timeout::new(timeout));
@@ -394,6 +409,8 @@ impl Tool {
             timeout: None,
             callers: Vec::new(),
             examples: Vec::new(),
+            asks: Vec::new(),
+            not_for: Vec::new(),
             agent: None,
             file,
             line,
@@ -411,7 +428,9 @@ impl Tool {
             as_task: spec.extras().as_task,
             links: spec.extras().follows_links,
             timeout: spec.extras().timeout,
-            callers: spec.extras().callers.iter().map(|caller| (*caller).to_owned()).collect(),
+            callers: owned(spec.extras().callers),
+            asks: owned(spec.extras().asks),
+            not_for: owned(spec.extras().not_for),
             examples: spec.extras().examples.iter().map(|example| example()).collect(),
             agent: None,
             file: spec.file,
@@ -443,6 +462,10 @@ impl Tool {
     pub(crate) fn location(&self) -> String {
         format!("{}:{}", self.file, self.line)
     }
+}
+
+fn owned(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|text| (*text).to_owned()).collect()
 }
 
 fn erase<F, T>(handler: impl Fn(Value, Call) -> F + Send + Sync + 'static) -> Handler

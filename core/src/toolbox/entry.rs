@@ -161,6 +161,17 @@ impl<'a> ToolInfo<'a> {
         Some((spec.extras().output_schema)()).filter(|schema| !schema.is_null())
     }
 
+    /// The requests that should lead to the tool, those of its actions included.
+    pub fn asks(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let of_actions = self.entry.actions.iter().flat_map(|action| &action.tool.asks);
+        self.entry.tool.asks.iter().chain(of_actions).map(String::as_str)
+    }
+
+    /// The requests that should not lead to the tool. Those of one action are left out, since another may fit them.
+    pub fn not_for(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.entry.tool.not_for.iter().map(String::as_str)
+    }
+
     /// Whether the tool is declared `read_only`.
     pub fn is_read_only(&self) -> bool {
         self.entry.runnable().all(|entry| entry.tool.flags.read_only)

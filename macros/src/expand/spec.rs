@@ -64,6 +64,10 @@ pub fn spec(tool: &Tool, block: Option<&ImplBlock>) -> TokenStream {
         let examples = options.examples.iter().map(|example| &example.object);
         extras.extend(quote!(examples: &[#(|| __tw::json!(#examples)),*],));
     }
+    if !options.asks.is_empty() || !options.not_for.is_empty() {
+        let (asks, not_for) = (options.asks.iter().map(text), options.not_for.iter().map(text));
+        extras.extend(quote!(asks: &[#(#asks),*], not_for: &[#(#not_for),*],));
+    }
     let extras = if extras.is_empty() {
         quote!(__tw::None)
     } else {

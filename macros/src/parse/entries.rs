@@ -151,23 +151,16 @@ impl Entry {
     }
 
     pub fn text(&self) -> Option<Text> {
-        match self.expression()? {
-            Expr::Lit(syn::ExprLit { lit: Lit::Str(literal), .. }) => Some(Text::Literal(literal)),
-            // A lone lower-case word is a string without its quotes, not a constant.
-            Expr::Path(path)
-                if path.path.get_ident().is_some_and(|word| word.to_string().starts_with(char::is_lowercase)) =>
-            {
-                None
-            }
-            constant @ (Expr::Path(_)
-            | Expr::Macro(_)
-            | Expr::Call(_)
-            | Expr::MethodCall(_)
-            | Expr::Field(_)
-            | Expr::Index(_)
-            | Expr::Block(_)) => Some(Text::Constant(constant.into_token_stream())),
-            _ => None,
+        text(self.expression()?)
+    }
+
+    /// The items of `key = ["a", B]`, of which there must be one.
+    pub fn texts(&self) -> Option<Vec<Text>> {
+        let mut texts = Vec::new();
+        for item in split_at_commas(contents(self.value()?, Delimiter::Bracket)?) {
+            texts.push(text(syn::parse2(ungrouped(item)).ok()?)?);
         }
+        if texts.is_empty() { None } else { Some(texts) }
     }
 
     /// The words of `key(a, "b")`, each with its tokens.
@@ -175,5 +168,25 @@ impl Entry {
         let items = split_at_commas(contents(self.rest.clone(), Delimiter::Parenthesis)?);
         let word = |item: TokenStream| (item.to_string().trim_matches('"').to_owned(), item);
         if items.is_empty() { None } else { Some(items.into_iter().map(word).collect()) }
+    }
+}
+
+fn text(expression: Expr) -> Option<Text> {
+    match expression {
+        Expr::Lit(syn::ExprLit { lit: Lit::Str(literal), .. }) => Some(Text::Literal(literal)),
+        // A lone lower-case word is a string without its quotes, not a constant.
+        Expr::Path(path)
+            if path.path.get_ident().is_some_and(|word| word.to_string().starts_with(char::is_lowercase)) =>
+        {
+            None
+        }
+        constant @ (Expr::Path(_)
+        | Expr::Macro(_)
+        | Expr::Call(_)
+        | Expr::MethodCall(_)
+        | Expr::Field(_)
+        | Expr::Index(_)
+        | Expr::Block(_)) => Some(Text::Constant(constant.into_token_stream())),
+        _ => None,
     }
 }

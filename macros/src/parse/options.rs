@@ -12,7 +12,7 @@ use crate::rules::names::CALLERS;
 
 const CRATE_KEY: Key = ("crate", "crate = my_toolwright");
 
-pub const KEYS: [Key; 23] = [
+pub const KEYS: [Key; 25] = [
     ("description", "description = \"What the tool does.\""),
     ("name", "name = \"get_weather\""),
     ("strict", "strict"),
@@ -20,6 +20,8 @@ pub const KEYS: [Key; 23] = [
     ("eager_input_streaming", "eager_input_streaming"),
     ("allowed_callers", "allowed_callers(direct, code_execution_20260120)"),
     ("example", "example = { \"city\": \"Rome, IT\" }"),
+    ("asks", "asks = [\"Where is my parcel?\"]"),
+    ("not_for", "not_for = [\"I want my money back.\"]"),
     ("timeout", "timeout = \"30s\""),
     ("sequential", "sequential"),
     ("blocking", "blocking"),
@@ -72,6 +74,8 @@ pub fn read_options(entries: Vec<Entry>, errors: &mut Errors) -> Options {
                 }
             }
             "example" => options.examples.extend(entry.expect(example(&entry), errors)),
+            "asks" => options.asks = entry.expect(entry.texts(), errors).unwrap_or_default(),
+            "not_for" => options.not_for = entry.expect(entry.texts(), errors).unwrap_or_default(),
             "timeout" => options.timeout_ms = timeout(&entry, errors),
             "crate" => options.krate = entry.expect(entry.path(), errors),
             flag if entry.is_bare() => options.flags.push(flag),

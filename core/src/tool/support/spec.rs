@@ -45,6 +45,8 @@ pub struct Extras {
     pub timeout: Option<Timeout>,
     pub callers: &'static [&'static str],
     pub examples: &'static [ValueFn],
+    pub asks: &'static [&'static str],
+    pub not_for: &'static [&'static str],
     /// Of what the function returns. `null` unless that is asked for, and has a structure.
     pub output_schema: ValueFn,
 }
@@ -165,6 +167,8 @@ impl Extras {
         timeout: None,
         callers: &[],
         examples: &[],
+        asks: &[],
+        not_for: &[],
         output_schema: || Value::Null,
     };
 }

@@ -9,7 +9,9 @@ use super::actions::{gather, inherit};
 use super::config::Config;
 use super::error::{Problem, ProblemKind, Reporter};
 use super::links::FollowLinks;
-use super::tool_rules::{check_combinations, check_descriptions, check_examples, check_options, check_state};
+use super::tool_rules::{
+    check_combinations, check_descriptions, check_examples, check_options, check_requests, check_state,
+};
 use crate::content::{Definition, DefinitionKind, Options};
 use crate::rules::names::ACTION_KEY;
 use crate::schema::{
@@ -64,6 +66,7 @@ pub(super) fn prepare(mut tool: Tool, context: Context<'_>, problems: &mut Vec<P
     check_options(context.config, &mut reporter);
     check_combinations(declaration.schema.as_ref(), &mut reporter);
     check_examples(declaration.schema.as_ref(), &mut reporter);
+    check_requests(&mut reporter);
     let (sent_schema, strict_cost) = match &declaration.schema {
         Some(schema) if !matches!(tool.kind, ToolKind::Anthropic { .. }) => schema_to_send(schema, &mut reporter),
         _ => (Value::Null, None),
@@ -93,6 +96,7 @@ pub(crate) fn prepare_actions(whole: &mut Tool, context: Context<'_>, problems: 
         let extra = arguments_for_action(&name, all_keys.iter().copied().filter(|key| !own_keys.contains(*key)));
         let declaration = read_declaration(context, extra, &[], &mut reporter);
         check_examples(declaration.schema.as_ref(), &mut reporter);
+        check_requests(&mut reporter);
         let mut entry = entry(action, declaration);
         let schema = entry.schema.as_ref().unwrap_or(&Value::Null);
         let takes = Action { name: &name, description: "", schema }.takes();

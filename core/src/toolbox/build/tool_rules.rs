@@ -7,7 +7,7 @@ use crate::rules::names::{CALLERS, DIRECT_CALLER, TOOL_NAME_RULE, is_tool_name};
 use crate::schema::{Checker, InputSchema, Leniency};
 use crate::tool::ToolKind;
 use crate::tool::support::{Parameter, Spec, Wanted};
-use crate::util::json::{listed, quoted};
+use crate::util::json::{is_blank, listed, quoted};
 use crate::wire::anthropic::definitions::EntryRef;
 
 pub(super) fn check_descriptions(description: &str, undocumented: &[String], reporter: &mut Reporter<'_>) {
@@ -66,6 +66,18 @@ pub(super) fn check_options(config: &Config, reporter: &mut Reporter<'_>) {
     }
     for caller in tool.callers.iter().filter(|caller| !CALLERS.contains(&caller.as_str())) {
         let message = format!("{} is no caller; use one of {}", quoted(caller), CALLERS.join(", "));
+        reporter.report(ProblemKind::Options, message);
+    }
+}
+
+pub(super) fn check_requests(reporter: &mut Reporter<'_>) {
+    let tool = reporter.tool;
+    if tool.asks.iter().chain(&tool.not_for).any(|request| is_blank(request)) {
+        let message = "a request in `asks` or `not_for` is blank; write what a user would say, or remove it";
+        reporter.report(ProblemKind::Options, message);
+    }
+    for request in tool.not_for.iter().filter(|request| tool.asks.contains(request)) {
+        let message = format!("{} is in both `asks` and `not_for`; remove one", quoted(request));
         reporter.report(ProblemKind::Options, message);
     }
 }
