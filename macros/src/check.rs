@@ -15,6 +15,7 @@ pub fn tool(tool: &Tool, errors: &mut Errors) {
     name(tool, errors);
     description(tool, errors);
     keys(tool, errors);
+    aliases(tool, errors);
     argument_docs(tool, errors);
     for argument in tool.properties() {
         bounds(argument, errors);
@@ -159,6 +160,19 @@ fn keys(tool: &Tool, errors: &mut Errors) {
         if argument.cfgs.is_empty() {
             seen.push(key);
         }
+    }
+}
+
+fn aliases(tool: &Tool, errors: &mut Errors) {
+    // Two `cfg` conditions may exclude each other, which only `build()` can tell.
+    let arguments: Vec<&Argument> = tool.properties().filter(|argument| argument.cfgs.is_empty()).collect();
+    let mut taken: Vec<String> = arguments.iter().map(|argument| argument.key.value()).collect();
+    for alias in arguments.iter().flat_map(|argument| &argument.aliases) {
+        if taken.contains(&alias.value()) {
+            let (name, key) = (tool.label(), alias.value());
+            errors.at(alias, format!("tool `{name}` already has the key or alias `{key}`; remove this alias"));
+        }
+        taken.push(alias.value());
     }
 }
 

@@ -110,6 +110,7 @@ pub struct Argument {
     /// `None` for a pattern.
     pub name: Option<Ident>,
     pub key: LitStr,
+    pub aliases: Vec<LitStr>,
     pub ty: Type,
     pub cfgs: Vec<Attribute>,
     pub role: Role,

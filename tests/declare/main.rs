@@ -4,6 +4,7 @@
 mod common;
 
 mod actions;
+mod aliases;
 mod arguments;
 mod asks;
 mod blocks;

@@ -23,6 +23,8 @@ pub(crate) struct Entry {
     /// What `checker` passes over, in a foreign tool.
     pub(crate) unenforced: Vec<Fault>,
     pub(crate) flattened: Vec<Flattened>,
+    /// Each `#[arg(alias)]`, with its key.
+    pub(crate) aliases: Vec<(&'static str, &'static str)>,
     pub(crate) context: Vec<Wanted>,
     /// The tools that its docs link to.
     pub(crate) links: Vec<String>,

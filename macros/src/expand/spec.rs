@@ -186,11 +186,17 @@ fn property_extras(tool: &Tool, argument: &Argument) -> TokenStream {
         _ => None,
     };
     let keywords: Vec<TokenStream> = argument.keywords.iter().map(keyword).chain(default(tool, argument)).collect();
-    if name.is_none() && included_docs.is_none() && keywords.is_empty() {
+    let aliases = &argument.aliases;
+    if name.is_none() && included_docs.is_none() && keywords.is_empty() && aliases.is_empty() {
         return quote!(__tw::None);
     }
     let [name, included_docs] = [name, included_docs].map(|field| field.unwrap_or_else(|| quote!(__tw::None)));
-    quote!(__tw::Some(&__tw::PropertyExtras { name: #name, included_docs: #included_docs, keywords: &[#(#keywords),*] }))
+    quote!(__tw::Some(&__tw::PropertyExtras {
+        name: #name,
+        aliases: &[#(#aliases),*],
+        included_docs: #included_docs,
+        keywords: &[#(#keywords),*],
+    }))
 }
 
 /// After `with`, a default is not in the form that the model sends, so it is not shown.

@@ -12,11 +12,12 @@ use crate::errors::Errors;
 use crate::idents::find_ident;
 use crate::model::{Argument, Keyword, KeywordValue, Role, Text};
 
-const KEYS: [Key; 13] = [
+const KEYS: [Key; 14] = [
     ("default", "default = 10"),
     ("default_with", "default_with = Utc::now"),
     ("with", "with = Version::parse"),
     ("rename", "rename = \"maxStops\""),
+    ("alias", "alias = \"dir\""),
     ("flatten", "flatten"),
     ("minimum", "minimum = 1"),
     ("maximum", "maximum = 100"),
@@ -45,6 +46,7 @@ pub fn argument(input: &mut PatType, errors: &mut Errors) -> Argument {
         default: None,
         default_with: None,
         with: None,
+        aliases: Vec::new(),
         keywords: Vec::new(),
     };
     let mut keys = TokenStream::new();
@@ -148,12 +150,16 @@ fn apply_keys(argument: &mut Argument, entries: Vec<Entry>, errors: &mut Errors)
                 }
                 continue;
             }
-            "rename" => {
-                let key = entry.text().and_then(|text| match text {
-                    Text::Literal(key) => Some(key),
-                    Text::Constant(_) => None,
-                });
-                argument.key = entry.expect(key, errors).unwrap_or_else(|| argument.key.clone());
+            "rename" | "alias" => {
+                let key = match entry.text() {
+                    Some(Text::Literal(key)) => Some(key),
+                    _ => None,
+                };
+                match entry.expect(key, errors) {
+                    Some(key) if entry.name == "alias" => argument.aliases.push(key),
+                    Some(key) => argument.key = key,
+                    None => {}
+                }
                 continue;
             }
             "minimum" | "maximum" => (entry.name, number(&entry)),

@@ -37,7 +37,7 @@ pub fn entries(tokens: TokenStream, attribute: &str, known: &[Key], errors: &mut
             continue;
         };
         let misspelt = key != name;
-        if name != "example" && entries.iter().any(|entry| entry.name == name) {
+        if !matches!(name, "example" | "alias") && entries.iter().any(|entry| entry.name == name) {
             if !misspelt {
                 errors.at(&key, format!("`{name}` is given twice; remove one"));
             }

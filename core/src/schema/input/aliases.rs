@@ -58,7 +58,7 @@ fn restore_keys(validator: &mut Validator<'_>, ids: Vec<Id>, value: &mut Value) 
 }
 
 /// Whether they fit is not yet known, so every branch counts.
-fn all_in_place<'a>(validator: &mut Validator<'a>, mut pending: Vec<Id>) -> Vec<&'a Node> {
+pub(super) fn all_in_place<'a>(validator: &mut Validator<'a>, mut pending: Vec<Id>) -> Vec<&'a Node> {
     let (mut seen, mut nodes) = (HashSet::new(), Vec::new());
     while let Some(id) = pending.pop() {
         if seen.insert(id) && validator.spend(1) {

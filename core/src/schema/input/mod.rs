@@ -15,6 +15,7 @@ mod parse_cost;
 mod patterns;
 mod problems;
 mod repairer;
+mod serde_aliases;
 mod shortcuts;
 mod text;
 mod validator;
@@ -27,12 +28,14 @@ use serde_json::Value;
 
 use self::aliases::Aliased;
 use self::limits::{MAX_BYTES, MAX_DEPTH};
-use self::node::{Id, Node, Types};
+use self::node::{Id, Node, ObjectRules, Others, Types};
 pub(super) use self::number::{canonical, numeric_range};
 use self::patterns::FOREIGN_SYNTAX;
 use self::problems::Path;
 pub(crate) use self::problems::{Problems, Step, steps_of};
 use self::repairer::{Mode, Repairer};
+use self::serde_aliases::HasDuplicate;
+pub(super) use self::serde_aliases::{RenameAliases, rename_aliases};
 pub use self::text::is_lossy;
 pub(crate) use self::text::read_exactly;
 use self::validator::Validator;
@@ -52,6 +55,9 @@ pub(crate) struct Checker {
     root: Id,
     origin: Origin,
     aliased: Option<Aliased>,
+    /// `Some` if a type in the schema may have a `#[serde(alias)]`.
+    rename_aliases: Option<RenameAliases>,
+    has_open_struct: bool,
     /// Whether valid input can still be too costly for serde.
     can_explode: bool,
 }
@@ -61,20 +67,40 @@ impl Checker {
     pub(super) fn new(schema: &Value, origin: Origin, syntax: &Syntax, unenforced: &mut Vec<Fault>) -> Self {
         let nodes = compile::compile(schema, origin, syntax, &HashMap::new(), unenforced);
         let can_explode = origin == Origin::Derived && parse_cost::can_explode(&nodes);
-        Self { nodes, root: 0, origin, aliased: None, can_explode }
+        let rename_aliases = if origin == Origin::Derived { syntax.rename_aliases } else { None };
+        let is_open = |rules: &ObjectRules| {
+            !rules.properties.is_empty() && matches!(rules.others, Others::Allowed | Others::Checked(_))
+        };
+        let has_open_struct = nodes.iter().any(|node| node.object.as_deref().is_some_and(is_open));
+        Self { nodes, root: 0, origin, aliased: None, rename_aliases, has_open_struct, can_explode }
     }
 
     /// `aliases` has, for each key that the API refuses, the name by which the model knows it.
     pub(super) fn foreign(schema: &Value, aliases: &HashMap<String, String>, unenforced: &mut Vec<Fault>) -> Self {
         let nodes = compile::compile(schema, Origin::Foreign, FOREIGN_SYNTAX, aliases, unenforced);
         let aliased = if aliases.is_empty() { None } else { Some(Aliased::new(0)) };
-        Self { nodes, root: 0, origin: Origin::Foreign, aliased, can_explode: false }
+        Self {
+            nodes,
+            root: 0,
+            origin: Origin::Foreign,
+            aliased,
+            rename_aliases: None,
+            has_open_struct: false,
+            can_explode: false,
+        }
     }
 
     /// Requires only an object within the limits.
     pub(crate) fn any_object() -> Self {
-        let mut checker =
-            Self { nodes: Vec::new(), root: 0, origin: Origin::Written, aliased: None, can_explode: false };
+        let mut checker = Self {
+            nodes: Vec::new(),
+            root: 0,
+            origin: Origin::Written,
+            aliased: None,
+            rename_aliases: None,
+            has_open_struct: false,
+            can_explode: false,
+        };
         checker.drop_constraints();
         checker
     }
@@ -83,6 +109,7 @@ impl Checker {
     pub(crate) fn drop_constraints(&mut self) {
         self.root = self.nodes.len();
         self.nodes.push(Node { types: Types::OBJECT, ..Node::default() });
+        self.rename_aliases = None;
         self.can_explode = false;
     }
 
@@ -90,6 +117,42 @@ impl Checker {
     #[inline]
     pub(crate) fn check<'a>(&self, input: &'a Value, leniency: Leniency) -> Result<Cow<'a, Value>, Problems> {
         self.check_node(self.root, input, leniency)
+    }
+
+    #[inline]
+    pub(crate) fn may_have_serde_aliases(&self) -> bool {
+        self.rename_aliases.is_some()
+    }
+
+    /// Whether a struct takes keys that it does not list, as one with a flattened map does. One may be an alias.
+    pub(crate) fn has_open_struct(&self) -> bool {
+        self.has_open_struct
+    }
+
+    /// A copy of `input` in which each alias has become its key. `declared` has those of the root, each with its key.
+    #[cold]
+    pub(crate) fn without_aliases(
+        &self,
+        input: &Value,
+        declared: &[(&str, &str)],
+        repairs: bool,
+        has_duplicate: HasDuplicate<'_>,
+    ) -> Result<Value, Problems> {
+        let fuel = fuel_for(size_within_limits(input)?);
+        let mut input = input.clone();
+        if let Value::Object(object) = &mut input {
+            for (alias, key) in declared {
+                if !object.contains_key(*key)
+                    && let Some(value) = object.remove(*alias)
+                {
+                    object.insert((*key).to_owned(), value);
+                }
+            }
+        }
+        if let Some(rename) = self.rename_aliases {
+            rename(Validator::new(&self.nodes, true, fuel), &mut input, repairs, has_duplicate);
+        }
+        Ok(input)
     }
 
     /// As [`check`](Self::check), for input that is still JSON text.
@@ -144,6 +207,7 @@ impl Checker {
 
     /// Words the failure of a value that passed the schema but not its type's own parser.
     pub(crate) fn explain(&self, input: &Value, steps: &[Step<'_>], reason: &str, problems: &mut Problems) {
+        problems.has_duplicate |= reason.starts_with("duplicate field");
         let mut path = Path::default();
         let (mut place, mut value) = (Some((self.root, false)), input);
         for step in steps {

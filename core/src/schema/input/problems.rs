@@ -66,11 +66,13 @@ impl Path {
 pub struct Problems {
     listed: Vec<String>,
     count: usize,
+    /// Whether serde has met one field twice.
+    pub(crate) has_duplicate: bool,
 }
 
 impl Problems {
     pub(super) fn one(problem: String) -> Self {
-        Self { listed: vec![problem], count: 1 }
+        Self { listed: vec![problem], count: 1, has_duplicate: false }
     }
 
     pub(super) fn too_many_ways() -> Self {

@@ -22,7 +22,7 @@ pub(super) enum Fit {
 /// A node, the address of a value, and whether unknown keys were allowed.
 type Question = (Id, usize, bool);
 
-pub(super) struct Validator<'a> {
+pub(in crate::schema) struct Validator<'a> {
     pub(super) nodes: &'a [Node],
     pub(super) unknown_keys: bool,
     /// Each value that is visited costs its size. That holds the first pass to the limit on size,

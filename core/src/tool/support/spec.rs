@@ -76,6 +76,7 @@ pub struct Property {
 pub struct PropertyExtras {
     /// Its name in Rust, if that is not its key.
     pub name: Option<&'static str>,
+    pub aliases: &'static [&'static str],
     /// Its description, if the macro could not read it.
     pub included_docs: Option<fn() -> Cleaned>,
     pub keywords: &'static [(&'static str, ValueFn)],
@@ -115,7 +116,7 @@ impl Property {
     }
 
     fn extras(&self) -> &'static PropertyExtras {
-        self.extras.unwrap_or(&PropertyExtras { name: None, included_docs: None, keywords: &[] })
+        self.extras.unwrap_or(&PropertyExtras { name: None, aliases: &[], included_docs: None, keywords: &[] })
     }
 
     /// `listed` is the function's `# Arguments` list.
@@ -193,6 +194,18 @@ impl Spec {
             }
         }
         arguments
+    }
+
+    /// Each `#[arg(alias)]`, with the key that it stands for.
+    pub(crate) fn aliases(&self) -> Vec<(&'static str, &'static str)> {
+        let mut aliases = Vec::new();
+        for parameter in self.parameters {
+            let Parameter::Property(property) = parameter else { continue };
+            for alias in property.extras().aliases {
+                aliases.push((*alias, property.key()));
+            }
+        }
+        aliases
     }
 
     /// The keys that have `default_with`, each with what gives its value as JSON.

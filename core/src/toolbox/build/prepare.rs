@@ -10,7 +10,7 @@ use super::config::Config;
 use super::error::{Problem, ProblemKind, Reporter};
 use super::links::FollowLinks;
 use super::tool_rules::{
-    check_combinations, check_descriptions, check_examples, check_options, check_requests, check_state,
+    check_aliases, check_combinations, check_descriptions, check_examples, check_options, check_requests, check_state,
 };
 use crate::content::{Definition, DefinitionKind, Options};
 use crate::rules::names::ACTION_KEY;
@@ -118,8 +118,9 @@ fn keys_of(action: &Tool) -> HashSet<String> {
 }
 
 fn entry(tool: Tool, Declaration { description, schema, flattened, links }: Declaration) -> Entry {
-    let mut context = Vec::new();
+    let (mut context, mut aliases) = (Vec::new(), Vec::new());
     if let ToolKind::Declared { spec, .. } = &tool.kind {
+        aliases = spec.aliases();
         for parameter in spec.parameters {
             if let Parameter::Context(wanted) = parameter {
                 context.extend(wanted().filter(|wanted| !wanted.is_call));
@@ -137,7 +138,20 @@ fn entry(tool: Tool, Declaration { description, schema, flattened, links }: Decl
         None => (None, Checker::any_object(), Vec::new()),
     };
     let (is_toolset, actions, action) = (tool.is_toolset(), Vec::new(), None);
-    Entry { is_toolset, description, schema, checker, unenforced, flattened, context, links, actions, action, tool }
+    Entry {
+        is_toolset,
+        description,
+        schema,
+        checker,
+        unenforced,
+        flattened,
+        aliases,
+        context,
+        links,
+        actions,
+        action,
+        tool,
+    }
 }
 
 /// `extra` is what an action takes beside its function's arguments, and `actions` are those of a tool that has some.
@@ -167,6 +181,7 @@ fn read_declaration(
             arguments.append(&mut extra);
             let (schema, flattened) = schema_for_arguments(&arguments, &mut faults).unzip();
             (declaration.schema, declaration.flattened) = (schema, flattened.unwrap_or_default());
+            check_aliases(spec, declaration.schema.as_ref(), reporter);
             declaration.description = spec.description.text();
         }
         ToolKind::Actions { spec, merge, .. } => {

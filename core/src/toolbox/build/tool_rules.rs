@@ -55,6 +55,18 @@ pub(super) fn check_state(spec: &Spec, config: &Config, reporter: &mut Reporter<
     }
 }
 
+/// The macro cannot see the keys of a flattened struct.
+pub(super) fn check_aliases(spec: &Spec, schema: Option<&InputSchema>, reporter: &mut Reporter<'_>) {
+    let aliases = spec.aliases();
+    for (index, (alias, key)) in aliases.iter().enumerate() {
+        // The keys of the other actions stand there as `false`.
+        let is_key = schema.is_some_and(|schema| schema.full["properties"][alias].is_object());
+        if is_key || aliases[..index].iter().any(|(earlier, _)| earlier == alias) {
+            reporter.report_at(ProblemKind::Schema, key, format!("its alias `{alias}` is already a key; remove it"));
+        }
+    }
+}
+
 pub(super) fn check_options(config: &Config, reporter: &mut Reporter<'_>) {
     let (tool, flags) = (reporter.tool, reporter.tool.flags);
     if !is_tool_name(&tool.name) {

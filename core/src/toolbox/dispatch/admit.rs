@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use super::aliases::check_input;
 use super::failures::{denied, invalid_input, unavailable};
 use super::scope::Scope;
 use crate::content::{CallState, Caller, Failure, ToolCall, ToolResult};
@@ -42,10 +43,9 @@ pub(super) fn admit<'a>(
             "the program did not give it the context that it needs{detail}. Calling it again will not help"
         ));
     }
-    let checked = entry
-        .checker
-        .check(if let CallState::Edited(input) = state { input } else { &tool_call.input }, settings.leniency);
-    checked.map_err(|problems| Box::new(invalid_input(entry, tool_call, &problems)))
+    let input = if let CallState::Edited(input) = state { input } else { &*tool_call.input };
+    check_input(entry, input, settings.leniency)
+        .map_err(|problems| Box::new(invalid_input(entry, tool_call, &problems)))
 }
 
 #[cold]

@@ -1,6 +1,7 @@
 //! One call, from its input to its result. Every way out is a result that the API accepts.
 
 mod admit;
+mod aliases;
 mod approval;
 mod around;
 mod failures;
