@@ -103,6 +103,28 @@ impl Toolbox {
         self.0.dispatcher.tools.iter().filter_map(Entry::info)
     }
 
+    /// The names of the tools that best fit a request, the best first. Needs the feature `search`.
+    ///
+    /// ```
+    /// # use toolwright::{Toolbox, tool, tools};
+    /// # #[tool(allow(short_description))] fn refund() {}
+    /// /// Look up a delivery. Use it when a customer waits for an order. It changes nothing.
+    /// #[tool(asks = ["Where is my parcel?"])]
+    /// fn track() {}
+    ///
+    /// let toolbox = Toolbox::new(tools![track, refund])?;
+    /// assert_eq!(toolbox.search("two parcels are late", 5), ["track"]);
+    /// # Ok::<(), toolwright::BuildError>(())
+    /// ```
+    ///
+    /// It compares words: those of each tool's name, description, arguments and [asks](crate::Tool::asks). A tool
+    /// that shares none with the request is left out. The first search makes an index, which views share.
+    #[cfg(feature = "search")]
+    pub fn search(&self, request: &str, limit: usize) -> Vec<&str> {
+        let tools = &self.0.dispatcher.tools;
+        tools.ranking.search(request, limit, &|name| tools.has_name(name))
+    }
+
     /// Suggestions for better definitions. They fail a build only if it [denies](ToolboxBuilder::deny) them,
     /// and may change between releases.
     pub fn advice(&self) -> Vec<Advice> {

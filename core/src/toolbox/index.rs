@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::entry::Entry;
+#[cfg(feature = "search")]
+use super::search::Ranking;
 use crate::content::ToolCall;
 
 pub(crate) struct ToolIndex {
@@ -11,11 +13,19 @@ pub(crate) struct ToolIndex {
     entries: Vec<Arc<Entry>>,
     /// Every name in the definitions, with its place in `entries` if it runs here.
     names: HashMap<String, Option<usize>>,
+    /// In a view, that of the whole toolbox.
+    #[cfg(feature = "search")]
+    pub(super) ranking: Arc<Ranking>,
 }
 
 impl ToolIndex {
     pub(super) fn new(entries: Vec<Arc<Entry>>, names: HashMap<String, Option<usize>>) -> Self {
-        Self { entries, names }
+        Self {
+            #[cfg(feature = "search")]
+            ranking: Arc::new(Ranking::new(entries.clone())),
+            entries,
+            names,
+        }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Entry> {
@@ -28,7 +38,12 @@ impl ToolIndex {
         let mut names: HashMap<_, _> =
             self.names.keys().filter(|name| keep(name)).map(|name| (name.clone(), None)).collect();
         names.extend(entries.iter().enumerate().map(|(place, entry)| (entry.name().to_owned(), Some(place))));
-        Self { entries, names }
+        Self {
+            entries,
+            names,
+            #[cfg(feature = "search")]
+            ranking: self.ranking.clone(),
+        }
     }
 
     /// The tool or toolset of this name, if it runs here.

@@ -7,6 +7,8 @@ mod dispatch;
 mod entry;
 mod index;
 mod lock;
+#[cfg(feature = "search")]
+mod search;
 mod settings;
 mod tool_choice;
 

@@ -1,0 +1,23 @@
+//! Finding tools: the ranking, and the search that a model is given.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod corpora;
+mod ranking;
+
+use serde_json::json;
+use toolwright::Tool;
+
+fn described(name: &str, description: &str) -> Tool {
+    Tool::foreign(name, description, json!({}), |input, call| async move { Ok(format!("{} got {input}", call.name())) })
+}
+
+fn shop() -> Vec<Tool> {
+    vec![
+        described("track", "Look up the delivery of an order.").asks(["Where is my parcel?"]),
+        described("refund", "Pay money back for an order."),
+        described("getHTTPStatus", "Ask a GitHub page."),
+        described("weather", "The forecast for a city."),
+    ]
+}
