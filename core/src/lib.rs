@@ -39,6 +39,8 @@ pub use crate::tool::registered;
 #[doc(hidden)]
 pub use crate::tool::support as __private;
 pub use crate::tool::{BashInput, Call, IntoTools, Mark, MemoryInput, TextEditorInput, Tool, Tools};
+#[cfg(feature = "search")]
+pub use crate::toolbox::Candidates;
 pub use crate::toolbox::{
     Advice, AdviceKind, BuildError, Decision, LockError, Next, Problem, ProblemKind, ToolChoice, ToolChoiceError,
     ToolInfo, Toolbox, ToolboxBuilder,

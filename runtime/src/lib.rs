@@ -73,6 +73,9 @@ pub use toolwright_core::__private;
 #[cfg(any(feature = "gemini", feature = "openai"))]
 #[doc(inline)]
 pub use toolwright_core::Adapter;
+#[cfg(feature = "search")]
+#[doc(inline)]
+pub use toolwright_core::Candidates;
 #[cfg(not(target_family = "wasm"))]
 #[doc(inline)]
 pub use toolwright_core::registered;

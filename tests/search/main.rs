@@ -4,6 +4,7 @@
 mod common;
 
 mod corpora;
+mod local;
 mod ranking;
 
 use serde_json::json;

@@ -84,10 +84,11 @@ impl fmt::Display for Advice {
 pub(super) type Advise = fn(&ToolIndex, &[Value]) -> Vec<Advice>;
 
 pub(super) fn advise(index: &ToolIndex, definitions: &[Value]) -> Vec<Advice> {
-    let tools: &Vec<ToolInfo<'_>> = &index.iter().filter_map(Entry::info).collect();
+    let tools: &Vec<ToolInfo<'_>> =
+        &index.iter().filter(|entry| !entry.tool.flags.is_search).filter_map(Entry::info).collect();
     let mut advice: Vec<Advice> = tools.iter().filter_map(vague_name).collect();
     advice.extend(overlaps(tools));
-    advice.extend(loading(definitions));
+    advice.extend(loading(index, definitions));
     advice.extend(tools.iter().filter_map(undocumented_fields));
     for tool in tools.iter().filter(|tool| tool.entry.tool.is_foreign()) {
         advice.extend(for_foreign(tool));
@@ -163,7 +164,7 @@ fn overlaps(tools: &[ToolInfo<'_>]) -> Vec<Advice> {
     advice
 }
 
-fn loading(definitions: &[Value]) -> Vec<Advice> {
+fn loading(index: &ToolIndex, definitions: &[Value]) -> Vec<Advice> {
     let mut advice = Vec::new();
     let (deferred, loaded): (Vec<&Value>, Vec<&Value>) =
         definitions.iter().partition(|definition| EntryRef(definition).is_deferred());
@@ -177,7 +178,9 @@ fn loading(definitions: &[Value]) -> Vec<Advice> {
         advice.push(Advice::new(AdviceKind::ManyTools, None, message));
     }
     let has_search = definitions.iter().any(|definition| EntryRef(definition).is_tool_search());
-    if !deferred.is_empty() && !has_search {
+    let is_found_here = |definition: &&Value| index.get(EntryRef(definition).name_in_toolbox()).is_some();
+    let finds_all = deferred.is_empty() || index.has_local_search() && deferred.iter().all(is_found_here);
+    if !has_search && !finds_all {
         let message = "some tools are deferred; add `tool_search`, unless a tool of yours returns references to them";
         advice.push(Advice::new(AdviceKind::NoToolSearch, None, message.into()));
     }

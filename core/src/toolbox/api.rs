@@ -12,6 +12,8 @@ use super::build::{BuildError, Config, Selection, ToolboxInner, assemble, view};
 use super::dispatch::{ASK, Dispatcher, Next, Scope};
 use super::entry::{Entry, ToolInfo};
 use super::lock::{LockError, check_lock};
+#[cfg(feature = "search")]
+use super::search::{Candidates, search_tool};
 use super::settings::{Decision, both_approvals};
 use crate::content::{CacheTtl, CallState, Citations, ToolCall, ToolResult, ToolSearch};
 use crate::tool::{AsTask, Call, Mark, Tools};
@@ -98,9 +100,9 @@ impl Toolbox {
         &self.0.betas
     }
 
-    /// The tools that have a schema of their own, by name. Anthropic's tools are not among them.
+    /// The tools that have a schema of their own, by name. Anthropic's tools are not among them, nor is the local search.
     pub fn tools(&self) -> impl Iterator<Item = ToolInfo<'_>> {
-        self.0.dispatcher.tools.iter().filter_map(Entry::info)
+        self.0.dispatcher.tools.iter().filter(|entry| !entry.tool.flags.is_search).filter_map(Entry::info)
     }
 
     /// The names of the tools that best fit a request, the best first. Needs the feature `search`.
@@ -250,6 +252,30 @@ impl ToolboxBuilder {
     /// Adds the server tool that finds deferred tools.
     pub fn tool_search(self, search: ToolSearch) -> Self {
         self.server_tool(tool_search_entry(search))
+    }
+
+    /// Adds the tool `search_tools`, with which any model finds and loads deferred tools. It ranks them as
+    /// [`Toolbox::search`] does, and loads the best five. Needs the feature `search`.
+    #[cfg(feature = "search")]
+    #[track_caller]
+    pub fn local_search(self) -> Self {
+        self.local_search_with(|query, tools| async move {
+            Ok(tools.search(&query, usize::MAX).into_iter().map(str::to_owned).collect())
+        })
+    }
+
+    /// As [`local_search`](Self::local_search), with a ranking of your own, such as one by embeddings.
+    ///
+    /// `rank` gets the model's query, and returns names, the best first. A name that is no candidate is passed over.
+    /// It runs as a tool does, so the model is told of an error, a panic or a timeout.
+    #[cfg(feature = "search")]
+    #[track_caller]
+    pub fn local_search_with<F>(mut self, rank: impl Fn(String, Candidates) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Vec<String>, crate::BoxError>> + Send + 'static,
+    {
+        self.0.tools.tools.retain(|tool| !tool.flags.is_search);
+        self.tools(search_tool(rank))
     }
 
     /// Adds a remote MCP server for the API's connector.

@@ -52,6 +52,13 @@ impl Entry {
         self.tool.flags.approval || self.tool.flags.external
     }
 
+    pub(crate) fn is_deferred(&self) -> bool {
+        match &self.tool.kind {
+            ToolKind::Anthropic { entry, .. } if EntryRef(entry).is_deferred() => true,
+            _ => self.tool.flags.defer_loading,
+        }
+    }
+
     /// For a message to the programmer.
     pub(crate) fn label(&self) -> String {
         match &self.action {

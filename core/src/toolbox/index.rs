@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::entry::Entry;
 #[cfg(feature = "search")]
-use super::search::Ranking;
+use super::search::{Candidates, Ranking};
 use crate::content::ToolCall;
 
 pub(crate) struct ToolIndex {
@@ -68,6 +68,15 @@ impl ToolIndex {
     /// Whether anything in the definitions has this name, a server tool or a toolset included.
     pub(crate) fn has_name(&self, name: &str) -> bool {
         self.names.contains_key(name)
+    }
+
+    pub(crate) fn has_local_search(&self) -> bool {
+        self.iter().any(|entry| entry.tool.flags.is_search)
+    }
+
+    #[cfg(feature = "search")]
+    pub(super) fn candidates(&self, disabled: &[String]) -> Candidates {
+        Candidates::new(&self.entries, disabled, self.ranking.clone())
     }
 
     /// Whether a `tool_reference` may name this.

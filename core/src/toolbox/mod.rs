@@ -24,5 +24,7 @@ pub(crate) use self::dispatch::{StartTask, start_task};
 pub use self::entry::ToolInfo;
 pub use self::lock::LockError;
 pub(crate) use self::lock::lock_of;
+#[cfg(feature = "search")]
+pub use self::search::Candidates;
 pub use self::settings::Decision;
 pub use self::tool_choice::{ToolChoice, ToolChoiceError};

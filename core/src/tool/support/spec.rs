@@ -84,7 +84,7 @@ pub struct PropertyExtras {
 
 macro_rules! flags {
     ($($flag:ident)*) => {
-        /// Each field has the name of its key in `#[tool(..)]` or `allow(..)`.
+        /// Each field has the name of its key in `#[tool(..)]` or `allow(..)`, but for `is_search`, which marks our own tool.
         #[derive(Clone, Copy)]
         pub struct Flags {
             $(pub $flag: bool,)*
@@ -102,7 +102,7 @@ macro_rules! flags {
 
 flags! {
     defer_loading eager_input_streaming sequential approval read_only keep_results
-    background external ends_run output_schema
+    background external ends_run output_schema is_search
     untrusted_output private_data sends_out unchecked_input short_description undocumented_arguments
 }
 

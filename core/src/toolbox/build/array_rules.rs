@@ -96,7 +96,7 @@ pub(super) fn check_deferral(definitions: &[Definition], problems: &mut Vec<Prob
     if !definitions.is_empty() && deferred.len() == definitions.len() {
         problems.push(Problem::new(
             ProblemKind::Options,
-            "every tool is deferred, which the API refuses; add `.tool_search(..)`, or remove `defer_loading` from one",
+            "every tool is deferred, which the API refuses; add `.tool_search(..)` or `.local_search()`, or remove `defer_loading` from one",
         ));
     }
     if deferred.len() > MAX_DEFERRED_TOOLS {

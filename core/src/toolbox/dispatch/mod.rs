@@ -70,6 +70,10 @@ impl Dispatcher {
         if entry.is_some_and(|entry| entry.tool.agent.is_some()) {
             call.context.insert(scope.link.clone().unwrap_or_default());
         }
+        #[cfg(feature = "search")]
+        if entry.is_some_and(|entry| entry.tool.flags.is_search) {
+            call.context.insert(self.tools.candidates(&scope.disabled));
+        }
         let mut duration = Duration::ZERO;
         let mut result = 'result: {
             let Some(entry) = entry else { break 'result admit::unknown_tool(&self.tools, scope, tool_call) };

@@ -1,6 +1,9 @@
 //! Finds tools by what a user or a model asks for.
 
+mod local;
 mod ranking;
 mod terms;
 
+pub use self::local::Candidates;
+pub(super) use self::local::search_tool;
 pub(super) use self::ranking::Ranking;

@@ -75,7 +75,7 @@ impl Ranking {
 impl Index {
     fn new(entries: &[Arc<Entry>]) -> Self {
         let mut index = Self::default();
-        for tool in entries.iter().filter(|entry| !entry.is_toolset) {
+        for tool in entries.iter().filter(|entry| !entry.is_toolset && !entry.tool.flags.is_search) {
             for function in if tool.actions.is_empty() { std::slice::from_ref(tool) } else { &tool.actions } {
                 index.add(tool, function);
             }
