@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+#[cfg(feature = "other-apis")]
+mod adapters;
 mod corpora;
 mod local;
 mod ranking;

@@ -154,7 +154,7 @@ impl Adapter {
             return Err(self.not_a_response("its calls are not those of the results".into()));
         }
         let results: Vec<ToolResult> =
-            message.results().iter().map(|result| self.catalog.with_aliases(result.clone())).collect();
+            message.results().iter().map(|result| self.catalog.for_model(result.clone())).collect();
         let answers: Vec<AnsweredCall<'_>> = calls.iter().zip(&results).collect();
         Ok((self.api.write_results)(response, &answers))
     }

@@ -2,5 +2,6 @@
 
 mod api;
 mod catalog;
+mod deferred;
 
 pub use self::api::Adapter;
