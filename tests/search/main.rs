@@ -1,5 +1,7 @@
 //! Finding tools: the ranking, and the search that a model is given.
 
+#[path = "../long_chats/api.rs"]
+mod api;
 #[path = "../common/mod.rs"]
 mod common;
 
@@ -8,6 +10,7 @@ mod adapters;
 mod corpora;
 mod local;
 mod ranking;
+mod runner;
 
 use serde_json::json;
 use toolwright::Tool;

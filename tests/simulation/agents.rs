@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolwright::{Call, Decision, Fatal, Runner, Tool, Toolbox, Tools, tool, tools};
+use toolwright::{Call, Decision, Fatal, Feature, Profile, Runner, Tool, Toolbox, Tools, tool, tools};
 
 use crate::checks;
 use crate::common::*;
@@ -12,9 +12,25 @@ use crate::model::{Model, TOKENS_PER_REPLY};
 use crate::world::{WorkerId, World};
 
 const MODEL: &str = "claude-sonnet-5-6";
-const TOOLS: [&str; 16] = [
-    "read", "read", "read", "deploy", "deploy", "refund", "refund", "build", "crunch", "clerk", "clerk", "clerk",
-    "runner", "hand_off", "outside", "fatal",
+const TOOLS: [&str; 18] = [
+    "read",
+    "read",
+    "read",
+    "deploy",
+    "deploy",
+    "refund",
+    "refund",
+    "build",
+    "crunch",
+    "clerk",
+    "clerk",
+    "clerk",
+    "runner",
+    "hand_off",
+    "outside",
+    "fatal",
+    "search_tools",
+    "rare",
 ];
 
 /// The context of the tools of a sub-agent.
@@ -64,7 +80,7 @@ fn counting(world: &World, tools: impl Into<Tools>) -> Toolbox {
             checks::call_starts(&world, worker, call.name(), number, is_nested);
         }
     };
-    builder(tools).before_call(count).approval(|_, _| async { Decision::Later }).build().unwrap()
+    builder(tools).local_search().before_call(count).approval(|_, _| async { Decision::Later }).build().unwrap()
 }
 
 fn sub_agent(world: &World, worker: usize, name: &str, names: &'static [&'static str], tools: Vec<Tool>) -> Tool {
@@ -84,6 +100,7 @@ pub fn runner(world: &World, worker: usize) -> Runner<Model> {
         working(world, "build", 25).background(),
         working(world, "hand_off", 1).ends_run(),
         working(world, "fatal", 1),
+        working(world, "rare", 1).defer_loading(),
         Tool::external("outside", "", json!({ "type": "object" })).allow_short_description(),
         sub_agent(world, worker, "clerk", &["read", "read", "refund", "helper", "build"], clerks),
         sub_agent(world, worker, "runner", &["read"], vec![read()]).background(),
@@ -98,6 +115,9 @@ pub fn runner(world: &World, worker: usize) -> Runner<Model> {
         .resend_delay(Duration::ZERO);
     if world.random(..2) == 0 {
         runner = runner.fallback(model(), "claude-haiku-5-5");
+    }
+    if world.random(..2) == 0 {
+        runner = runner.profile(MODEL, Profile::for_model(MODEL).without(Feature::ToolReferences));
     }
     if world.strikes(4) {
         world.lock().workers[worker].budget = Some(4 * TOKENS_PER_REPLY);

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolwright::{Request, Transport, TransportError};
 
-use crate::api::{ALL_EDITS, Api};
+use crate::api::{ALL_EDITS, Api, asks_for_summary};
 use crate::common::*;
 use crate::world::{CHATS, World};
 
@@ -32,6 +32,18 @@ impl Model {
         }
         if state.has_spent_budget(self.worker) {
             state.fail("a request starts after the budget is spent", "");
+        }
+        let is_sent = body["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|tool| tool["name"] == "rare" && tool["defer_loading"] != true);
+        // A request for a summary has the start of the messages, and the tools of all.
+        if !asks_for_summary(body) && is_sent != body["messages"].to_string().contains("you can call them: `rare`") {
+            state.fail("the tools are not those that the messages load", "");
+        }
+        if is_sent {
+            state.count("tool loaded by the runner");
         }
         let other = CHATS.into_iter().find(|chat| *chat != state.workers[self.worker].chat).unwrap();
         if body["messages"].to_string().contains(&format!("From {other}")) {
@@ -89,6 +101,7 @@ fn random_reply(world: &World, worker: usize, tools: &[&str]) -> Value {
         let (number, name) = (state.calls, *state.rng.choice(tools).unwrap());
         let input = match name {
             "clerk" | "runner" | "helper" => json!({ "task": format!("Pay with card 4111, number {number}.") }),
+            "search_tools" => json!({ "query": "rare" }),
             _ => json!({ "n": number }),
         };
         content.push(tool_use(&format!("{name}_{number}"), name, input));

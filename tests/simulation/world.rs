@@ -10,7 +10,7 @@ use toolwright::{Control, MemoryStore};
 
 pub const CHATS: [&str; 2] = ["ada", "bob"];
 /// A simulation that never gets this far proves little.
-pub const MUST_SEE: [&str; 16] = [
+pub const MUST_SEE: [&str; 17] = [
     "call in a sub-agent",
     "blocking call",
     "background call",
@@ -27,6 +27,7 @@ pub const MUST_SEE: [&str; 16] = [
     "typed answer",
     "swept",
     "reader vanished",
+    "tool loaded by the runner",
 ];
 const TRACE_LINES: usize = 30;
 

@@ -15,6 +15,9 @@ pub trait ToolboxExt {
     /// Whether a `tool_reference` may name this.
     fn can_refer_to(&self, name: &str) -> bool;
     fn has_background_tools(&self) -> bool;
+    fn has_local_search(&self) -> bool;
+    /// Whether the tool of this name is deferred and runs here, so that a local search can find it.
+    fn is_searchable(&self, name: &str) -> bool;
     fn ends_run(&self, call: &ToolCall<'_>) -> bool;
     fn keeps_result(&self, call: &ToolCall<'_>) -> bool;
     fn tools_that_keep_results(&self) -> Vec<&str>;
@@ -45,6 +48,14 @@ impl ToolboxExt for Toolbox {
 
     fn has_background_tools(&self) -> bool {
         self.dispatcher().tools.iter().any(|entry| entry.tool.flags.background)
+    }
+
+    fn has_local_search(&self) -> bool {
+        self.dispatcher().tools.has_local_search()
+    }
+
+    fn is_searchable(&self, name: &str) -> bool {
+        self.dispatcher().tools.get(name).is_some_and(|entry| entry.is_deferred())
     }
 
     fn ends_run(&self, call: &ToolCall<'_>) -> bool {

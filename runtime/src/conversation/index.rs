@@ -16,6 +16,8 @@ pub(crate) struct Index {
     call_ids: HashSet<u64>,
     /// Each deferred tool that a result loads, with the first message that does.
     references: BTreeMap<String, usize>,
+    /// Repeats included.
+    reference_count: usize,
     has_thinking: bool,
     /// The ids of the calls whose latest result says that they are running.
     background_calls: HashSet<String>,
@@ -65,6 +67,10 @@ impl Index {
         self.references.iter().filter(move |(_, message)| **message < end).map(|(name, _)| name.as_str())
     }
 
+    pub(crate) fn reference_count(&self) -> usize {
+        self.reference_count
+    }
+
     fn note_status(&mut self, result: BlockRef<'_>) {
         let Some(id) = result.answers() else { return };
         if is_our_running_result(result) {
@@ -84,6 +90,7 @@ impl Index {
             _ => {}
         }
         for name in block.references() {
+            self.reference_count += 1;
             self.references.entry(name.to_owned()).or_insert(self.history.len().saturating_sub(1));
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! A view is kept from one request to the next, and takes in only the new messages.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -32,6 +32,8 @@ pub(crate) struct Options {
     pub(crate) citations: Citations,
     /// If the server would refuse a compaction block, its summary is sent as text.
     pub(crate) sends_compaction: bool,
+    /// If the runner loads tools itself, a reference to one is sent as text.
+    pub(crate) sends_references: bool,
 }
 
 /// One block as it is sent.
@@ -56,7 +58,8 @@ pub(crate) struct View {
     length: usize,
     size: Size,
     breakpoints: usize,
-    references: HashSet<String>,
+    /// Each with how many came before it.
+    references: HashMap<String, usize>,
     /// The ids of the calls that it shows as running.
     running: HashSet<String>,
     /// The calls after the last result that the server is to clear, if there is one.
@@ -92,7 +95,7 @@ impl View {
             length: 0,
             size: Size::default(),
             breakpoints: 0,
-            references: HashSet::new(),
+            references: HashMap::new(),
             running: HashSet::new(),
             calls_since_clearing: None,
             last_compaction: None,
@@ -183,7 +186,12 @@ impl View {
 
     /// The deferred tools that its results load.
     pub(crate) fn references(&self) -> impl Iterator<Item = &str> {
-        self.references.iter().map(String::as_str)
+        self.references.keys().map(String::as_str)
+    }
+
+    /// How many other tools its results load before this one, if they load it.
+    pub(crate) fn loading_order(&self, name: &str) -> Option<usize> {
+        self.references.get(name).copied()
     }
 
     pub(crate) fn calls_since_clearing(&self) -> Option<usize> {
@@ -398,7 +406,7 @@ impl View {
         self.push(own, None, &numbers);
     }
 
-    fn push(&mut self, message: Value, index: Option<usize>, numbers: &[usize]) {
+    fn push(&mut self, mut message: Value, index: Option<usize>, numbers: &[usize]) {
         let mut origin = Source { message: index, blocks: Vec::with_capacity(numbers.len()) };
         for (number, block) in numbers.iter().zip(MessageRef(&message).blocks_or_text()) {
             let mut size = Size::of_block(block);
@@ -418,8 +426,14 @@ impl View {
                 self.running.extend(block.answers().map(str::to_owned));
             }
             self.breakpoints += usize::from(block.has_breakpoint());
-            self.references.extend(block.references().map(str::to_owned));
+            for name in block.references() {
+                let count = self.references.len();
+                self.references.entry(name.to_owned()).or_insert(count);
+            }
             origin.blocks.push((*number, size));
+        }
+        if !self.options.sends_references {
+            blocks_mut(&mut message).into_iter().flatten().for_each(rewrite::references_to_text);
         }
         self.size += origin.size();
         self.origins.push(origin);

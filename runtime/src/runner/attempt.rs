@@ -133,7 +133,14 @@ impl<'a> Attempt<'a> {
     /// A change cannot leave a field out of a definition.
     pub(super) fn wants_tool_changes(&self) -> bool {
         let lacks_a_field = Feature::all().any(|feature| feature.tool_key().is_some() && self.lacks(feature));
-        self.settings.sends_tool_changes && !self.lacks(Feature::ToolChanges) && !lacks_a_field
+        self.settings.sends_tool_changes
+            && !self.lacks(Feature::ToolChanges)
+            && !lacks_a_field
+            && !self.loads_tools_itself()
+    }
+
+    pub(super) fn loads_tools_itself(&self) -> bool {
+        self.target.loads_tools_itself(&self.server_limits, self.probation.guess.lacks)
     }
 
     /// The request's `tools`, before what the model lacks is left out.
@@ -149,6 +156,10 @@ impl<'a> Attempt<'a> {
     pub(super) fn refresh(&mut self) {
         if !self.wants_tool_changes() {
             self.end_tool_history();
+        }
+        if self.draft.view.options().sends_references == self.loads_tools_itself() {
+            // A refusal has changed who loads the tools, and so `tools`.
+            self.drops_stale_thinking |= self.has_thinking;
         }
         let is_refused = |feature: Feature| is_refused(feature, &self.server_limits, &self.probation);
         let has_no_escape = self.target.body.is_thinking_between_tools() || is_refused(Feature::ThinkingBinding);
@@ -241,12 +252,13 @@ impl<'a> Attempt<'a> {
             self.draft.report.push(Trim::new(TrimKind::ContainerDropped, 1));
         }
         let size = Size { tokens: self.limits().predict(self.draft.size()), ..self.draft.size() };
-        let lane = Lane {
+        let mut lane = Lane {
             guess: self.probation.accept(target.model(), &trims, size, self.container.is_some()),
-            prefix_hash: Some(target.preamble.prefix_hash(&target.body, settings.turn.toolbox(), &trims, conversation)),
+            prefix_hash: None,
             drops_stale_thinking: self.drops_stale_thinking,
             trims,
         };
+        lane.prefix_hash = Some(target.prefix_hash(settings.turn.toolbox(), &lane, conversation));
         target.set_lane(conversation, lane, self.measure);
         target.set_container(conversation, self.container.clone());
         if std::mem::take(&mut self.has_prefix_changed) {
@@ -284,12 +296,13 @@ fn options(
         thinking,
         citations,
         sends_compaction: !lacks_compaction && !is_refused(Feature::Compaction, server_limits, probation),
+        sends_references: !target.loads_tools_itself(server_limits, probation.guess.lacks),
     }
 }
 
 fn has_prefix_changed(settings: &Settings, target: &Target, lane: &Lane, conversation: &mut Conversation) -> bool {
     let toolbox = settings.turn.toolbox();
-    let hash = target.preamble.prefix_hash(&target.body, toolbox, &lane.trims, conversation);
+    let hash = target.prefix_hash(toolbox, lane, conversation);
     let Some(earlier) = lane.prefix_hash.as_ref().filter(|earlier| **earlier != hash) else { return false };
     !first_release_hashes(toolbox.definitions(), target.body.system())
         .into_iter()

@@ -8,13 +8,14 @@ use crate::window::TrimOptions;
 use crate::wire::anthropic::feature::Feature;
 
 /// Those that the runner adds by itself.
-pub(super) const OWN_FEATURES: [Feature; 6] = [
+pub(super) const OWN_FEATURES: [Feature; 7] = [
     Feature::Cache,
     Feature::Clearing,
     Feature::Compaction,
     Feature::ThinkingBinding,
     Feature::ToolChanges,
     Feature::AsyncTools,
+    Feature::ToolReferences,
 ];
 
 impl Attempt<'_> {
@@ -27,6 +28,7 @@ impl Attempt<'_> {
             Feature::Compaction => self.asks_to_compact || view.last_compaction().is_some_and(|block| !block.is_signed),
             Feature::ThinkingBinding => self.drops_stale_thinking,
             Feature::ToolChanges => view.has_tool_changes(),
+            Feature::ToolReferences => self.target.preamble.has_local_search && view.references().next().is_some(),
             Feature::OutputFormat => self.settings.checks_answer,
             // The program's own settings are for its first model, which gets them as they are.
             Feature::ForcedToolChoice | Feature::AdaptiveThinking | Feature::ManualThinking | Feature::Effort
@@ -68,6 +70,7 @@ impl Attempt<'_> {
             }
             Feature::ToolChanges => self.wants_tool_changes(),
             Feature::AsyncTools => self.wants_wait_tool,
+            Feature::DeferLoading | Feature::ToolReferences => !self.loads_tools_itself(),
             _ => true,
         };
         is_allowed && !self.lacks(feature)

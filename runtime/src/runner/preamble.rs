@@ -20,6 +20,7 @@ pub(super) struct Preamble {
     /// Why the API would refuse every request.
     pub(super) fault: Option<String>,
     pub(super) has_background_tools: bool,
+    pub(super) has_local_search: bool,
     hash: Fnv,
 }
 
@@ -41,16 +42,19 @@ impl Preamble {
                 .and_then(|()| body.output_schema().map_or(Ok(()), |schema| toolbox.check_output_schema(schema)))
                 .err(),
             has_background_tools: toolbox.has_background_tools(),
+            has_local_search: toolbox.has_local_search(),
             hash: prefix_hash(tools, body.system()),
         }
     }
 
     /// Of what the conversation's thinking is bound to. A deferred tool counts once the model has seen it.
+    /// If the runner loads tools itself, each search may change `tools`.
     pub(super) fn prefix_hash(
         &self,
         body: &Body,
         toolbox: &Toolbox,
         trims: &Trims,
+        loads_tools_itself: bool,
         conversation: &mut Conversation,
     ) -> String {
         let seen = last_turn_start(conversation.messages());
@@ -63,6 +67,9 @@ impl Preamble {
             if let Some(tool) = tools.iter().find(|tool| EntryRef(tool).name() == Some(name)) {
                 add_entry(&mut hash, tool);
             }
+        }
+        if loads_tools_itself {
+            hash.write(&format!("{} found", conversation.index().reference_count()));
         }
         write_hash(hash.finish())
     }

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 use toolwright_core::Toolbox;
+use toolwright_core::internal::util::sort_by;
 use toolwright_core::internal::wire::{
-    MessageRef, RawChoice, Role, WAIT_TOOL, is_manual_thinking, message, wait_entry,
+    EntryRef, MessageRef, RawChoice, Role, WAIT_TOOL, is_manual_thinking, message, wait_entry,
 };
 use toolwright_core::internal::{ToolboxExt, TurnExt};
 
@@ -109,7 +110,12 @@ pub(super) fn build_for_summary(
 
 fn tools(body: &mut Body, attempt: &Attempt<'_>) {
     if !attempt.tools().is_empty() {
-        body.set_tools(attempt.tools());
+        if attempt.loads_tools_itself() {
+            body.set_tools(&loaded_tools(attempt));
+            body.remove_from_tools("defer_loading");
+        } else {
+            body.set_tools(attempt.tools());
+        }
         for key in Feature::all().filter(|feature| attempt.lacks(*feature)).filter_map(Feature::tool_key) {
             body.remove_from_tools(key);
         }
@@ -120,6 +126,24 @@ fn tools(body: &mut Body, attempt: &Attempt<'_>) {
     if attempt.uses(Feature::ToolChanges) {
         body.add_beta(INLINE_TOOLS_BETA);
     }
+}
+
+/// What a search has found comes last, in the order of finding, so that the start of `tools` stays the same.
+fn loaded_tools(attempt: &Attempt<'_>) -> Vec<Value> {
+    let choice = attempt.settings.tool_choice.as_ref().map(RawChoice::of);
+    let (mut tools, mut found) = (Vec::new(), Vec::new());
+    for entry in attempt.tools() {
+        let name = EntryRef(entry).name_in_toolbox();
+        let is_forced = choice.as_ref().and_then(RawChoice::name) == Some(name);
+        if is_forced || !attempt.settings.turn.toolbox().is_searchable(name) {
+            tools.push(entry.clone());
+        } else if let Some(order) = attempt.draft.view.loading_order(name) {
+            found.push((order, entry));
+        }
+    }
+    sort_by(&mut found, |one, other| one.0.cmp(&other.0));
+    tools.extend(found.into_iter().map(|(_, entry)| entry.clone()));
+    tools
 }
 
 fn tool_choice(body: &mut Body, attempt: &Attempt<'_>) {

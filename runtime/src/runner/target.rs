@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 use toolwright_core::Toolbox;
 
-use super::memory::Memory;
+use super::memory::{Memory, ServerLimits};
 use super::preamble::Preamble;
 use crate::conversation::{Change, Conversation, FallbackLane, Lane, Measure, Trims};
 use crate::transport::BoxTransport;
 use crate::wire::anthropic::body::Body;
+use crate::wire::anthropic::feature::{Feature, Features};
 use crate::wire::anthropic::profile::Profile;
 
 pub(super) const USUAL_WINDOW: u64 = 200_000;
@@ -38,6 +39,21 @@ pub(super) struct AsFallback {
 impl Target {
     pub(super) fn model(&self) -> &str {
         self.body.model()
+    }
+
+    /// Whether `tools` holds only what a local search has found so far, because the server cannot defer the rest.
+    pub(super) fn loads_tools_itself(&self, server_limits: &ServerLimits, guessed: Features) -> bool {
+        let lacks = |feature: Feature| {
+            !self.profile.has(feature) || server_limits.lacks.contains(feature) || guessed.contains(feature)
+        };
+        self.preamble.has_local_search && (lacks(Feature::DeferLoading) || lacks(Feature::ToolReferences))
+    }
+
+    /// Of what the thinking of its next reply is bound to.
+    pub(super) fn prefix_hash(&self, toolbox: &Toolbox, lane: &Lane, conversation: &mut Conversation) -> String {
+        let guessed = lane.guess.as_ref().map(|kept| kept.guess.lacks).unwrap_or_default();
+        let loads_tools_itself = self.loads_tools_itself(&self.memory.recall(self.model()), guessed);
+        self.preamble.prefix_hash(&self.body, toolbox, &lane.trims, loads_tools_itself, conversation)
     }
 
     /// How it sees the conversation, and what it counted for its last request.
@@ -82,7 +98,7 @@ impl Target {
     ) {
         let (mut lane, measure) = self.lane(conversation);
         conversation.apply(Change::Append { message, ends_turn });
-        lane.prefix_hash = Some(self.preamble.prefix_hash(&self.body, toolbox, &lane.trims, conversation));
+        lane.prefix_hash = Some(self.prefix_hash(toolbox, &lane, conversation));
         self.set_lane(conversation, lane, measure);
         if self.fallback.is_some() {
             let mut first = conversation.lane().clone();

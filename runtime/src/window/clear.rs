@@ -99,7 +99,7 @@ fn may_clear(draft: &Draft, CallAndResult { call, result }: CallAndResult<'_>) -
     let block = result.block;
     !draft.keeps_results(call)
         && !block.is_running()
-        && !block.holds_only(Kind::ToolReference)
+        && draft.original(result.place).is_none_or(|block| !block.holds_only(Kind::ToolReference))
         && !block.holds_only(Kind::BrowserState)
         && !matches!(draft.edit_at(result.place), Some(Edit::Note(_) | Edit::ClearedByServer))
 }

@@ -84,6 +84,11 @@ impl Draft {
         self.report.extend(trim);
     }
 
+    /// A block as the transcript has it.
+    pub(super) fn original(&self, place: Place) -> Option<BlockRef<'_>> {
+        self.transcript.get(place.message)?["content"].get(place.block).map(BlockRef)
+    }
+
     pub(super) fn edit_at(&self, place: Place) -> Option<&Edit> {
         self.view.trims().edits.get(&place)
     }

@@ -28,7 +28,7 @@ impl RawChoice {
         Self(json!({ "type": "none" }))
     }
 
-    pub(crate) fn name(&self) -> Option<&str> {
+    pub fn name(&self) -> Option<&str> {
         self.0["name"].as_str()
     }
 

@@ -24,7 +24,7 @@ pub enum Feature {
     InputExamples,
     /// A tool's `strict`. Input is checked in any case.
     StrictTools,
-    /// A tool's `defer_loading`. Without it, the model sees every tool.
+    /// A tool's `defer_loading`. Without it, the model sees every tool, unless the toolbox has a local search.
     DeferLoading,
     /// A tool's `cache_control`.
     ToolCache,
@@ -38,10 +38,12 @@ pub enum Feature {
     ManualThinking,
     /// `output_config.effort`. A fallback without it gets none.
     Effort,
+    /// Results that load deferred tools. Without it, a runner adds what a local search finds to `tools`.
+    ToolReferences,
 }
 
 /// Each feature, and its name in events and in a saved conversation.
-const NAMES: [(Feature, &str); 16] = [
+const NAMES: [(Feature, &str); 17] = [
     (Feature::Cache, "cache"),
     (Feature::Clearing, "clearing"),
     (Feature::Compaction, "compaction"),
@@ -58,6 +60,7 @@ const NAMES: [(Feature, &str); 16] = [
     (Feature::AdaptiveThinking, "adaptive_thinking"),
     (Feature::ManualThinking, "manual_thinking"),
     (Feature::Effort, "effort"),
+    (Feature::ToolReferences, "tool_references"),
 ];
 
 impl Feature {

@@ -100,6 +100,7 @@ impl<'a> Refusal<'a> {
             Feature::Clearing => is_named || names_edits && !self.has("compact"),
             Feature::Compaction => is_named || names_edits && !self.has("clear_tool_uses"),
             Feature::ThinkingBinding => is_named && !self.is_about_binding(),
+            Feature::ToolReferences => is_named && !self.has_any(&["unresolved", "not found in"]),
             // These are the program's own, so a complaint about their value is for the program.
             Feature::ToolCache | Feature::StrictTools | Feature::DeferLoading | Feature::OutputFormat => {
                 is_named && self.has_any(wording::UNKNOWN_FIELD) && paths_in(&self.text).is_empty()

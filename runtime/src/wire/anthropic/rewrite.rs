@@ -146,3 +146,11 @@ pub(super) fn as_blocks(message: &mut Value) -> Option<&mut Vec<Value>> {
     }
     content.as_array_mut()
 }
+
+/// For a server that would refuse a result's references to tools, or pass over them.
+pub(crate) fn references_to_text(block: &mut Value) {
+    let names: Vec<String> = BlockRef(block).references().map(|name| format!("`{name}`")).collect();
+    if BlockRef(block).kind() == Kind::Result && !names.is_empty() {
+        block["content"] = format!("These tools are now loaded, and you can call them: {}.", names.join(", ")).into();
+    }
+}

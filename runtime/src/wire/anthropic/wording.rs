@@ -152,6 +152,7 @@ pub(super) fn names_of(feature: Feature) -> &'static [&'static str] {
         Feature::InputExamples => &["input_examples", "tool-examples"],
         Feature::StrictTools => &[".strict", " strict", "`strict", "'strict", "\"strict", "[strict"],
         Feature::DeferLoading => &["defer_loading"],
+        Feature::ToolReferences => &["tool_reference"],
         Feature::OutputFormat => &["output_config.format", "output_config:", "output format", "structured output"],
         Feature::ForcedToolChoice => &["tool_choice"],
         Feature::AdaptiveThinking | Feature::ManualThinking => {
