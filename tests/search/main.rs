@@ -7,6 +7,7 @@ mod common;
 
 #[cfg(feature = "other-apis")]
 mod adapters;
+mod advice;
 mod corpora;
 mod local;
 mod ranking;

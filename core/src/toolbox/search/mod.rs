@@ -6,4 +6,5 @@ mod terms;
 
 pub use self::local::Candidates;
 pub(super) use self::local::search_tool;
-pub(super) use self::ranking::Ranking;
+pub(super) use self::ranking::{Match, Ranking};
+pub(super) use self::terms::terms;

@@ -8,11 +8,12 @@ use crate::schema::for_each_property;
 use crate::toolbox::entry::Entry;
 use crate::util::json::elements;
 
-/// BM25's usual constants: how soon repeats of a term stop counting, and how much a long text is held back.
-const K1: f32 = 1.2;
+/// BM25's constants: how soon repeats of a term stop counting, and how much a long text is held back.
+const K1: f32 = 2.0;
 const B: f32 = 0.75;
-/// What a word counts in each place, against one in the description or an ask.
+/// What a word counts in each place, against one in the description.
 const IN_NAME: f32 = 2.0;
+const IN_ASK: f32 = 0.5;
 const IN_ARGUMENT: f32 = 0.5;
 
 /// The views of a toolbox share one. Its index is made at the first search.
@@ -40,9 +41,15 @@ struct Index {
     excluded_by: HashMap<String, Vec<usize>>,
 }
 
-pub(crate) struct Hit<'a> {
-    pub(crate) tool: &'a Entry,
-    pub(crate) score: f32,
+struct Hit<'a> {
+    tool: &'a Entry,
+    score: f32,
+}
+
+/// How well a request fits one tool or action, and the best of the others.
+pub(crate) struct Match<'a> {
+    pub(crate) own: f32,
+    pub(crate) rival: Option<(&'a Entry, f32)>,
 }
 
 impl Ranking {
@@ -65,6 +72,27 @@ impl Ranking {
         // The sort is stable, so ties stay in the order of the names.
         hits.sort_by(|one, other| other.score.total_cmp(&one.score));
         hits.iter().map(|hit| hit.tool.name()).filter(|name| is_offered(name)).take(limit).collect()
+    }
+
+    /// Ranks one of `owner`'s own requests as if it were new: an ask does not count for itself, nor does any `not_for`.
+    pub(crate) fn rank(
+        &self,
+        request: &str,
+        owner: &Entry,
+        is_ask: bool,
+        is_offered: &dyn Fn(&str) -> bool,
+    ) -> Match<'_> {
+        let (index, terms) = (self.index(), distinct_terms(request));
+        let mut found = Match { own: 0.0, rival: None };
+        for (number, score) in index.scores(&terms).into_iter().enumerate() {
+            let document = &index.documents[number];
+            if document.entries().any(|entry| std::ptr::eq(entry, owner)) {
+                found.own = found.own.max(if is_ask { index.score_without_ask(number, request) } else { score });
+            } else if score > found.rival.map_or(0.0, |(_, best)| best) && is_offered(document.tool.name()) {
+                found.rival = Some((&document.function, score));
+            }
+        }
+        found
     }
 
     fn index(&self) -> &Index {
@@ -126,6 +154,23 @@ impl Index {
         scores
     }
 
+    fn score_without_ask(&self, number: usize, ask: &str) -> f32 {
+        let all = terms(ask);
+        let length = self.documents[number].length - IN_ASK * all.len() as f32;
+        let mut score = 0.0;
+        for (term, weight) in distinct_terms(ask) {
+            let count =
+                self.count(number, &term) - IN_ASK * all.iter().filter(|(other, _)| *other == term).count() as f32;
+            score += weight * self.rarity(&term) * self.saturated(count, length);
+        }
+        score
+    }
+
+    fn count(&self, number: usize, term: &str) -> f32 {
+        let postings = self.postings.get(term).map_or(&[][..], Vec::as_slice);
+        postings.binary_search_by_key(&number, |(document, _)| *document).map_or(0.0, |place| postings[place].1)
+    }
+
     /// Lowers each score by how much the request is like a `not_for` of its document: to nothing, for the same words.
     fn exclude(&self, terms: &[(String, f32)], scores: &mut [f32]) {
         let (mut shared, mut own) = (vec![0.0; self.exclusions.len()], 0.0);
@@ -163,7 +208,7 @@ impl Document {
             visit(entry.action.as_ref().map_or(entry.name(), |action| &action.name), IN_NAME);
             visit(&entry.description, 1.0);
             for ask in &entry.tool.asks {
-                visit(ask, 1.0);
+                visit(ask, IN_ASK);
             }
         }
         let Some(schema) = self.function.own_schema() else { return };

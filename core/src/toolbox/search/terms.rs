@@ -1,24 +1,25 @@
 //! Turns a text or a name into the terms by which it is found.
 
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
 use frostem::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 
-/// English words that say nothing of a subject, in order. Among a few tools they would pass for rare ones.
-const STOP_WORDS: &[&str] = &[
-    "a", "about", "also", "am", "an", "and", "any", "are", "as", "at", "be", "been", "but", "by", "can", "could", "d",
-    "did", "do", "does", "for", "from", "had", "has", "have", "he", "her", "his", "how", "i", "if", "in", "into", "is",
-    "it", "its", "like", "ll", "m", "me", "my", "need", "not", "of", "or", "our", "please", "re", "s", "she", "should",
-    "so", "some", "such", "t", "than", "that", "the", "their", "them", "then", "there", "these", "they", "this",
-    "those", "to", "us", "ve", "want", "was", "we", "were", "what", "when", "where", "which", "who", "will", "with",
-    "would", "you", "your",
-];
+/// English words that say nothing of a subject. Among a few tools they would pass for rare ones.
+const STOP_WORDS: &str = "\
+    a about again also am an and any are as at be because been being both but by can could d did do does doing \
+    during each for from further give had has have having he her here him his how i if in into is it its just know \
+    let like ll m me more most my need nor not now of once only or other our own please provide re s same she should \
+    so some such t tell than that the their them then there these they this those through to too us ve very want was \
+    we were what when where which while who why will with would you your";
 /// Words that start alike are often related, also where the English stemmer cannot tell.
-const START_CHARS: usize = 5;
+const START_CHARS: usize = 4;
 /// What a match of only such a start, or of one character, counts against that of a word.
 const WEAK: f32 = 0.4;
 
 /// Each with its weight. A term that comes twice is there twice.
-pub(super) fn terms(text: &str) -> Vec<(String, f32)> {
+pub(in crate::toolbox) fn terms(text: &str) -> Vec<(String, f32)> {
     // Accents go, and the rest is composed again, so that every way to type a word is the same.
     let plain: Vec<char> = text.nfkd().filter(|char| !('\u{300}'..='\u{36f}').contains(char)).nfc().collect();
     let mut terms = Vec::new();
@@ -79,7 +80,8 @@ fn add_words(letters: &[char], terms: &mut Vec<(String, f32)>) {
 
 fn add_word(letters: &[char], terms: &mut Vec<(String, f32)>) {
     let word = letters.iter().collect::<String>().to_lowercase();
-    if STOP_WORDS.binary_search(&word.as_str()).is_ok() {
+    static STOPS: LazyLock<HashSet<&str>> = LazyLock::new(|| STOP_WORDS.split(' ').collect());
+    if STOPS.contains(word.as_str()) {
         return;
     }
     if letters.len() >= START_CHARS {
