@@ -11,6 +11,7 @@ mod mending;
 mod repeats;
 mod requests;
 mod saved;
+mod scripts;
 mod stop_reasons;
 mod usage;
 

@@ -51,7 +51,7 @@ pub mod wire {
 pub mod util {
     pub use crate::content::truncate;
     pub use crate::util::error::error_text;
-    pub use crate::util::guard::{BoxFuture, now_if, sleep, unless, within};
+    pub use crate::util::guard::{BoxFuture, now_if, sleep, unless, within, yield_now};
     pub use crate::util::hash::Fnv;
     pub use crate::util::json::{
         MAX_DEPTH, elements, excerpt, field, is_blank, is_deeper_than, members, object_at, quoted, type_of,

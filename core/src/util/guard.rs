@@ -77,6 +77,19 @@ pub async fn within<T>(limit: Duration, future: impl Future<Output = T>) -> Opti
     unless(sleep(limit), future).await
 }
 
+/// Lets the task that polls this do its other work once.
+pub async fn yield_now() {
+    let mut has_yielded = false;
+    poll_fn(|context| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        context.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
+}
+
 /// The time, if it is wanted. `wasm32-unknown-unknown` panics when asked for it.
 #[inline]
 pub fn now_if(is_wanted: bool) -> Option<Instant> {

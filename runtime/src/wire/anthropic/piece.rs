@@ -4,11 +4,6 @@
 pub(crate) enum Piece<'a> {
     Text(&'a str),
     Thinking(&'a str),
-    Input {
-        id: &'a str,
-        name: &'a str,
-        json: &'a str,
-    },
-    #[cfg_attr(not(feature = "client"), expect(dead_code, reason = "only the client sees where a block ends"))]
+    Input { id: &'a str, name: &'a str, json: &'a str },
     BlockEnd,
 }

@@ -29,18 +29,22 @@ pub(crate) fn unanswered(calls: &[ToolCall<'_>]) -> Value {
 
 /// A final answer, for a script.
 pub(crate) fn text_reply(text: &str) -> Value {
-    reply_of(text_block(text.to_owned()), "end_turn")
+    reply_of(vec![text_block(text.to_owned())], "end_turn")
 }
 
-/// A reply with one call, for a script.
-pub(crate) fn call_reply(id: &str, name: &str, input: Value) -> Value {
-    let mut call = json!({ "type": "tool_use", "id": id, "name": name });
-    call["input"] = input;
-    reply_of(call, "tool_use")
+/// A reply that makes these calls, for a script. Each is an id, a name and the input.
+pub(crate) fn calls_reply(calls: Vec<(String, String, Value)>) -> Value {
+    let mut blocks = Vec::new();
+    for (id, name, input) in calls {
+        let mut call = json!({ "type": "tool_use", "id": id, "name": name });
+        call["input"] = input;
+        blocks.push(call);
+    }
+    reply_of(blocks, "tool_use")
 }
 
-fn reply_of(block: Value, stop_reason: &str) -> Value {
-    let mut reply = message(Role::Assistant, vec![block]);
+fn reply_of(blocks: Vec<Value>, stop_reason: &str) -> Value {
+    let mut reply = message(Role::Assistant, blocks);
     reply["stop_reason"] = stop_reason.into();
     reply
 }
