@@ -4,6 +4,7 @@
 mod answer;
 mod paused;
 mod sub_agent;
+pub mod testing;
 mod toolbox;
 mod turn;
 

@@ -28,7 +28,7 @@ pub(crate) use self::actions::{Action, arguments_for_action, schema_for_actions}
 pub(crate) use self::arguments::{Argument, Flattened, schema_for_arguments};
 pub(crate) use self::compare::{changed_value, compare};
 pub(crate) use self::fault::Fault;
-pub(crate) use self::foreign::read_foreign;
+pub(crate) use self::foreign::{checker_for, read_foreign};
 #[cfg(any(feature = "gemini", feature = "openai"))]
 pub(crate) use self::input::read_exactly;
 pub(crate) use self::input::{Checker, Leniency, Problems, Step, steps_of};

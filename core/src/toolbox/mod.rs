@@ -21,6 +21,7 @@ pub(crate) use self::build::{FollowLinks, PrepareActions, link_follower, prepare
 pub use self::dispatch::{HoldsLease, INTERRUPTED, Next, RunLimits, cancelled_before_start};
 pub(crate) use self::dispatch::{NOBODY_TO_ASK, Scope, cancelled, report, stopped_for_approval};
 pub(crate) use self::dispatch::{StartTask, start_task};
+pub(crate) use self::entry::Entry;
 pub use self::entry::ToolInfo;
 pub use self::lock::LockError;
 pub(crate) use self::lock::lock_of;

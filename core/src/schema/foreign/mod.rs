@@ -3,6 +3,8 @@
 mod keys;
 mod root;
 
+use std::collections::HashMap;
+
 use serde_json::{Value, json};
 
 use super::fault::Fault;
@@ -11,6 +13,12 @@ use super::input_schema::{INEXACT, InputSchema};
 use super::keywords::types;
 use super::origin::Origin;
 use super::translate::{Translation, translate};
+
+/// For a schema of any value, and not only of an object.
+pub(crate) fn checker_for(document: &Value) -> Option<Checker> {
+    let Translation { schema, .. } = translate(document, Origin::Foreign).ok()?;
+    Some(Checker::foreign(&schema, &HashMap::new(), &mut Vec::new()))
+}
 
 pub(crate) fn read_foreign(document: &Value, faults: &mut Vec<Fault>) -> Option<InputSchema> {
     let any = json!({});
