@@ -67,6 +67,9 @@ mod wire;
 
 #[cfg(feature = "client")]
 mod client;
+#[cfg(feature = "__internal")]
+#[doc(hidden)]
+pub mod internal;
 
 #[doc(hidden)]
 pub use toolwright_core::__private;

@@ -31,22 +31,22 @@ pub enum TransportErrorKind {
 
 /// Why a request got no reply.
 #[derive(Clone, Debug)]
-pub struct TransportError(Box<Details>);
+pub struct TransportError(pub(crate) Box<Details>);
 
 #[derive(Clone, Debug)]
-struct Details {
-    kind: TransportErrorKind,
-    message: String,
-    status: Option<u16>,
-    error_type: Option<String>,
-    error_code: Option<String>,
-    request_id: Option<String>,
-    details: Option<Value>,
-    inner_status: Option<u16>,
-    remarks: String,
-    cause: Option<ErrorCause>,
-    retry_after: Option<Duration>,
-    source: Option<Arc<dyn Error + Send + Sync>>,
+pub(crate) struct Details {
+    pub(crate) kind: TransportErrorKind,
+    pub(crate) message: String,
+    pub(crate) status: Option<u16>,
+    pub(crate) error_type: Option<String>,
+    pub(crate) error_code: Option<String>,
+    pub(crate) request_id: Option<String>,
+    pub(crate) details: Option<Value>,
+    pub(crate) inner_status: Option<u16>,
+    pub(crate) remarks: String,
+    pub(crate) cause: Option<ErrorCause>,
+    pub(crate) retry_after: Option<Duration>,
+    pub(crate) source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
 impl TransportError {
@@ -207,7 +207,7 @@ impl TransportError {
         Refusal::new(status, &text, self.error_type(), self.details())
     }
 
-    fn is_network_failure(&self) -> bool {
+    pub(crate) fn is_network_failure(&self) -> bool {
         use io::ErrorKind::*;
         let sources = std::iter::successors(self.source(), |source| (*source).source());
         let mut kinds = sources.filter_map(|source| source.downcast_ref::<io::Error>()).map(io::Error::kind);

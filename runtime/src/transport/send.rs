@@ -133,6 +133,11 @@ impl<'a> Request<'a> {
         }
     }
 
+    #[cfg(feature = "__internal")]
+    pub(crate) fn notify(&self, notice: Notice<'_>) {
+        (self.on_notice)(notice);
+    }
+
     pub(crate) fn on_notice(self, on_notice: &'a (dyn Fn(Notice<'_>) + Sync)) -> Self {
         Self { on_notice, ..self }
     }

@@ -19,13 +19,13 @@ use super::size::MAX_REQUEST_BYTES;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Profile {
-    context_window: Option<u64>,
-    max_output_tokens: u64,
-    max_request_bytes: u64,
-    max_files: u64,
+    pub(crate) context_window: Option<u64>,
+    pub(crate) max_output_tokens: u64,
+    pub(crate) max_request_bytes: u64,
+    pub(crate) max_files: u64,
     features: Features,
-    thinking: ThinkingPolicy,
-    provider: Option<String>,
+    pub(crate) thinking: ThinkingPolicy,
+    pub(crate) provider: Option<String>,
 }
 
 /// Which of a model's earlier thinking is sent back to it.
