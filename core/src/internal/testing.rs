@@ -6,8 +6,8 @@ use serde_json::Value;
 
 pub use crate::rules::names::ACTION_KEY;
 use crate::schema::{Leniency, checker_for};
-use crate::tool::ToolKind;
-use crate::toolbox::{Entry, Toolbox};
+use crate::tool::{AsTask, ToolKind};
+use crate::toolbox::{Dispatcher, Entry, Toolbox, check_input};
 
 const EXACT: Leniency = Leniency { repairs: false, unknown_keys: false };
 
@@ -74,7 +74,7 @@ impl<'a> Function<'a> {
 
     /// The input as the function would get it.
     pub fn repaired(self, input: &Value) -> Result<Value, String> {
-        match self.0.checker.check(input, Leniency { repairs: true, ..EXACT }) {
+        match check_input(self.0, input, Leniency { repairs: true, ..EXACT }) {
             Ok(checked) => Ok(checked.into_owned()),
             Err(problems) => Err(problems.inline()),
         }
@@ -94,13 +94,35 @@ impl<'a> Function<'a> {
 
 /// A view that neither cuts a result nor hides an error, and the cap that the toolbox has.
 pub fn uncapped(toolbox: &Toolbox) -> (Toolbox, usize) {
-    let mut view = toolbox.without(Vec::<String>::new()).unwrap_or_else(|_| toolbox.clone());
-    // The view is new, so nothing else has it.
-    if let Some(inner) = Arc::get_mut(&mut view.0) {
-        inner.dispatcher.settings.max_result_bytes = usize::MAX;
-        inner.dispatcher.settings.hides_errors = false;
-    }
+    let view = with_dispatcher(toolbox, |dispatcher| {
+        dispatcher.settings.max_result_bytes = usize::MAX;
+        dispatcher.settings.hides_errors = false;
+    });
     (view, toolbox.dispatcher().settings.max_result_bytes)
+}
+
+/// A view in which no call reaches a function or a hook, but for that of a local search.
+pub fn disarmed(toolbox: &Toolbox) -> Toolbox {
+    with_dispatcher(toolbox, |dispatcher| {
+        let settings = &mut dispatcher.settings;
+        (settings.before, settings.after, settings.approval) = (Vec::new(), Vec::new(), None);
+        let search =
+            dispatcher.tools.iter().find(|entry| entry.tool.flags.is_search).map(|entry| entry.name().to_owned());
+        dispatcher.as_task = AsTask::ON;
+        dispatcher.around = vec![Arc::new(move |call, input, next| {
+            let is_search = search.as_deref() == Some(call.name());
+            Box::pin(async move { if is_search { next.run(input).await } else { next.refuse("No tool runs here.") } })
+        })];
+    })
+}
+
+fn with_dispatcher(toolbox: &Toolbox, change: impl FnOnce(&mut Dispatcher)) -> Toolbox {
+    // Hiding nothing cannot fail, and makes a view that nothing else has.
+    let mut view = toolbox.without(Vec::<String>::new()).unwrap_or_else(|_| toolbox.clone());
+    if let Some(inner) = Arc::get_mut(&mut view.0) {
+        change(&mut inner.dispatcher);
+    }
+    view
 }
 
 pub fn is_local_search(toolbox: &Toolbox, name: &str) -> bool {

@@ -18,8 +18,10 @@ pub use self::api::{Toolbox, ToolboxBuilder};
 pub(crate) use self::build::Reporter;
 pub use self::build::{BuildError, Problem, ProblemKind};
 pub(crate) use self::build::{FollowLinks, PrepareActions, link_follower, prepare_actions};
+pub(crate) use self::dispatch::{
+    Dispatcher, NOBODY_TO_ASK, Scope, cancelled, check_input, report, stopped_for_approval,
+};
 pub use self::dispatch::{HoldsLease, INTERRUPTED, Next, RunLimits, cancelled_before_start};
-pub(crate) use self::dispatch::{NOBODY_TO_ASK, Scope, cancelled, report, stopped_for_approval};
 pub(crate) use self::dispatch::{StartTask, start_task};
 pub(crate) use self::entry::Entry;
 pub use self::entry::ToolInfo;

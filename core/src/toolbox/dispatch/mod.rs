@@ -19,6 +19,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use self::admit::admit;
+pub(crate) use self::aliases::check_input;
 pub(crate) use self::approval::{ASK, Ask};
 pub(crate) use self::around::AroundHook;
 pub use self::around::Next;
