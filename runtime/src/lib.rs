@@ -32,7 +32,7 @@
 //! | Bound a long chat, and see what is trimmed | [`Runner::context_window`], [`Runner::token_budget`], [`Trim`] |
 //! | Ask a second model, describe your own, or work out the cost | [`Runner::fallback`], [`Profile`], [`Usage::cost`] |
 //! | Keep conversations across crashes and workers | [`Store`], [`Runner::sweep`], and the crate `toolwright-sql` |
-//! | Test an agent offline | [`ScriptedTransport`] |
+//! | Test an agent offline | [`ScriptedTransport`], and the crate `toolwright-test` |
 //! | Use tools that others wrote | [`Tool::foreign`] |
 //! | Use an MCP server's tools, or serve yours | The crate `toolwright-mcp` |
 //! | Publish tools, or do without the loop | The crate `toolwright-core`, which builds sooner. This one re-exports it |

@@ -9,6 +9,9 @@ mod readme {}
 #[doc = include_str!("../../docs/schemas.md")]
 mod schemas {}
 
+#[doc = include_str!("../../docs/search.md")]
+mod search {}
+
 #[doc = include_str!("../../docs/turns.md")]
 mod turns {}
 
