@@ -4,7 +4,7 @@
 
 use regex_lite::Regex;
 
-use super::input::{RenameAliases, rename_aliases};
+use super::input::serde_aliases::{RenameAliases, rename_aliases};
 use crate::rules::docs::clean;
 
 pub(super) type Matcher = Box<dyn Fn(&str) -> bool + Send + Sync>;
