@@ -6,53 +6,38 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use toolwright::{BoxError, BoxTransport, Client, Runner, Tool, ToolChoice, Toolbox};
+use toolwright::{BoxError, Client, Tool, Toolbox};
 use toolwright_test::Evaluation;
 
-const TRACK: &str = "Find out where the parcel of an order is, and when it will arrive.";
-const REFUND: &str = "Pay the money for an order back to the customer.";
+const WEATHER: &str = "Get the current weather in a city.";
+const POPULATION: &str = "Get the population of a city.";
+const CITIES: [&str; 6] = ["Paris", "Tokyo", "Lima", "Cairo", "Oslo", "Denver"];
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), BoxError> {
     let mut arguments = std::env::args().skip(1);
     let port: u16 = arguments.next().ok_or("usage: evaluate PORT [FILE]")?.parse()?;
     let client = Client::builder().api_key("none").base_url(format!("http://127.0.0.1:{port}")).build()?;
-    let evaluation = Evaluation::new(client, "local");
-    if let Some(file) = arguments.next() {
-        println!("{}", evaluation.runner(briefly).cases_from(&file)?.run(&tools_in(&file)?).await?);
-    } else {
-        // A small model often calls nothing, which would hide which tool it prefers.
-        let evaluation = evaluation.runner(|runner| briefly(runner).tool_choice(ToolChoice::any()));
-        println!("{}", evaluation.compare(&shop(TRACK, REFUND)?, &shop(REFUND, TRACK)?).await?);
+    let evaluation = Evaluation::new(client, "local").runner(|runner| runner.max_tokens(150).field("temperature", 0));
+    match arguments.next() {
+        Some(file) => println!("{}", evaluation.cases_from(&file)?.run(&tools_in(&file)?).await?),
+        None => println!("{}", evaluation.compare(&atlas(WEATHER, POPULATION)?, &atlas(POPULATION, WEATHER)?).await?),
     }
     Ok(())
 }
 
-fn briefly(runner: Runner<BoxTransport>) -> Runner<BoxTransport> {
-    runner.max_tokens(150).field("temperature", 0)
-}
-
 /// The names say little, so that the model must go by the descriptions.
-fn shop(first: &str, second: &str) -> Result<Toolbox, BoxError> {
+fn atlas(first: &str, second: &str) -> Result<Toolbox, BoxError> {
     let schema =
-        json!({ "properties": { "order": { "type": "integer", "description": "The order." } }, "required": ["order"] });
-    let desk = Tool::foreign("order_desk", first, schema.clone(), |_, _| async { Ok(()) }).asks([
-        "Where is the parcel of order 11?",
-        "When will order 12 arrive?",
-        "Has order 13 been shipped yet?",
-        "Order 14 is late. Where is it?",
-        "Track order 15 for me.",
-        "Will order 16 be delivered today?",
-    ]);
-    let office = Tool::foreign("order_office", second, schema, |_, _| async { Ok(()) }).asks([
-        "I want my money back for order 21.",
-        "Please refund order 22.",
-        "Order 23 was broken, so pay me back.",
-        "Return what I paid for order 24.",
-        "Reimburse me for order 25.",
-        "I was charged twice for order 26. Give the money back.",
-    ]);
-    Ok(Toolbox::new([desk, office])?)
+        json!({ "properties": { "city": { "type": "string", "description": "The city." } }, "required": ["city"] });
+    let tool = |name: &str, description: &str, ask: &str| {
+        let asks = CITIES.map(|city| format!("{ask} {city}?"));
+        Tool::foreign(name, description, schema.clone(), |_, _| async { Ok(()) }).asks(asks)
+    };
+    Ok(Toolbox::new([
+        tool("city_info", first, "What is the weather in"),
+        tool("city_data", second, "What is the population of"),
+    ])?)
 }
 
 /// Of two tools with one name, the first stands.
