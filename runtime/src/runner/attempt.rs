@@ -149,7 +149,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub(super) fn lacks(&self, feature: Feature) -> bool {
-        !self.target.profile.has(feature) || is_refused(feature, &self.server_limits, &self.probation)
+        self.target.lacks(feature, &self.server_limits, self.probation.guess.lacks)
     }
 
     /// Brings the draft in line with what is known now.

@@ -41,18 +41,23 @@ impl Target {
         self.body.model()
     }
 
+    /// Whether the profile, the server's word or a guess rules this out.
+    pub(super) fn lacks(&self, feature: Feature, server_limits: &ServerLimits, guessed: Features) -> bool {
+        !self.profile.has(feature) || server_limits.lacks.contains(feature) || guessed.contains(feature)
+    }
+
     /// Whether `tools` holds only what a local search has found so far, because the server cannot defer the rest.
     pub(super) fn loads_tools_itself(&self, server_limits: &ServerLimits, guessed: Features) -> bool {
-        let lacks = |feature: Feature| {
-            !self.profile.has(feature) || server_limits.lacks.contains(feature) || guessed.contains(feature)
-        };
+        let lacks = |feature: Feature| self.lacks(feature, server_limits, guessed);
         self.preamble.has_local_search && (lacks(Feature::DeferLoading) || lacks(Feature::ToolReferences))
     }
 
     /// Of what the thinking of its next reply is bound to.
     pub(super) fn prefix_hash(&self, toolbox: &Toolbox, lane: &Lane, conversation: &mut Conversation) -> String {
         let guessed = lane.guess.as_ref().map(|kept| kept.guess.lacks).unwrap_or_default();
-        let loads_tools_itself = self.loads_tools_itself(&self.memory.recall(self.model()), guessed);
+        // All chats share the memory, so it is not asked without need.
+        let loads_tools_itself =
+            self.preamble.has_local_search && self.loads_tools_itself(&self.memory.recall(self.model()), guessed);
         self.preamble.prefix_hash(&self.body, toolbox, &lane.trims, loads_tools_itself, conversation)
     }
 
