@@ -1,7 +1,9 @@
 //! The inputs of Anthropic's bash, text editor and memory tools, as enums. Each has a schema that is never sent, and
 //! that checks and repairs the input before it is read.
 
-use serde_json::{Value, json};
+use serde_json::Value;
+
+use super::builtin_schemas::{ANY_PATH, BASH, EDITOR_COMMANDS, MEMORY_COMMANDS, MEMORY_PATH};
 
 /// What the model asks of the `bash` tool; see [`Tool::typed_bash`](crate::Tool::typed_bash).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -79,12 +81,7 @@ pub enum MemoryInput {
 
 impl BashInput {
     pub(super) fn schema() -> Value {
-        json!({
-            "properties": { "command": { "type": "string" }, "restart": { "type": "boolean" } },
-            "if": { "properties": { "restart": { "const": true } }, "required": ["restart"] },
-            "then": { "properties": { "command": { "const": "" } } },
-            "else": { "required": ["command"] },
-        })
+        parse(BASH)
     }
 
     pub(super) fn read(mut input: Value) -> Self {
@@ -94,7 +91,7 @@ impl BashInput {
 
 impl TextEditorInput {
     pub(super) fn schema() -> Value {
-        json!({ "oneOf": editor_commands(&json!({ "type": "string", "minLength": 1 })) })
+        one_of(EDITOR_COMMANDS, ANY_PATH)
     }
 
     pub(super) fn read(mut input: Value) -> Self {
@@ -119,15 +116,7 @@ impl TextEditorInput {
 
 impl MemoryInput {
     pub(super) fn schema() -> Value {
-        let path = json!({
-            "type": "string",
-            "pattern": "^/memories(/|$)",
-            "not": { "type": "string", "pattern": r"/\.\.(/|$)|//|\\|\x00|%(2[eEfF]|5[cC])" },
-        });
-        let mut commands = editor_commands(&path);
-        commands.push(command("delete", json!({ "path": path }), &["path"]));
-        commands.push(command("rename", json!({ "old_path": path, "new_path": path }), &["old_path", "new_path"]));
-        json!({ "oneOf": commands })
+        one_of(&format!("{EDITOR_COMMANDS}, {MEMORY_COMMANDS}"), MEMORY_PATH)
     }
 
     pub(super) fn read(mut input: Value) -> Self {
@@ -141,28 +130,12 @@ impl MemoryInput {
     }
 }
 
-fn editor_commands(path: &Value) -> Vec<Value> {
-    let text = json!({ "type": "string" });
-    let last_line = json!({ "type": "integer", "minimum": -1, "not": { "const": 0 } });
-    let range = json!({ "type": "array", "prefixItems": [{ "type": "integer", "minimum": 1 }, last_line], "minItems": 2, "maxItems": 2 });
-    let line = json!({ "type": "integer", "minimum": 0 });
-    vec![
-        command("view", json!({ "path": path, "view_range": range }), &["path"]),
-        command("create", json!({ "path": path, "file_text": text }), &["path", "file_text"]),
-        command("str_replace", json!({ "path": path, "old_str": text, "new_str": text }), &["path", "old_str"]),
-        command(
-            "insert",
-            json!({ "path": path, "insert_line": line, "insert_text": text }),
-            &["path", "insert_line", "insert_text"],
-        ),
-    ]
+fn one_of(commands: &str, path: &str) -> Value {
+    parse(&format!(r#"{{ "oneOf": [{}] }}"#, commands.replace("PATH", path)))
 }
 
-/// It is closed, since a misspelt `new_str` would delete the text.
-fn command(name: &str, mut properties: Value, required: &[&str]) -> Value {
-    properties["command"] = json!({ "const": name });
-    let required = [&["command"], required].concat();
-    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+fn parse(schema: &str) -> Value {
+    schema.parse().unwrap_or_default()
 }
 
 /// The string under `key`, or an empty one.

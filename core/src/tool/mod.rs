@@ -2,6 +2,7 @@
 
 mod agent;
 mod builtin;
+mod builtin_schemas;
 mod call;
 mod declaration;
 #[allow(missing_docs, missing_debug_implementations, reason = "only the macro's output names it")]
