@@ -116,3 +116,23 @@ fn the_cap_covers_all_the_blocks_together() {
     assert_has(hits[1]["content"][0]["text"].as_str().unwrap(), &["[Cut: the result was 180030 bytes"]);
     assert!(mixed.to_string().len() < 100_500 && hits.to_string().len() < 100_500);
 }
+
+#[test]
+fn the_cap_can_keep_both_ends() {
+    let log = format!("Compiling\n{}error: linker failed", "é😀\n".repeat(30_000));
+    let parts: Output = log.split_inclusive('\n').take(40).chain(["error: linker failed"]).collect();
+    for output in [Output::from(&log), parts.and(Image::bytes(GIF))] {
+        let tool = || returning("build", output.clone());
+        for limit in 200..208 {
+            for builder in [builder(tool()).keep_both_ends(true), builder(tool().keep_both_ends())] {
+                let result = answer(&builder.max_result_bytes(limit).build().unwrap(), &calling(&["build"])).remove(0);
+                let text = result.text();
+                assert!(text.starts_with("Compiling") && text.ends_with("error: linker failed"), "{text}");
+                assert_eq!(text.matches("[Cut here: the result was").count(), 1);
+                let sent: usize =
+                    result.content().iter().filter_map(|block| block["text"].as_str()).map(str::len).sum();
+                assert!((limit - 10..=limit).contains(&sent), "{sent}");
+            }
+        }
+    }
+}

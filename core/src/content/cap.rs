@@ -17,6 +17,40 @@ pub fn truncate(text: &mut String, bytes: usize) {
     text.truncate(end.unwrap_or_default());
 }
 
+/// Takes the middle out of a text that is over the limit, and puts a notice there.
+pub(super) fn cap_middle(text: &mut String, blocks: &mut [Block], limit: usize) {
+    let is_plain = blocks.is_empty();
+    let mut for_each_text = |visit: &mut dyn FnMut(&mut String)| {
+        if is_plain {
+            visit(text);
+        }
+        for block in blocks.iter_mut() {
+            block.for_each_text(visit);
+        }
+    };
+    let mut total = 0;
+    for_each_text(&mut |text| total += text.len());
+    if total <= limit {
+        return;
+    }
+    let mut notice = format!("\n[Cut here: the result was {total} bytes long, and the limit is {limit}.]\n");
+    let half = limit.saturating_sub(notice.len()) / 2;
+    // Both count from the start of the text in hand.
+    let (mut from, mut to) = (half, total - half);
+    for_each_text(&mut |text| {
+        let length = text.len();
+        if from < length && to > 0 {
+            let tail = (to..length).find(|start| text.is_char_boundary(*start)).unwrap_or(length);
+            let tail = text.split_off(tail);
+            truncate(text, from);
+            text.push_str(&std::mem::take(&mut notice));
+            text.push_str(&tail);
+            text.shrink_to_fit();
+        }
+        (from, to) = (from.saturating_sub(length), to.saturating_sub(length));
+    });
+}
+
 pub(super) fn cap_text(text: &mut String, limit: usize) {
     if text.len() > limit {
         let (notice, room) = notice(text.len(), limit);

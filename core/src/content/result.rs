@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::block::{Block, Citations, drop_blanks};
-use super::cap::{cap_blocks, cap_text};
+use super::cap::{cap_blocks, cap_middle, cap_text};
 use super::output::{Content, Output};
 use super::tool_call::ToolCall;
 use crate::util::error::{BoxError, unwrapped};
@@ -179,6 +179,11 @@ impl ToolResult {
             cap_blocks(&mut self.blocks, limit);
             self.tidy();
         }
+    }
+
+    pub(crate) fn cap_middle(&mut self, limit: usize) {
+        cap_middle(&mut self.text, &mut self.blocks, limit);
+        self.tidy();
     }
 
     #[inline]

@@ -357,6 +357,12 @@ impl Tool {
         self
     }
 
+    /// Has the toolbox's [cap](crate::ToolboxBuilder::max_result_bytes) take out the middle of a long result, and not its end.
+    pub fn keep_both_ends(mut self) -> Self {
+        self.flags.keep_both_ends = true;
+        self
+    }
+
     /// Marks the tool as returning text that a stranger can write, such as a web page or an email; see [`Mark`](crate::Mark).
     pub fn untrusted_output(mut self) -> Self {
         self.flags.untrusted_output = true;

@@ -388,6 +388,13 @@ impl ToolboxBuilder {
         self
     }
 
+    /// Whether the [cap](Self::max_result_bytes) takes out the middle of a long result, so that the last lines of a log
+    /// reach the model. Off by default. [`Tool::keep_both_ends`](crate::Tool::keep_both_ends) turns it on for one tool.
+    pub fn keep_both_ends(mut self, keep: bool) -> Self {
+        self.0.settings.keeps_both_ends = keep;
+        self
+    }
+
     /// Whether the model is told only that a tool failed, without the text of its error or panic.
     /// [`ToolResult::error`] still has it, and input errors stay whole, as does a [`ForModel`](crate::ForModel). Off by default.
     pub fn hide_error_details(mut self, hide: bool) -> Self {

@@ -50,5 +50,15 @@ pub(super) fn finish(
         conform(result, tool_call, &is_defined);
     }
     result.set_citations(settings.citations);
-    result.cap(settings.max_result_bytes);
+    if result.text().len() > settings.max_result_bytes || !result.blocks().is_empty() {
+        cap(tools, settings, tool_call, result);
+    }
+}
+
+fn cap(tools: &ToolIndex, settings: &Settings, tool_call: &ToolCall<'_>, result: &mut ToolResult) {
+    if settings.keeps_both_ends || tools.for_call(tool_call).is_some_and(|entry| entry.tool.flags.keep_both_ends) {
+        result.cap_middle(settings.max_result_bytes);
+    } else {
+        result.cap(settings.max_result_bytes);
+    }
 }
