@@ -29,7 +29,7 @@
 //! | Stop or steer a run | [`Control`] |
 //! | Approve, edit or answer a call later | [`PausedTurn`] |
 //! | Get a typed answer, or use one agent as another's tool | [`Runner::answer`], [`Runner::into_tool`] |
-//! | Bound a long chat, and see what is trimmed | [`Runner::context_window`], [`Runner::token_budget`], [`Trim`] |
+//! | Bound a long chat, and see what is trimmed | [`Runner::context_window`], [`Runner::token_budget`], [`Runner::page_results`], [`Trim`] |
 //! | Ask a second model, describe your own, or work out the cost | [`Runner::fallback`], [`Profile`], [`Usage::cost`] |
 //! | Keep conversations across crashes and workers | [`Store`], [`Runner::sweep`], and the crate `toolwright-sql` |
 //! | Test an agent offline | [`ScriptedTransport`], and the crate `toolwright-test` |
@@ -57,6 +57,7 @@
 //! on, so that a float in a reply or a saved conversation goes back to the API unchanged.
 
 mod conversation;
+mod paging;
 mod runner;
 pub mod store;
 mod stored;

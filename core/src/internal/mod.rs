@@ -43,7 +43,7 @@ pub mod wire {
     pub use crate::wire::anthropic::images::{MAX_IMAGE_TOKENS, image_tokens};
     pub use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, message, track_server_call};
     pub use crate::wire::anthropic::reply::{Reply, StopReason, error_message, is_error};
-    pub use crate::wire::anthropic::results::{check_result, read_result, result_text, write_result};
+    pub use crate::wire::anthropic::results::{check_result, read_output, read_result, result_text, write_result};
     pub use crate::wire::anthropic::tool_choice::{RawChoice, is_manual_thinking, refuses_forcing};
     pub use crate::wire::anthropic::written::{WRITTEN_INPUTS, with_written_input};
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::toolbox::changed_view;
 pub use crate::rules::names::ACTION_KEY;
 use crate::schema::{Leniency, checker_for};
 use crate::tool::{AsTask, ToolKind};
-use crate::toolbox::{Dispatcher, Entry, Toolbox, check_input};
+use crate::toolbox::{Entry, Toolbox, ToolboxInner, check_input};
 
 const EXACT: Leniency = Leniency { repairs: false, unknown_keys: false };
 
@@ -94,7 +95,7 @@ impl<'a> Function<'a> {
 
 /// A view that neither cuts a result nor hides an error, and the cap that the toolbox has.
 pub fn uncapped(toolbox: &Toolbox) -> (Toolbox, usize) {
-    let view = with_dispatcher(toolbox, |dispatcher| {
+    let view = changed_view(toolbox, |ToolboxInner { dispatcher, .. }| {
         dispatcher.settings.max_result_bytes = usize::MAX;
         dispatcher.settings.hides_errors = false;
     });
@@ -103,7 +104,7 @@ pub fn uncapped(toolbox: &Toolbox) -> (Toolbox, usize) {
 
 /// A view in which no call reaches a function or a hook, but for that of a local search.
 pub fn disarmed(toolbox: &Toolbox) -> Toolbox {
-    with_dispatcher(toolbox, |dispatcher| {
+    changed_view(toolbox, |ToolboxInner { dispatcher, .. }| {
         let settings = &mut dispatcher.settings;
         (settings.before, settings.after, settings.approval) = (Vec::new(), Vec::new(), None);
         let search =
@@ -114,15 +115,6 @@ pub fn disarmed(toolbox: &Toolbox) -> Toolbox {
             Box::pin(async move { if is_search { next.run(input).await } else { next.refuse("No tool runs here.") } })
         })];
     })
-}
-
-fn with_dispatcher(toolbox: &Toolbox, change: impl FnOnce(&mut Dispatcher)) -> Toolbox {
-    // Hiding nothing cannot fail, and makes a view that nothing else has.
-    let mut view = toolbox.without(Vec::<String>::new()).unwrap_or_else(|_| toolbox.clone());
-    if let Some(inner) = Arc::get_mut(&mut view.0) {
-        change(&mut inner.dispatcher);
-    }
-    view
 }
 
 pub fn is_local_search(toolbox: &Toolbox, name: &str) -> bool {

@@ -1,10 +1,12 @@
 //! What the loop asks a toolbox.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 
 use crate::content::{CallRecord, CallState, ToolCall, ToolResult};
 use crate::schema::StrictCost;
-use crate::toolbox::{ToolChoice, ToolChoiceError, Toolbox};
+use crate::toolbox::{ToolChoice, ToolChoiceError, Toolbox, ToolboxInner};
 use crate::turn::not_run;
 use crate::wire::anthropic::definitions::EntryRef;
 use crate::wire::anthropic::tool_choice::RawChoice;
@@ -21,6 +23,8 @@ pub trait ToolboxExt {
     fn ends_run(&self, call: &ToolCall<'_>) -> bool;
     fn keeps_result(&self, call: &ToolCall<'_>) -> bool;
     fn tools_that_keep_results(&self) -> Vec<&str>;
+    /// A view that has the tools of `reader` too, and keeps up to `max_bytes` of a result that can be paged.
+    fn with_paging(&self, reader: &Toolbox, max_bytes: usize) -> Toolbox;
     /// What stands for a call that has no result yet.
     fn placeholder(&self, record: &CallRecord<'_>) -> ToolResult;
     /// Whether one request may hold all of these definitions.
@@ -70,6 +74,18 @@ impl ToolboxExt for Toolbox {
         self.dispatcher().tools.iter().filter(|entry| entry.tool.flags.keep_results).map(|entry| entry.name()).collect()
     }
 
+    fn with_paging(&self, reader: &Toolbox, max_bytes: usize) -> Toolbox {
+        changed_view(self, |view| {
+            view.dispatcher.settings.max_paged_bytes = Some(max_bytes);
+            view.dispatcher.tools.join(&reader.dispatcher().tools);
+            for entry in reader.definitions() {
+                let name = EntryRef(entry).name_in_toolbox();
+                let place = view.definitions.partition_point(|earlier| EntryRef(earlier).name_in_toolbox() < name);
+                view.definitions.insert(place, entry.clone());
+            }
+        })
+    }
+
     fn placeholder(&self, record: &CallRecord<'_>) -> ToolResult {
         let settings = &self.dispatcher().settings;
         // The hooks have not seen what a sub-agent has found, so it stands here only if there are none.
@@ -114,6 +130,15 @@ impl ToolboxExt for Toolbox {
     ) -> Result<(), ToolChoiceError> {
         choice.check_with(takes_forcing, self, model, Some(thinking))
     }
+}
+
+pub(super) fn changed_view(toolbox: &Toolbox, change: impl FnOnce(&mut ToolboxInner)) -> Toolbox {
+    // Hiding nothing cannot fail, and makes a view that nothing else has.
+    let mut view = toolbox.without(Vec::<String>::new()).unwrap_or_else(|_| toolbox.clone());
+    if let Some(inner) = Arc::get_mut(&mut view.0) {
+        change(inner);
+    }
+    view
 }
 
 impl RawChoice {

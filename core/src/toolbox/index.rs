@@ -46,6 +46,18 @@ impl ToolIndex {
         }
     }
 
+    /// Adds the tools of `other`, whose names must be new. No search finds them.
+    #[cfg(feature = "__internal")]
+    pub(crate) fn join(&mut self, other: &Self) {
+        for entry in &other.entries {
+            let place = self.entries.partition_point(|earlier| earlier.name() < entry.name());
+            self.entries.insert(place, entry.clone());
+        }
+        for (place, entry) in self.entries.iter().enumerate() {
+            self.names.insert(entry.name().to_owned(), Some(place));
+        }
+    }
+
     /// The tool or toolset of this name, if it runs here.
     #[inline]
     pub(crate) fn get(&self, name: &str) -> Option<&Arc<Entry>> {

@@ -17,11 +17,9 @@ pub use self::api::{Toolbox, ToolboxBuilder};
 #[cfg(any(feature = "gemini", feature = "openai"))]
 pub(crate) use self::build::Reporter;
 pub use self::build::{BuildError, Problem, ProblemKind};
-pub(crate) use self::build::{FollowLinks, PrepareActions, link_follower, prepare_actions};
-pub(crate) use self::dispatch::{
-    Dispatcher, NOBODY_TO_ASK, Scope, cancelled, check_input, report, stopped_for_approval,
-};
+pub(crate) use self::build::{FollowLinks, PrepareActions, ToolboxInner, link_follower, prepare_actions};
 pub use self::dispatch::{HoldsLease, INTERRUPTED, Next, RunLimits, cancelled_before_start};
+pub(crate) use self::dispatch::{NOBODY_TO_ASK, Scope, cancelled, check_input, report, stopped_for_approval};
 pub(crate) use self::dispatch::{StartTask, start_task};
 pub(crate) use self::entry::Entry;
 pub use self::entry::ToolInfo;

@@ -40,6 +40,8 @@ pub(crate) struct Settings {
     pub(crate) max_concurrency: usize,
     pub(crate) max_result_bytes: usize,
     pub(crate) keeps_both_ends: bool,
+    /// The cap on the results that a runner pages.
+    pub(crate) max_paged_bytes: Option<usize>,
     pub(crate) leniency: Leniency,
     pub(crate) hides_errors: bool,
     pub(crate) citations: Citations,
@@ -85,6 +87,7 @@ impl Default for Settings {
             max_concurrency: 32,
             max_result_bytes: 100_000,
             keeps_both_ends: false,
+            max_paged_bytes: None,
             leniency: Leniency { repairs: true, unknown_keys: false },
             hides_errors: false,
             citations: Citations::default(),

@@ -10,6 +10,8 @@ use toolwright_core::internal::util::sort_by;
 use toolwright_core::internal::wire::{BlockRef, Citations, Kind, MessageRef, Role, message, text_block};
 
 use super::trims::{Edit, Place, Trims};
+use crate::paging::{is_paged_call, is_too_large, preview};
+use crate::wire::anthropic::mend::valid_id;
 use crate::wire::anthropic::profile::ThinkingPolicy;
 use crate::wire::anthropic::refusal::Path;
 use crate::wire::anthropic::rewrite;
@@ -34,6 +36,8 @@ pub(crate) struct Options {
     pub(crate) sends_compaction: bool,
     /// If the runner loads tools itself, a reference to one is sent as text.
     pub(crate) sends_references: bool,
+    /// A result with more text than this is sent as a preview.
+    pub(crate) page_bytes: Option<usize>,
 }
 
 /// One block as it is sent.
@@ -354,6 +358,7 @@ impl View {
             (Some(Edit::Note(note)), Kind::Result) => rewrite::with_note(block, note),
             (Some(Edit::Replace(note)), _) => text_block(note.clone()),
             (_, Kind::Compaction) => return self.derive_compaction(block),
+            (_, Kind::Result) => self.derive_result(block),
             (Some(Edit::Cut(_)), _) => block.0.as_str().map_or_else(|| block.0.clone(), |text| text_block(text.into())),
             _ => block.0.clone(),
         };
@@ -371,6 +376,16 @@ impl View {
         rewrite::set_citations(&mut derived, self.options.citations);
         rewrite::mend_id(&mut derived);
         Some(derived)
+    }
+
+    fn derive_result(&self, result: BlockRef<'_>) -> Value {
+        let Some(page_bytes) = self.options.page_bytes.filter(|bytes| is_too_large(result, *bytes)) else {
+            return result.0.clone();
+        };
+        let id = valid_id(result.answers().unwrap_or_default());
+        let mut blocks = self.messages.iter().rev().flat_map(|message| MessageRef(message).blocks());
+        let call = blocks.find(|block| block.kind() == Kind::Call && block.id() == Some(&id));
+        if call.is_none_or(is_paged_call) { preview(result, page_bytes) } else { result.0.clone() }
     }
 
     /// A call may be left out while it runs in the background, and the API refuses a result that has none.

@@ -97,11 +97,7 @@ impl<T: Transport> Runner<T> {
     /// A conversation can go on with it. By default that changes `tools`, and so loses the cache and the earlier
     /// thinking; see [`send_tool_changes`](Self::send_tool_changes).
     pub fn toolbox(mut self, toolbox: Toolbox) -> Self {
-        let body = self.settings.body_mut();
-        for beta in toolbox.betas() {
-            body.add_beta(beta);
-        }
-        self.settings.turn.set_toolbox(toolbox);
+        self.settings.set_toolbox(toolbox);
         self
     }
 
@@ -204,6 +200,24 @@ impl<T: Transport> Runner<T> {
     /// smaller of this and its own.
     pub fn context_window(mut self, tokens: u64) -> Self {
         self.settings.set_context_window(tokens);
+        self
+    }
+
+    /// Sends only the start and the end of a result that has more text than this, and gives the model the tool
+    /// `read_result` for the rest. That also reads results that a trim has cleared. Off by default.
+    ///
+    /// ```
+    /// # use toolwright::{Runner, ScriptedTransport, Toolbox};
+    /// # let runner = Runner::new(ScriptedTransport::new(), Toolbox::builder().build()?, "claude-sonnet-5-6");
+    /// let runner = runner.page_results(4_000);
+    /// # Ok::<(), toolwright::BuildError>(())
+    /// ```
+    ///
+    /// The conversation and [`Event::Result`] have the whole result, up to 20 MB, which takes the place of the
+    /// toolbox's [cap](crate::ToolboxBuilder::max_result_bytes). A page has at least 500 bytes. Documents, search
+    /// results and results for the API's code execution are not paged, and keep that cap.
+    pub fn page_results(mut self, bytes: usize) -> Self {
+        self.settings.set_page_bytes(bytes);
         self
     }
 

@@ -297,6 +297,7 @@ fn options(
         citations,
         sends_compaction: !lacks_compaction && !is_refused(Feature::Compaction, server_limits, probation),
         sends_references: !target.loads_tools_itself(server_limits, probation.guess.lacks),
+        page_bytes: target.preamble.page_bytes,
     }
 }
 

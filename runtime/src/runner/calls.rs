@@ -98,6 +98,9 @@ impl<'a> Calls<'a> {
             if let Save::Idle = self.save {
                 self.start_next(std::mem::take(&mut is_first));
             }
+            if let Some(reader) = &self.saver.scope.reader {
+                reader.lend(&self.conversation.transcript());
+            }
             match poll_fn(|context| self.poll_progress(context)).await {
                 Progress::Saved(Ok(())) => self.go_on_after_save(),
                 Progress::Saved(Err(error)) => self.stop_after_failed_save(error),

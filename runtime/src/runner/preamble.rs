@@ -21,11 +21,12 @@ pub(super) struct Preamble {
     pub(super) fault: Option<String>,
     pub(super) has_background_tools: bool,
     pub(super) has_local_search: bool,
+    pub(super) page_bytes: Option<usize>,
     hash: Fnv,
 }
 
 impl Preamble {
-    pub(super) fn new(body: &Body, toolbox: &Toolbox) -> Self {
+    pub(super) fn new(body: &Body, toolbox: &Toolbox, page_bytes: Option<usize>) -> Self {
         let tools = toolbox.definitions();
         let breakpoints = body.breakpoints(tools);
         let mut citations = Citations::default();
@@ -43,6 +44,7 @@ impl Preamble {
                 .err(),
             has_background_tools: toolbox.has_background_tools(),
             has_local_search: toolbox.has_local_search(),
+            page_bytes,
             hash: prefix_hash(tools, body.system()),
         }
     }
@@ -70,6 +72,10 @@ impl Preamble {
         }
         if loads_tools_itself {
             hash.write(&format!("{} found", conversation.index().reference_count()));
+        }
+        // Another size changes the preview of every large result.
+        if let Some(bytes) = self.page_bytes {
+            hash.write(&format!("pages of {bytes}"));
         }
         write_hash(hash.finish())
     }

@@ -13,6 +13,7 @@ use super::event::Event;
 use super::settings::{EventHook, RequestHook, Settings};
 use super::steering::Decisions;
 use crate::conversation::Conversation;
+use crate::paging::Reader;
 use crate::store::{Journal, LeaseCheck};
 use crate::wire::anthropic::usage::Usage;
 
@@ -28,6 +29,7 @@ pub(super) struct RunScope {
     pub(super) link: Option<(Arc<Link>, String)>,
     pub(super) on_event: Option<EventHook>,
     pub(super) extension: Option<Extension>,
+    pub(super) reader: Option<Reader>,
     /// `Some` if this run or one above it has a control.
     grace: Option<Duration>,
     /// Its own, and then those of the runs above it.
@@ -92,6 +94,7 @@ impl RunScope {
             link: origin.link,
             on_event: settings.on_event.clone(),
             extension,
+            reader: settings.paging.map(Reader::new),
             grace: parent.and_then(|parent| parent.grace).or(settings.control.as_ref().map(|_| settings.cancel_grace)),
             ledgers,
             inner_calls: Mutex::default(),
@@ -105,6 +108,9 @@ impl RunScope {
             turn = turn.on_progress(move |call, done, total, message| {
                 hook(Event::Progress { id: call.id(), name: call.name(), done, total, message });
             });
+        }
+        if let Some(reader) = &self.reader {
+            turn = turn.context(reader.clone());
         }
         if let Some(lease) = self.lease.clone() {
             turn = turn.context(HoldsLease(Box::new(move || {

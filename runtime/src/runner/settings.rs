@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 use toolwright_core::internal::util::BoxFuture;
 use toolwright_core::internal::{ToolboxExt, TurnExt};
-use toolwright_core::{BoxError, ToolChoice, Turn};
+use toolwright_core::{BoxError, ToolChoice, Toolbox, Turn};
 
 use super::control::Control;
 use super::event::Event;
@@ -15,6 +15,7 @@ use super::outcome::RunError;
 use super::preamble::Preamble;
 use super::target::{AsFallback, Target, USUAL_WINDOW};
 use crate::conversation::Conversation;
+use crate::paging::{Paging, READ_RESULT};
 use crate::transport::{BoxTransport, Transport};
 use crate::wire::anthropic::body::Body;
 use crate::wire::anthropic::feature::Feature;
@@ -45,6 +46,7 @@ pub(super) struct Settings {
     pub(super) resend_delay: Duration,
     context_window: Option<u64>,
     pub(super) token_budget: Option<u64>,
+    pub(super) paging: Option<Paging>,
     pub(super) cache: Option<bool>,
     caches_by_default: bool,
     pub(super) runs_calls_on_end_turn: bool,
@@ -87,6 +89,7 @@ impl Settings {
             resend_delay: Duration::from_millis(250),
             context_window: None,
             token_budget: None,
+            paging: None,
             cache: None,
             caches_by_default: transport.caches_by_default(),
             runs_calls_on_end_turn: false,
@@ -115,6 +118,28 @@ impl Settings {
     pub(super) fn body_mut(&mut self) -> &mut Body {
         self.reset_targets();
         &mut self.body
+    }
+
+    pub(super) fn set_toolbox(&mut self, toolbox: Toolbox) {
+        let body = self.body_mut();
+        for beta in toolbox.betas() {
+            body.add_beta(beta);
+        }
+        self.turn.set_toolbox(toolbox);
+        if let Some(paging) = self.paging.take() {
+            self.set_page_bytes(paging.page_bytes);
+        }
+    }
+
+    pub(super) fn set_page_bytes(&mut self, bytes: usize) {
+        self.reset_targets();
+        if let Some(paging) = &mut self.paging {
+            *paging = paging.with_page_bytes(bytes);
+            return;
+        }
+        let (paging, toolbox) = Paging::new(bytes, self.turn.toolbox().clone());
+        self.paging = Some(paging);
+        self.turn.set_toolbox(toolbox);
     }
 
     /// Asks the runner's own transport what the model can do.
@@ -150,7 +175,7 @@ impl Settings {
                 body: self.body.clone(),
                 window: self.context_window.or(profile.context_window()),
                 profile,
-                preamble: Preamble::new(&self.body, self.turn.toolbox()),
+                preamble: self.preamble(&self.body),
                 memory: self.memory.clone(),
                 caches_by_default: self.caches_by_default,
                 fallback: None,
@@ -160,6 +185,10 @@ impl Settings {
             }
             targets
         })
+    }
+
+    fn preamble(&self, body: &Body) -> Preamble {
+        Preamble::new(body, self.turn.toolbox(), self.paging.map(|paging| paging.page_bytes))
     }
 
     /// The program's profile, if it gave one. A cloud's transport still knows who serves the model.
@@ -186,7 +215,7 @@ impl Settings {
             count => format!("{model} ({})", count + 1),
         };
         Target {
-            preamble: Preamble::new(&body, self.turn.toolbox()),
+            preamble: self.preamble(&body),
             body,
             profile,
             window,
@@ -200,6 +229,10 @@ impl Settings {
     pub(super) fn check(&self) -> Result<(), RunError> {
         if let Some(key) = self.body.reserved_field() {
             return Err(RunError::ReservedField(key.into()));
+        }
+        if self.paging.is_some_and(|paging| paging.is_name_taken) {
+            let fault = format!("`page_results` adds the tool `{READ_RESULT}`, and the toolbox has one; rename yours");
+            return Err(RunError::InvalidSettings(fault));
         }
         if let Some(fault) = &self.targets()[0].preamble.fault {
             return Err(RunError::InvalidSettings(fault.clone()));

@@ -7,6 +7,7 @@ use super::draft::{CallAndResult, Draft};
 use super::limits::Gauge;
 use super::trim::{Trim, TrimKind};
 use crate::conversation::{Edit, Place};
+use crate::paging::READ_RESULT;
 use crate::wire::anthropic::rewrite::text_bytes;
 use crate::wire::anthropic::size::Size;
 
@@ -46,7 +47,7 @@ impl Clearing {
             if weight > 2 * gauge.weigh(NOTE) && may_clear(draft, answer) {
                 clearing.gain += weight - gauge.weigh(NOTE);
                 clearing.has_async_result |= answer.result.block.has_status();
-                clearing.notes.push((answer.result.place, note(answer)));
+                clearing.notes.push((answer.result.place, note(draft, answer)));
             }
         }
         clearing
@@ -78,7 +79,8 @@ pub(super) fn take_over_from_server(draft: &mut Draft) {
     }
     let mut answers = draft.answers();
     answers.retain(|answer| draft.edit_at(answer.result.place) == Some(&Edit::ClearedByServer));
-    let notes: Vec<(Place, Edit)> = answers.into_iter().map(|answer| (answer.result.place, note(answer))).collect();
+    let notes: Vec<(Place, Edit)> =
+        answers.into_iter().map(|answer| (answer.result.place, note(draft, answer))).collect();
     forget_report(draft);
     let trim = Trim::new(TrimKind::Cleared, notes.len());
     draft.edit(notes, Some(trim));
@@ -104,14 +106,17 @@ fn may_clear(draft: &Draft, CallAndResult { call, result }: CallAndResult<'_>) -
         && !matches!(draft.edit_at(result.place), Some(Edit::Note(_) | Edit::ClearedByServer))
 }
 
-fn note(CallAndResult { call, result }: CallAndResult<'_>) -> Edit {
+fn note(draft: &Draft, CallAndResult { call, result }: CallAndResult<'_>) -> Edit {
     let name = excerpt(call.block.name().unwrap_or_default(), 128);
-    let bytes = text_bytes(result.block);
+    let is_paging = draft.view.options().page_bytes.is_some();
+    let bytes = text_bytes(if is_paging { draft.original(result.place).unwrap_or(result.block) } else { result.block });
     let held = match result.block.inner().filter(|inner| BlockRef::is_file(*inner)).count() {
         0 => format!("{bytes} bytes of text"),
         files => format!("{files} file(s) and {bytes} bytes of text"),
     };
-    Edit::Note(format!(
-        "[Cleared to save room: {held} from `{name}`. To see it again, repeat the call, unless it changes something.]"
-    ))
+    let way = match result.block.answers() {
+        Some(id) if is_paging => format!("call `{READ_RESULT}` with the id `{id}`"),
+        _ => "repeat the call, unless it changes something".to_owned(),
+    };
+    Edit::Note(format!("[Cleared to save room: {held} from `{name}`. To see it again, {way}.]"))
 }

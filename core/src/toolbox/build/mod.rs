@@ -11,7 +11,8 @@ mod prepare;
 mod tool_rules;
 mod view;
 
-pub(super) use self::array::{ToolboxInner, assemble};
+pub(crate) use self::array::ToolboxInner;
+pub(super) use self::array::assemble;
 pub(super) use self::config::Config;
 #[cfg(any(feature = "gemini", feature = "openai"))]
 pub(crate) use self::error::Reporter;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::failures::{edit_note, subject};
-use crate::content::{CallState, Failure, ToolCall, ToolResult};
+use crate::content::{Block, CallState, Caller, Failure, ToolCall, ToolResult};
 use crate::tool::Call;
 use crate::toolbox::index::ToolIndex;
 use crate::toolbox::settings::Settings;
@@ -56,9 +56,20 @@ pub(super) fn finish(
 }
 
 fn cap(tools: &ToolIndex, settings: &Settings, tool_call: &ToolCall<'_>, result: &mut ToolResult) {
-    if settings.keeps_both_ends || tools.for_call(tool_call).is_some_and(|entry| entry.tool.flags.keep_both_ends) {
+    if let Some(limit) = settings.max_paged_bytes
+        && can_be_paged(tool_call, result)
+    {
+        result.cap_middle(limit.max(settings.max_result_bytes));
+    } else if settings.keeps_both_ends || tools.for_call(tool_call).is_some_and(|entry| entry.tool.flags.keep_both_ends)
+    {
         result.cap_middle(settings.max_result_bytes);
     } else {
         result.cap(settings.max_result_bytes);
     }
+}
+
+/// Code that calls a tool needs all of its result, and the API cites other blocks by their place.
+fn can_be_paged(tool_call: &ToolCall<'_>, result: &ToolResult) -> bool {
+    tool_call.caller != Caller::CodeExecution
+        && result.blocks().iter().all(|block| matches!(block, Block::Text(_) | Block::Image(_)))
 }

@@ -54,6 +54,12 @@ pub fn read_result(call: &ToolCall<'_>, block: &Value, failure: Option<Failure>)
     ToolResult::new(call, output).with_failure(failure).with_running(BlockRef(block).is_running())
 }
 
+/// One block of a result that `write_result` wrote.
+#[cfg(feature = "__internal")]
+pub fn read_output(block: BlockRef<'_>) -> Output {
+    Output::from_blocks(vec![read_block(block.0)])
+}
+
 /// Turns a result that the API would refuse for `call` into an error that says why.
 #[inline]
 pub(crate) fn conform(result: &mut ToolResult, call: &ToolCall<'_>, is_defined: &dyn Fn(&str) -> bool) {

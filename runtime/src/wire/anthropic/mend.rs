@@ -73,7 +73,7 @@ pub(crate) fn mend(
 }
 
 /// An id that the API accepts. The same `id` always gives the same one, so a call and its result stay paired.
-pub(super) fn valid_id(id: &str) -> Cow<'_, str> {
+pub(crate) fn valid_id(id: &str) -> Cow<'_, str> {
     if is_valid_id(id) { id.into() } else { format!("toolu_{:016x}", Fnv::of(id)).into() }
 }
 
