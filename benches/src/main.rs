@@ -44,7 +44,7 @@ fn main() {
         }
     }
     // Programs of their own, because counting memory slows every allocation.
-    for part in ["growth", "search", "chats", "stores"].into_iter().filter(|part| wants(part)) {
+    for part in ["growth", "search", "chats", "paging", "stores"].into_iter().filter(|part| wants(part)) {
         let mut program = Command::new(env!("CARGO"));
         program.args(["run", "--quiet", "--release", "--bin", part]).current_dir(env!("CARGO_MANIFEST_DIR"));
         assert!(program.status().expect("cargo runs").success());

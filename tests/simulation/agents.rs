@@ -12,7 +12,7 @@ use crate::model::{Model, TOKENS_PER_REPLY};
 use crate::world::{WorkerId, World};
 
 const MODEL: &str = "claude-sonnet-5-6";
-const TOOLS: [&str; 18] = [
+const TOOLS: [&str; 20] = [
     "read",
     "read",
     "read",
@@ -31,6 +31,8 @@ const TOOLS: [&str; 18] = [
     "fatal",
     "search_tools",
     "rare",
+    "read_result",
+    "read_result",
 ];
 
 /// The context of the tools of a sub-agent.
@@ -118,6 +120,9 @@ pub fn runner(world: &World, worker: usize) -> Runner<Model> {
     }
     if world.random(..2) == 0 {
         runner = runner.profile(MODEL, Profile::for_model(MODEL).without(Feature::ToolReferences));
+    }
+    if world.random(..4) > 0 {
+        runner = runner.page_results(500);
     }
     if world.strikes(4) {
         world.lock().workers[worker].budget = Some(4 * TOKENS_PER_REPLY);

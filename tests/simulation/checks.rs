@@ -54,6 +54,7 @@ pub fn event(world: &World, worker: usize, event: &Value) {
             let parts = block_on(world.store.read_parts(state.workers[worker].chat)).unwrap();
             // A sub-agent in the background is saved only when it ends.
             if shown.starts_with("result-")
+                && event["name"] != "read_result"
                 && !id.starts_with("runner")
                 && !parts.values().any(|part| part.contains(shown))
             {

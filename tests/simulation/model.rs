@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolwright::{Request, Transport, TransportError};
 
-use crate::api::{ALL_EDITS, Api, asks_for_summary};
+use crate::api::{ALL_EDITS, Api, asks_for_summary, blocks};
 use crate::common::*;
 use crate::world::{CHATS, World};
 
@@ -20,7 +20,8 @@ impl Model {
     pub fn new(world: &World, worker: usize, tools: &'static [&'static str]) -> Self {
         let for_replies = world.clone();
         let edits = ALL_EDITS[world.random(..3) as usize];
-        let mut api = Api::new(2 * WINDOW, edits).answering(move |_, _| random_reply(&for_replies, worker, tools));
+        let mut api = Api::new(2 * WINDOW, edits)
+            .answering(move |messages, _| random_reply(&for_replies, worker, tools, messages));
         api.thinks = true;
         Self { world: world.clone(), worker, api }
     }
@@ -45,8 +46,18 @@ impl Model {
         if is_sent {
             state.count("tool loaded by the runner");
         }
+        let sent = body["messages"].to_string();
+        if sent.contains("are left out") {
+            state.count("preview");
+        }
+        if sent.contains("was being written to") || sent.contains("the id \\\"read") {
+            state.fail("a result cannot be read", "");
+        }
+        if sent.contains("That is the end.]") {
+            state.count("result read again");
+        }
         let other = CHATS.into_iter().find(|chat| *chat != state.workers[self.worker].chat).unwrap();
-        if body["messages"].to_string().contains(&format!("From {other}")) {
+        if sent.contains(&format!("From {other}")) {
             state.fail("one chat changes another", other);
         }
     }
@@ -86,7 +97,7 @@ impl Transport for Model {
     }
 }
 
-fn random_reply(world: &World, worker: usize, tools: &[&str]) -> Value {
+fn random_reply(world: &World, worker: usize, tools: &[&str], messages: &[Value]) -> Value {
     let mut state = world.lock();
     if state.is_calm || state.rng.u8(..10) < 3 {
         return reply("end_turn", [text("Done.")]);
@@ -102,6 +113,11 @@ fn random_reply(world: &World, worker: usize, tools: &[&str]) -> Value {
         let input = match name {
             "clerk" | "runner" | "helper" => json!({ "task": format!("Pay with card 4111, number {number}.") }),
             "search_tools" => json!({ "query": "rare" }),
+            "read_result" => {
+                let results = messages.iter().flat_map(blocks).filter(|block| block["type"] == "tool_result");
+                let result = state.rng.choice(results.collect::<Vec<_>>()).unwrap_or_default();
+                json!({ "id": result["tool_use_id"].as_str().unwrap_or("none") })
+            }
             _ => json!({ "n": number }),
         };
         content.push(tool_use(&format!("{name}_{number}"), name, input));

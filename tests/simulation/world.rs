@@ -10,7 +10,7 @@ use toolwright::{Control, MemoryStore};
 
 pub const CHATS: [&str; 2] = ["ada", "bob"];
 /// A simulation that never gets this far proves little.
-pub const MUST_SEE: [&str; 17] = [
+pub const MUST_SEE: [&str; 19] = [
     "call in a sub-agent",
     "blocking call",
     "background call",
@@ -28,6 +28,8 @@ pub const MUST_SEE: [&str; 17] = [
     "swept",
     "reader vanished",
     "tool loaded by the runner",
+    "preview",
+    "result read again",
 ];
 const TRACE_LINES: usize = 30;
 

@@ -18,6 +18,9 @@ mod turns {}
 #[doc = include_str!("../../docs/long-chats.md")]
 mod long_chats {}
 
+#[doc = include_str!("../../docs/large-results.md")]
+mod large_results {}
+
 #[doc = include_str!("../../docs/recovery.md")]
 mod recovery {}
 
