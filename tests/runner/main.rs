@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod builtin;
 mod causes;
 mod cost;
 mod events;

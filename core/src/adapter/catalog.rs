@@ -130,8 +130,10 @@ impl Catalog {
 
 /// The API's own search is left out, and deferred tools are then simply sent.
 fn anthropics_own(toolbox: &Toolbox, api: &Api) -> Vec<Problem> {
+    let tools = &toolbox.dispatcher().tools;
+    let has_schema = |entry: &EntryRef<'_>| tools.get(entry.name_in_toolbox()).is_some_and(|own| own.schema.is_some());
     let entries =
-        toolbox.definitions().iter().map(EntryRef).filter(|entry| !entry.has_schema() && !entry.is_tool_search());
+        toolbox.definitions().iter().map(EntryRef).filter(|entry| !has_schema(entry) && !entry.is_tool_search());
     let problem = |entry: EntryRef<'_>| {
         let name = entry.name_in_toolbox();
         Problem::new(

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::content::{CallRecord, CallState, ToolCall, ToolResult};
 use crate::schema::StrictCost;
-use crate::toolbox::{ToolChoice, ToolChoiceError, Toolbox, ToolboxInner};
+use crate::toolbox::{ToolChoice, ToolChoiceError, ToolInfo, Toolbox, ToolboxInner};
 use crate::turn::not_run;
 use crate::wire::anthropic::definitions::EntryRef;
 use crate::wire::anthropic::tool_choice::RawChoice;
@@ -20,6 +20,8 @@ pub trait ToolboxExt {
     fn has_local_search(&self) -> bool;
     /// Whether the tool of this name is deferred and runs here, so that a local search can find it.
     fn is_searchable(&self, name: &str) -> bool;
+    /// The tool, if this entry sends one that has a schema of its own as one of Anthropic's.
+    fn behind_builtin(&self, entry: &Value) -> Option<ToolInfo<'_>>;
     fn ends_run(&self, call: &ToolCall<'_>) -> bool;
     fn keeps_result(&self, call: &ToolCall<'_>) -> bool;
     fn tools_that_keep_results(&self) -> Vec<&str>;
@@ -60,6 +62,11 @@ impl ToolboxExt for Toolbox {
 
     fn is_searchable(&self, name: &str) -> bool {
         self.dispatcher().tools.get(name).is_some_and(|entry| entry.is_deferred())
+    }
+
+    fn behind_builtin(&self, entry: &Value) -> Option<ToolInfo<'_>> {
+        let entry = EntryRef(entry);
+        if entry.has_type() { self.dispatcher().tools.get(entry.name()?)?.info() } else { None }
     }
 
     fn ends_run(&self, call: &ToolCall<'_>) -> bool {

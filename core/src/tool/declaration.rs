@@ -273,6 +273,16 @@ impl Tool {
         self
     }
 
+    /// Sends a tool named `bash`, `str_replace_based_edit_tool` or `memory` to Claude as the built-in tool of that name,
+    /// on which Claude is trained. Its schema must take that tool's input.
+    ///
+    /// Everywhere else it is an ordinary tool, with its own description and schema: on other models and APIs, over MCP,
+    /// and under another name, a prefix, `strict` or `eager_input_streaming`.
+    pub fn builtin(mut self) -> Self {
+        self.flags.builtin = true;
+        self
+    }
+
     /// Hides the tool from the model until a search or a tool reference loads it.
     pub fn defer_loading(mut self) -> Self {
         self.flags.defer_loading = true;

@@ -137,6 +137,11 @@ impl<'a> Attempt<'a> {
             && !self.lacks(Feature::ToolChanges)
             && !lacks_a_field
             && !self.loads_tools_itself()
+            && !self.spells_out_builtins()
+    }
+
+    pub(super) fn spells_out_builtins(&self) -> bool {
+        self.target.preamble.has_builtin_tools && self.lacks(Feature::BuiltinTools)
     }
 
     pub(super) fn loads_tools_itself(&self) -> bool {

@@ -8,7 +8,7 @@ use crate::window::TrimOptions;
 use crate::wire::anthropic::feature::Feature;
 
 /// Those that the runner adds by itself.
-pub(super) const OWN_FEATURES: [Feature; 7] = [
+pub(super) const OWN_FEATURES: [Feature; 8] = [
     Feature::Cache,
     Feature::Clearing,
     Feature::Compaction,
@@ -16,6 +16,7 @@ pub(super) const OWN_FEATURES: [Feature; 7] = [
     Feature::ToolChanges,
     Feature::AsyncTools,
     Feature::ToolReferences,
+    Feature::BuiltinTools,
 ];
 
 impl Attempt<'_> {
@@ -29,6 +30,7 @@ impl Attempt<'_> {
             Feature::ThinkingBinding => self.drops_stale_thinking,
             Feature::ToolChanges => view.has_tool_changes(),
             Feature::ToolReferences => self.target.preamble.has_local_search && view.references().next().is_some(),
+            Feature::BuiltinTools => self.target.preamble.has_builtin_tools,
             Feature::OutputFormat => self.settings.checks_answer,
             // The program's own settings are for its first model, which gets them as they are.
             Feature::ForcedToolChoice | Feature::AdaptiveThinking | Feature::ManualThinking | Feature::Effort

@@ -20,6 +20,7 @@ pub(super) struct Preamble {
     /// Why the API would refuse every request.
     pub(super) fault: Option<String>,
     pub(super) has_background_tools: bool,
+    pub(super) has_builtin_tools: bool,
     pub(super) has_local_search: bool,
     pub(super) page_bytes: Option<usize>,
     hash: Fnv,
@@ -43,6 +44,7 @@ impl Preamble {
                 .and_then(|()| body.output_schema().map_or(Ok(()), |schema| toolbox.check_output_schema(schema)))
                 .err(),
             has_background_tools: toolbox.has_background_tools(),
+            has_builtin_tools: tools.iter().any(|entry| toolbox.behind_builtin(entry).is_some()),
             has_local_search: toolbox.has_local_search(),
             page_bytes,
             hash: prefix_hash(tools, body.system()),

@@ -116,6 +116,9 @@ fn tools(body: &mut Body, attempt: &Attempt<'_>) {
         } else {
             body.set_tools(attempt.tools());
         }
+        if attempt.spells_out_builtins() {
+            body.spell_out_builtins(attempt.settings.turn.toolbox());
+        }
         for key in Feature::all().filter(|feature| attempt.lacks(*feature)).filter_map(Feature::tool_key) {
             body.remove_from_tools(key);
         }

@@ -102,7 +102,7 @@ macro_rules! flags {
 
 flags! {
     defer_loading eager_input_streaming sequential approval read_only keep_results keep_both_ends
-    background external ends_run output_schema is_search
+    background external ends_run output_schema is_search builtin
     untrusted_output private_data sends_out unchecked_input short_description undocumented_arguments
 }
 

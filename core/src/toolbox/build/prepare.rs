@@ -22,7 +22,7 @@ use crate::tool::{Strict, Tool, ToolKind};
 use crate::toolbox::entry::{ActionInfo, Entry};
 use crate::util::json::{is_blank, members};
 use crate::util::sort::sorted_set;
-use crate::wire::anthropic::definitions::EntryRef;
+use crate::wire::anthropic::definitions::{Builtin, EntryRef};
 
 pub(super) struct Prepared {
     pub(super) entry: Entry,
@@ -231,8 +231,10 @@ fn schema_to_send(schema: &InputSchema, reporter: &mut Reporter<'_>) -> (Value, 
 }
 
 fn definition(tool: &Tool, description: &str, schema: Value) -> Definition {
-    let kind = match &tool.kind {
-        ToolKind::Anthropic { entry, .. } => DefinitionKind::Raw(entry.clone()),
+    let may_be_builtin = tool.flags.builtin && tool.strict.is_none() && !tool.flags.eager_input_streaming;
+    let kind = match (&tool.kind, Builtin::named(tool.name())) {
+        (ToolKind::Anthropic { entry, .. }, _) => DefinitionKind::Raw(entry.clone()),
+        (_, Some(builtin)) if may_be_builtin => DefinitionKind::Raw(builtin.entry()),
         _ => DefinitionKind::Function { description: description.to_owned(), schema },
     };
     let options = Options {

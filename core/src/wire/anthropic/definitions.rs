@@ -19,6 +19,15 @@ pub(crate) enum Builtin {
 }
 
 impl Builtin {
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        match name {
+            "bash" => Some(Self::Bash),
+            "str_replace_based_edit_tool" => Some(Self::TextEditor),
+            "memory" => Some(Self::Memory),
+            _ => None,
+        }
+    }
+
     pub(crate) fn entry(self) -> Value {
         match self {
             Self::Bash => json!({ "type": "bash_20250124", "name": "bash" }),

@@ -1,5 +1,8 @@
 //! What a refusal states, as far as the request bears it out. A passing error can have any words.
 
+use serde_json::Value;
+use toolwright_core::internal::{ToolboxExt, TurnExt};
+
 use crate::conversation::Measure;
 use crate::runner::attempt::Attempt;
 use crate::runner::memory::{Fact, disproves};
@@ -23,6 +26,11 @@ pub(super) fn named_features(attempt: &Attempt<'_>, error: &TransportError) -> F
         // A path to no block of the transcript is one to the summary.
         Cause::Blocks(paths) if paths.iter().all(|path| attempt.draft.view.places_at(*path).is_empty()) => {
             feature == Feature::Compaction && attempt.draft.view.last_compaction().is_some()
+        }
+        _ if feature == Feature::BuiltinTools => {
+            let is_builtin = |entry: &Value| attempt.settings.turn.toolbox().behind_builtin(entry).is_some();
+            let mut tools = attempt.tools().iter().enumerate();
+            refusal.names(feature) || tools.any(|(index, entry)| is_builtin(entry) && refusal.is_about_tool(index))
         }
         // The `wait` tool stands last.
         _ => refusal.names(feature) || feature == Feature::AsyncTools && refusal.is_about_tool(attempt.tools().len()),

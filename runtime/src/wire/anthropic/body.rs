@@ -1,9 +1,10 @@
 //! A request: its JSON body, and the betas that the body needs.
 
 use serde_json::{Value, json};
-use toolwright_core::CacheTtl;
+use toolwright_core::internal::ToolboxExt;
 use toolwright_core::internal::util::{elements, field, is_blank, object_at, type_of};
 use toolwright_core::internal::wire::{EntryRef, RawChoice, cache_control, text_block};
+use toolwright_core::{CacheTtl, Toolbox};
 
 use super::feature::Feature;
 use super::rewrite::remove_key;
@@ -156,6 +157,17 @@ impl Body {
 
     pub(crate) fn remove_from_tools(&mut self, key: &str) {
         remove_from_tools(&mut self.json, key);
+    }
+
+    /// Gives each built-in tool that has them its own description and schema, in place of its type.
+    pub(crate) fn spell_out_builtins(&mut self, toolbox: &Toolbox) {
+        for entry in self.json["tools"].as_array_mut().into_iter().flatten() {
+            if let Some(tool) = toolbox.behind_builtin(entry) {
+                remove_key(entry, "type");
+                entry["description"] = tool.description().into();
+                entry["input_schema"] = tool.input_schema().clone();
+            }
+        }
     }
 
     pub(crate) fn add_tool(&mut self, entry: Value) {

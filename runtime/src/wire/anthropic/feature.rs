@@ -40,10 +40,13 @@ pub enum Feature {
     Effort,
     /// Results that load deferred tools. Without it, a runner adds what a local search finds to `tools`.
     ToolReferences,
+    /// Anthropic's types for bash, the editor and memory. Without them, a [`builtin`](crate::Tool::builtin) tool is sent
+    /// with its own schema.
+    BuiltinTools,
 }
 
 /// Each feature, and its name in events and in a saved conversation.
-const NAMES: [(Feature, &str); 17] = [
+const NAMES: [(Feature, &str); 18] = [
     (Feature::Cache, "cache"),
     (Feature::Clearing, "clearing"),
     (Feature::Compaction, "compaction"),
@@ -61,6 +64,7 @@ const NAMES: [(Feature, &str); 17] = [
     (Feature::ManualThinking, "manual_thinking"),
     (Feature::Effort, "effort"),
     (Feature::ToolReferences, "tool_references"),
+    (Feature::BuiltinTools, "builtin_tools"),
 ];
 
 impl Feature {

@@ -43,14 +43,14 @@ pub enum ThinkingPolicy {
 impl Profile {
     /// What toolwright knows of this model. The id may have a platform's prefix, and a date or a version at its end.
     ///
-    /// A name that is not Claude's gets no known window, and none of the API's trimming, async tools or tool references.
+    /// A name that is not Claude's gets no known window, and none of the API's trimming, async tools, built-in tools or tool references.
     pub fn for_model(id: &str) -> Self {
         let version = claude_version(id);
         let is_from = |major: u8, minor: u8| version.is_some_and(|version| version >= (major, minor));
         let is_before = |major: u8, minor: u8| version.is_some_and(|version| version < (major, minor));
         let is_opus_4_8 = version == Some((4, 8)) && id.contains("opus");
         let has = |feature: &Feature| match feature {
-            Feature::Clearing | Feature::ToolReferences => version.is_some(),
+            Feature::Clearing | Feature::ToolReferences | Feature::BuiltinTools => version.is_some(),
             Feature::Compaction => is_from(4, 6),
             Feature::ThinkingBinding | Feature::AdaptiveThinking | Feature::Effort => !is_before(4, 6),
             Feature::ToolChanges => is_opus_4_8 || is_from(5, 1) || is_from(5, 0) && !id.contains("sonnet"),

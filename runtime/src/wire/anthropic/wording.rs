@@ -153,6 +153,7 @@ pub(super) fn names_of(feature: Feature) -> &'static [&'static str] {
         Feature::StrictTools => &[".strict", " strict", "`strict", "'strict", "\"strict", "[strict"],
         Feature::DeferLoading => &["defer_loading"],
         Feature::ToolReferences => &["tool_reference"],
+        Feature::BuiltinTools => &["bash_2", "text_editor_2", "memory_2", "input_schema", "tool type"],
         Feature::OutputFormat => &["output_config.format", "output_config:", "output format", "structured output"],
         Feature::ForcedToolChoice => &["tool_choice"],
         Feature::AdaptiveThinking | Feature::ManualThinking => {
