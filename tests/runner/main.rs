@@ -5,6 +5,7 @@ mod common;
 
 mod builtin;
 mod causes;
+mod chat_key;
 mod cost;
 mod events;
 mod exits;

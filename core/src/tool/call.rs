@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::borrow::Cow;
+use std::sync::{Arc, OnceLock};
 
 use super::type_map::TypeMap;
 use crate::util::cancel::Cancel;
@@ -19,6 +20,13 @@ type OnProgress = dyn Fn(&Call, u64, Option<u64>, &str) + Send + Sync;
 
 /// It travels in the context, so that a call that reports nothing pays nothing.
 pub(crate) struct ProgressHook(pub(crate) Box<OnProgress>);
+
+/// In the context of a run. A chat gets its key only once a tool has asked for it.
+#[derive(Clone)]
+pub struct ChatKey {
+    pub key: Arc<OnceLock<String>>,
+    pub make: fn() -> String,
+}
 
 impl Call {
     /// A call for a unit test of a function that takes `&Call`.
@@ -55,6 +63,15 @@ impl Call {
     /// `"computer"` or `"browser"`, if the call is to a member of that toolset.
     pub fn toolset(&self) -> Option<&str> {
         self.toolset.as_deref()
+    }
+
+    /// A random key of the call's conversation, for a tool that keeps something for each chat. `None` outside a run.
+    ///
+    /// It is saved with the conversation, and a later copy of that has the same. A sub-agent has its own.
+    #[inline]
+    pub fn chat_key(&self) -> Option<&str> {
+        let ChatKey { key, make } = self.context.get()?;
+        Some(key.get_or_init(make))
     }
 
     /// Reports how far the call has come, as [`Event::Progress`]. The model is not told.

@@ -56,7 +56,7 @@ impl Serialize for Conversation {
 
 impl Conversation {
     pub(crate) fn save_fields(&self) -> keys::Fields<'_> {
-        keys::Fields { unreported: &self.unreported, usage: Cow::Borrowed(&self.working.totals) }
+        keys::Fields { unreported: &self.unreported, usage: Cow::Borrowed(&self.working.totals), key: self.key() }
     }
 
     fn serialize_with_added<S: Serializer>(
@@ -128,6 +128,7 @@ fn load(stored: keys::Loaded) -> Result<Conversation, String> {
         metadata: stored.metadata.unwrap_or_default(),
         awaits_answer: stored.awaits_answer,
         unreported: stored.unreported.unwrap_or_default(),
+        key: stored.key,
         working: Working::loaded(measure, usage),
     })
 }

@@ -47,6 +47,8 @@ pub struct Conversation {
     pub(super) awaits_answer: bool,
     /// The id and the name of each call that has its result, with no event to say so yet.
     pub(super) unreported: Vec<(String, String)>,
+    /// What tools know it by, once one has asked.
+    pub(super) key: Option<String>,
     pub(super) working: Working,
 }
 
@@ -87,6 +89,7 @@ pub(crate) enum Change {
     /// A person has stopped the run after the last message.
     NoteStopped,
     SetMeasure(Option<Measure>),
+    SetKey(String),
 }
 
 impl Conversation {
@@ -147,6 +150,7 @@ impl Conversation {
                 self.change_lanes(|lane| Arc::make_mut(&mut lane.trims).stopped.extend(last));
             }
             Change::SetMeasure(measure) => self.working.measure = measure,
+            Change::SetKey(key) => self.key = Some(key),
         }
     }
 
@@ -168,6 +172,10 @@ impl Conversation {
 
     pub(crate) fn unreported(&self) -> &[(String, String)] {
         &self.unreported
+    }
+
+    pub(crate) fn key(&self) -> Option<&str> {
+        self.key.as_deref()
     }
 
     pub(crate) fn last_run(&self) -> LastRun {

@@ -146,7 +146,7 @@ impl<T: Transport> Run<'_, T> {
     async fn save_end(&mut self, ended: &Ended, has_changed: bool) -> Result<(), RunError> {
         let earlier = self.conversation.last_run();
         self.record(ended);
-        self.scope.settle_usage(self.conversation);
+        self.scope.settle(self.conversation);
         if has_changed || self.conversation.needs_save() {
             self.save().await
         } else if self.conversation.last_run() != earlier {

@@ -73,7 +73,7 @@ struct UsageGuard<'r, 'a, T> {
 
 impl<T> Drop for UsageGuard<'_, '_, T> {
     fn drop(&mut self) {
-        self.run.scope.settle_usage(self.run.conversation);
+        self.run.scope.settle(self.run.conversation);
         if !self.is_settled {
             self.run.leave_control();
         }
@@ -109,7 +109,7 @@ impl<'a, T: Transport> Run<'a, T> {
         origin: RunOrigin<'a>,
     ) -> Self {
         conversation.start_run();
-        let (journal, scope) = (origin.journal, Arc::new(RunScope::new(settings, origin)));
+        let (journal, scope) = (origin.journal, Arc::new(RunScope::new(settings, conversation, origin)));
         Self {
             _cancels: CancelGuard(scope.cancel.clone()),
             turn: scope.turn(settings),

@@ -42,7 +42,7 @@ impl Saver<'_> {
     }
 
     fn begin_with(self, conversation: &mut Conversation, calls_hook: bool) -> Saving {
-        self.scope.settle_usage(conversation);
+        self.scope.settle(conversation);
         let stored = self.journal.map(|journal| journal.save(conversation));
         let posted =
             self.scope.link.as_ref().map(|(link, id)| (link.clone(), link.post(conversation.to_nested(id, false))));

@@ -1,18 +1,19 @@
 //! What holds for a run and for all that it starts: the lease, the budget, the cancellation, the saves and the events.
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use toolwright_core::internal::{Cancel, HoldsLease, Link, RunLimits, Timeout, ToolCall, TurnExt};
+use toolwright_core::internal::{Cancel, ChatKey, HoldsLease, Link, RunLimits, Timeout, ToolCall, TurnExt};
 use toolwright_core::{Failure, ToolResult, Toolbox, Turn};
 
 use super::control::Control;
 use super::event::Event;
 use super::settings::{EventHook, RequestHook, Settings};
 use super::steering::Decisions;
-use crate::conversation::Conversation;
+use crate::conversation::{Change, Conversation};
 use crate::paging::Reader;
 use crate::store::{Journal, LeaseCheck};
 use crate::wire::anthropic::usage::Usage;
@@ -30,6 +31,7 @@ pub(super) struct RunScope {
     pub(super) on_event: Option<EventHook>,
     pub(super) extension: Option<Extension>,
     pub(super) reader: Option<Reader>,
+    chat_key: ChatKey,
     /// `Some` if this run or one above it has a control.
     grace: Option<Duration>,
     /// Its own, and then those of the runs above it.
@@ -61,7 +63,7 @@ pub(super) struct RunOrigin<'a> {
 }
 
 impl RunScope {
-    pub(super) fn new(settings: &Settings, origin: RunOrigin<'_>) -> Self {
+    pub(super) fn new(settings: &Settings, conversation: &Conversation, origin: RunOrigin<'_>) -> Self {
         let (parent, cancel) = (origin.parent.as_deref(), Cancel::default());
         for leader in
             [parent.map(|parent| &parent.cancel), settings.control.as_ref().map(Control::token)].into_iter().flatten()
@@ -81,6 +83,7 @@ impl RunScope {
             (None, Some(parent), Some((_, id))) => parent.decisions.as_ref().map(|decisions| decisions.inside(id)),
             _ => None,
         };
+        let saved_key = conversation.key().map(str::to_owned);
         Self {
             cancel,
             decisions,
@@ -96,6 +99,7 @@ impl RunScope {
             extension,
             reader: settings.paging.map(Reader::new),
             grace: parent.and_then(|parent| parent.grace).or(settings.control.as_ref().map(|_| settings.cancel_grace)),
+            chat_key: ChatKey { key: Arc::new(saved_key.map(OnceLock::from).unwrap_or_default()), make: random_key },
             ledgers,
             inner_calls: Mutex::default(),
         }
@@ -103,7 +107,8 @@ impl RunScope {
 
     /// The settings' turn, with this scope in it.
     pub(super) fn turn(self: &Arc<Self>, settings: &Settings) -> Turn {
-        let mut turn = settings.turn.clone().context(self.clone()).context(self.cancel.clone());
+        let mut turn =
+            settings.turn.clone().context(self.clone()).context(self.cancel.clone()).context(self.chat_key.clone());
         if let Some(hook) = self.on_event.clone() {
             turn = turn.on_progress(move |call, done, total, message| {
                 hook(Event::Progress { id: call.id(), name: call.name(), done, total, message });
@@ -144,7 +149,11 @@ impl RunScope {
         lock(&self.ledgers[0].unsettled).merge(usage);
     }
 
-    pub(super) fn settle_usage(&self, conversation: &mut Conversation) {
+    /// Gives the conversation what its calls and requests have left here.
+    pub(super) fn settle(&self, conversation: &mut Conversation) {
+        if let (None, Some(key)) = (conversation.key(), self.chat_key.key.get()) {
+            conversation.apply(Change::SetKey(key.clone()));
+        }
         let mut unsettled = lock(&self.ledgers[0].unsettled);
         if !unsettled.replies().is_empty() {
             conversation.add_usage(std::mem::take(&mut *unsettled));
@@ -213,6 +222,12 @@ impl Ledger {
 pub(super) fn without_result(id: &str) -> ToolResult {
     let call = ToolCall::from_program(id, "", &serde_json::Value::Null);
     call.failed(Failure::Unavailable, "This call was abandoned before it gave a result.")
+}
+
+/// The standard library seeds each `RandomState` from the operating system.
+fn random_key() -> String {
+    let state = RandomState::new();
+    format!("{:016x}{:016x}", state.hash_one(0), state.hash_one(1))
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -41,6 +41,8 @@ pub(crate) struct Loaded {
     pub(crate) fallbacks: Option<BTreeMap<String, Fallback>>,
     #[serde(default)]
     pub(crate) usage: Option<BTreeMap<String, Value>>,
+    #[serde(default)]
+    pub(crate) key: Option<String>,
 }
 
 impl Loaded {
@@ -102,6 +104,8 @@ pub(crate) struct Fields<'a> {
     /// The counts of the API's `usage`, by model.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub(crate) usage: Cow<'a, BTreeMap<String, Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) key: Option<&'a str>,
 }
 
 /// How the conversation is sent to a fallback.
