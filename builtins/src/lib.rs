@@ -1,6 +1,8 @@
 //! Handlers for Claude's built-in tools.
 
 mod files;
+#[cfg(unix)]
+mod shell;
 mod util;
 
 use std::io;
@@ -9,6 +11,8 @@ use std::path::Path;
 use toolwright_core::Tool;
 
 pub use crate::files::{Editor, Memory, find_files, search_files};
+#[cfg(unix)]
+pub use crate::shell::Shell;
 
 /// Claude's text editor, for the files under `root`. [`Editor`] has the details.
 ///
@@ -26,4 +30,15 @@ pub fn editor(root: impl AsRef<Path>) -> io::Result<Tool> {
 /// If the folder cannot be made or opened.
 pub fn memory(folder: impl AsRef<Path>) -> io::Result<Tool> {
     Ok(Memory::new(folder)?.into_tool())
+}
+
+/// Claude's `bash` tool, with a shell for each chat that starts in `root`. Each call needs approval.
+/// **It is no sandbox.** [`Shell`] has the details.
+///
+/// # Errors
+///
+/// If `root` is no folder.
+#[cfg(unix)]
+pub fn shell(root: impl AsRef<Path>) -> io::Result<Tool> {
+    Ok(Shell::new(root)?.into_tool())
 }

@@ -5,6 +5,7 @@
 mod editor;
 mod memory;
 mod search;
+mod shell;
 
 use std::fs;
 

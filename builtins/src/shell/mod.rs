@@ -1,0 +1,9 @@
+//! A shell for each chat.
+
+mod capture;
+mod kill;
+mod pool;
+mod session;
+mod tool;
+
+pub use self::tool::Shell;
