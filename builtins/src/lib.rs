@@ -1,6 +1,8 @@
-//! Handlers for Claude's built-in tools.
+#![doc = include_str!("../README.md")]
 
 mod files;
+mod permissions;
+mod printable;
 #[cfg(unix)]
 mod shell;
 mod util;
@@ -11,6 +13,8 @@ use std::path::Path;
 use toolwright_core::Tool;
 
 pub use crate::files::{Editor, Memory, find_files, search_files};
+pub use crate::permissions::{Permission, Permissions};
+pub use crate::printable::printable;
 #[cfg(unix)]
 pub use crate::shell::Shell;
 

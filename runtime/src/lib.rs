@@ -33,6 +33,7 @@
 //! | Ask a second model, describe your own, or work out the cost | [`Runner::fallback`], [`Profile`], [`Usage::cost`] |
 //! | Keep conversations across crashes and workers | [`Store`], [`Runner::sweep`], and the crate `toolwright-sql` |
 //! | Test an agent offline | [`ScriptedTransport`], and the crate `toolwright-test` |
+//! | Let Claude edit files, keep notes or run commands | The crate `toolwright-builtins` |
 //! | Use tools that others wrote | [`Tool::foreign`] |
 //! | Use an MCP server's tools, or serve yours | The crate `toolwright-mcp` |
 //! | Publish tools, or do without the loop | The crate `toolwright-core`, which builds sooner. This one re-exports it |

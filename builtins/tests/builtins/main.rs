@@ -4,6 +4,8 @@
 
 mod editor;
 mod memory;
+mod permissions;
+mod portable;
 mod search;
 mod shell;
 
