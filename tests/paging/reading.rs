@@ -39,7 +39,7 @@ fn a_search_shows_the_lines_around_each_match() {
 fn a_match_in_one_endless_line_shows_its_neighbourhood() {
     let (conversation, _) = chat_with(format!("{}needle{}", "😀".repeat(9000), "é".repeat(9000)));
     let found = read(&conversation, json!({ "id": "toolu_1", "find": "needle" }));
-    assert!(content(&found).contains("😀needleé") && content(&found).len() < 300, "{found}");
+    assert!(content(&found).contains("😀needleé") && content(&found).len() < 500, "{found}");
 }
 
 #[test]
@@ -91,4 +91,18 @@ fn a_sub_agent_cannot_read_its_parents_results() {
     assert_has(last_sent(&reading), &["no call of this chat has the id"]);
     // One that does not page keeps its own cap.
     assert_has(content(&last_sent(&inner)), &["the limit is 100000"]);
+}
+
+#[test]
+fn near_matches_share_a_passage_with_all_their_context() {
+    let (conversation, _) = chat_with("ERR one\nc\nERR two\nd\ne\nf\n");
+    let found = read(&conversation, json!({ "id": "toolu_1", "find": "ERR" }));
+    assert_eq!(content(&found), "[Line 1, offset 0]\nERR one\nc\nERR two\nd\ne\n[There are no more matches.]");
+}
+
+#[test]
+fn a_call_of_the_same_reply_has_no_result_yet() {
+    let script = ScriptedTransport::new().calls([("read_result", json!({ "id": "toolu_2" })), ("build", json!({}))]);
+    ask(&runner(script.clone().text("Done."), toolbox(returning("build", "fine"))), &mut Conversation::new());
+    assert_has(last_sent(&script), &["is_error", "this same reply"]);
 }

@@ -1,5 +1,7 @@
 //! The cap on a result's text.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use super::block::{Block, drop_blanks, one_line};
@@ -17,38 +19,35 @@ pub fn truncate(text: &mut String, bytes: usize) {
     text.truncate(end.unwrap_or_default());
 }
 
-/// Takes the middle out of a text that is over the limit, and puts a notice there.
-pub(super) fn cap_middle(text: &mut String, blocks: &mut [Block], limit: usize) {
-    let is_plain = blocks.is_empty();
-    let mut for_each_text = |visit: &mut dyn FnMut(&mut String)| {
-        if is_plain {
-            visit(text);
-        }
-        for block in blocks.iter_mut() {
-            block.for_each_text(visit);
-        }
-    };
-    let mut total = 0;
-    for_each_text(&mut |text| total += text.len());
-    if total <= limit {
-        return;
+/// Takes the middle out of several texts that are over the limit together, one text at a time.
+pub(super) struct MiddleCut {
+    /// The bytes that go, counted over all the texts.
+    lost: Range<usize>,
+    /// Where the next text starts.
+    start: usize,
+    /// It goes in at the first cut.
+    notice: String,
+}
+
+impl MiddleCut {
+    pub(super) fn new(total: usize, limit: usize) -> Self {
+        let notice = format!("\n[Cut here: the result was {total} bytes long, and the limit is {limit}.]\n");
+        let half = limit.saturating_sub(notice.len()) / 2;
+        Self { lost: half..total - half, start: 0, notice }
     }
-    let mut notice = format!("\n[Cut here: the result was {total} bytes long, and the limit is {limit}.]\n");
-    let half = limit.saturating_sub(notice.len()) / 2;
-    // Both count from the start of the text in hand.
-    let (mut from, mut to) = (half, total - half);
-    for_each_text(&mut |text| {
-        let length = text.len();
-        if from < length && to > 0 {
-            let tail = (to..length).find(|start| text.is_char_boundary(*start)).unwrap_or(length);
-            let tail = text.split_off(tail);
+
+    pub(super) fn apply(&mut self, text: &mut String) {
+        let (from, to) = (self.lost.start.saturating_sub(self.start), self.lost.end.saturating_sub(self.start));
+        self.start += text.len();
+        if from < text.len() && to > 0 {
+            let tail =
+                text.split_off((to..text.len()).find(|start| text.is_char_boundary(*start)).unwrap_or(text.len()));
             truncate(text, from);
-            text.push_str(&std::mem::take(&mut notice));
+            text.push_str(&std::mem::take(&mut self.notice));
             text.push_str(&tail);
             text.shrink_to_fit();
         }
-        (from, to) = (from.saturating_sub(length), to.saturating_sub(length));
-    });
+    }
 }
 
 pub(super) fn cap_text(text: &mut String, limit: usize) {

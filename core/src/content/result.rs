@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::block::{Block, Citations, drop_blanks};
-use super::cap::{cap_blocks, cap_middle, cap_text};
+use super::cap::{MiddleCut, cap_blocks, cap_text};
 use super::output::{Content, Output};
 use super::tool_call::ToolCall;
 use crate::util::error::{BoxError, unwrapped};
@@ -88,12 +88,7 @@ impl ToolResult {
     /// Rewrites all text in the result, that of documents, search results and browser tabs included. For
     /// redaction in [`after_call`](crate::ToolboxBuilder::after_call).
     pub fn map_text(&mut self, mut rewrite: impl FnMut(&str) -> String) {
-        if self.blocks.is_empty() {
-            self.text = rewrite(&self.text);
-        }
-        for block in &mut self.blocks {
-            block.for_each_text(&mut |text| *text = rewrite(text));
-        }
+        self.for_each_text(&mut |text| *text = rewrite(text));
         self.tidy();
     }
 
@@ -182,8 +177,22 @@ impl ToolResult {
     }
 
     pub(crate) fn cap_middle(&mut self, limit: usize) {
-        cap_middle(&mut self.text, &mut self.blocks, limit);
-        self.tidy();
+        let mut total = 0;
+        self.for_each_text(&mut |text| total += text.len());
+        if total > limit {
+            let mut cut = MiddleCut::new(total, limit);
+            self.for_each_text(&mut |text| cut.apply(text));
+            self.tidy();
+        }
+    }
+
+    fn for_each_text(&mut self, visit: &mut dyn FnMut(&mut String)) {
+        if self.blocks.is_empty() {
+            visit(&mut self.text);
+        }
+        for block in &mut self.blocks {
+            block.for_each_text(visit);
+        }
     }
 
     #[inline]

@@ -135,7 +135,7 @@ fn one_of(commands: &str, path: &str) -> Value {
 }
 
 fn parse(schema: &str) -> Value {
-    schema.parse().unwrap_or_default()
+    schema.parse().expect("our own schemas are JSON")
 }
 
 /// The string under `key`, or an empty one.

@@ -67,7 +67,8 @@ impl Call {
 
     /// A random key of the call's conversation, for a tool that keeps something for each chat. `None` outside a run.
     ///
-    /// It is saved with the conversation, and a later copy of that has the same. A sub-agent has its own.
+    /// It is saved with the conversation, so a clone made after that has it too; `from_messages` gives a fork without it.
+    /// A sub-agent has its own.
     #[inline]
     pub fn chat_key(&self) -> Option<&str> {
         let ChatKey { key, make } = self.context.get()?;

@@ -8,45 +8,63 @@ use super::text::char_start;
 
 /// On each side of a match.
 const CONTEXT_LINES: usize = 2;
+/// A line can be the whole result, so the context is also bounded: by a tenth of a page, or else by this.
+const MIN_CONTEXT_BYTES: usize = 200;
 /// For the words above each passage.
 const HEADING_BYTES: usize = 40;
 
-/// One page of the matches from `offset` on. Only if nothing matches exactly is the case of ASCII letters ignored.
+/// One page of the matches from `offset` on. Only if nothing there matches exactly is the case of ASCII letters ignored.
 pub(super) fn find(text: &str, wanted: &str, offset: usize, page_bytes: usize) -> String {
     let lowered;
-    let (searched, needle) = if text.contains(wanted) {
-        (text, wanted.to_owned())
+    let (searched, needle) = if text[offset..].contains(wanted) {
+        (&text[offset..], wanted.to_owned())
     } else {
-        lowered = text.to_ascii_lowercase();
+        lowered = text[offset..].to_ascii_lowercase();
         (lowered.as_str(), wanted.to_ascii_lowercase())
     };
-    let (mut shown, mut from) = (String::new(), offset);
-    let (mut line, mut counted) = (1, 0);
-    while let Some(start) = searched[from..].find(&needle).map(|distance| from + distance) {
-        let passage = around(text, start..start + needle.len(), page_bytes / 10);
-        if !shown.is_empty() && shown.len() + HEADING_BYTES + passage.len() > page_bytes {
-            return format!("{shown}[There are more matches. Search on with `offset` {start}.]");
+    // Each with the start of its first match.
+    let mut passages: Vec<(usize, Range<usize>)> = Vec::new();
+    let (mut bytes, mut ending) = (0, "[There are no more matches.]".to_owned());
+    for start in searched.match_indices(&needle).map(|(place, _)| offset + place) {
+        let passage = around(text, start..start + needle.len(), MIN_CONTEXT_BYTES.max(page_bytes / 10));
+        let joined = passages.last_mut().map(|(_, last)| last).filter(|last| last.end >= passage.start);
+        let added = joined.as_ref().map_or(HEADING_BYTES + passage.len(), |last| passage.end.saturating_sub(last.end));
+        if bytes > 0 && bytes + added > page_bytes {
+            ending = format!("[There are more matches. Search on with `offset` {start}.]");
+            break;
         }
-        line += text[counted..start].bytes().filter(|byte| *byte == b'\n').count();
-        shown += &format!("[Line {line}, offset {start}]\n{}\n", &text[passage.clone()]);
-        // The next may begin in this passage, if that shows only a part of it.
-        from = char_start(text, passage.end + 1 - needle.len()).max(start + needle.len());
-        counted = start;
+        bytes += added;
+        match joined {
+            Some(last) => last.end = last.end.max(passage.end),
+            None => passages.push((start, passage)),
+        }
     }
-    if shown.is_empty() {
+    if passages.is_empty() {
         return format!(
             "{} is not in bytes {offset} to {}. It is plain text, and no pattern.",
             quoted(wanted),
             text.len()
         );
     }
-    shown + "[There are no more matches.]"
+    show(text, passages) + &ending
 }
 
-/// A line can be the whole result, so this reaches no further than `reach` on either side.
 fn around(text: &str, found: Range<usize>, reach: usize) -> Range<usize> {
     let (first, last) = (char_start(text, found.start.saturating_sub(reach)), char_start(text, found.end + reach));
     let before = text[first..found.start].rmatch_indices('\n').nth(CONTEXT_LINES);
     let after = text[found.end..last].match_indices('\n').nth(CONTEXT_LINES);
     before.map_or(first, |(place, _)| first + place + 1)..after.map_or(last, |(place, _)| found.end + place)
+}
+
+fn show(text: &str, passages: Vec<(usize, Range<usize>)>) -> String {
+    let (mut shown, mut line, mut counted) = (String::new(), 1, 0);
+    for (start, passage) in passages {
+        line += text[counted..start].matches('\n').count();
+        counted = start;
+        let (before, after) = (&text[..passage.start], &text[passage.end..]);
+        let opening = if before.is_empty() || before.ends_with('\n') { "" } else { "…" };
+        let closing = if after.is_empty() || after.starts_with('\n') { "" } else { "…" };
+        shown += &format!("[Line {line}, offset {start}]\n{opening}{}{closing}\n", &text[passage]);
+    }
+    shown
 }

@@ -59,10 +59,11 @@ fn describe(text: &str, depth: usize) -> Option<(String, &str)> {
 
 fn describe_children(text: &str, depth: usize) -> Option<(String, &str)> {
     let is_object = text.starts_with('{');
+    let max_described = if is_object { MAX_KEYS } else { 1 };
     let (mut shapes, mut count) = (Vec::new(), 0);
     let rest = for_each_child(text, |key, value| {
         count += 1;
-        if count > if is_object { MAX_KEYS } else { 1 } {
+        if count > max_described {
             return skip(value);
         }
         let (shape, rest) = describe(value, depth + 1)?;

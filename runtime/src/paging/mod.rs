@@ -8,4 +8,4 @@ mod text;
 mod tool;
 
 pub(crate) use self::preview::{is_paged_call, is_too_large, preview};
-pub(crate) use self::tool::{Paging, READ_RESULT, Reader};
+pub(crate) use self::tool::{MIN_PAGE_BYTES, Paging, READ_RESULT, Reader};

@@ -9,6 +9,7 @@ use super::find::find;
 use super::json::select;
 use super::text::{char_start, whole_text};
 use crate::wire::anthropic::mend::valid_id;
+use crate::wire::anthropic::transcript::last_turn_start;
 
 const LISTED_CALLS: usize = 20;
 
@@ -19,7 +20,13 @@ pub(super) fn read(transcript: &[Value], input: &Value, page_bytes: usize) -> Re
     let id = given("id").unwrap_or_default().trim();
     let is_wanted =
         |block: &BlockRef<'_>| block.kind() == Kind::Result && block.answers().map(valid_id) == Some(id.into());
-    let result = latest_first(transcript).find(is_wanted).ok_or_else(|| unknown_id(transcript, id))?;
+    // The last turn has only placeholders for the calls of the reply in hand.
+    let (transcript, in_hand) = transcript.split_at(last_turn_start(transcript));
+    let result = latest_first(transcript).find(is_wanted);
+    if result.is_none() && latest_first(in_hand).any(|block| is_wanted(&block)) {
+        return Err("that call is in this same reply; wait for its result".to_owned());
+    }
+    let result = result.ok_or_else(|| unknown_id(transcript, id))?;
 
     let whole = whole_text(result);
     let pointer = given("pointer").filter(|pointer| *pointer != "/");

@@ -1,6 +1,6 @@
 //! The tool `read_result`, and how it reaches its chat.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, Weak};
 
 use serde_json::{Value, json};
 use toolwright_core::internal::ToolboxExt;
@@ -12,7 +12,7 @@ pub(crate) const READ_RESULT: &str = "read_result";
 const DESCRIPTION: &str = "Read the result of an earlier call. Use it when a result was shortened or cleared. It does \
                            not run the call again.";
 /// A preview needs room for its notice, and no note of our own is this long.
-const MIN_PAGE_BYTES: usize = 500;
+pub(crate) const MIN_PAGE_BYTES: usize = 500;
 const MAX_KEPT_BYTES: usize = 20_000_000;
 
 /// What a runner has been told of paging.
@@ -26,16 +26,10 @@ pub(crate) struct Paging {
 impl Paging {
     /// Also returns the toolbox to run with.
     pub(crate) fn new(page_bytes: usize, toolbox: Toolbox) -> (Self, Toolbox) {
-        static READER: OnceLock<Option<Toolbox>> = OnceLock::new();
-        let paging = Self { page_bytes: 0, is_name_taken: toolbox.has_name(READ_RESULT) }.with_page_bytes(page_bytes);
-        match READER.get_or_init(|| Toolbox::new(tool()).ok()) {
-            Some(reader) if !paging.is_name_taken => (paging, toolbox.with_paging(reader, MAX_KEPT_BYTES)),
-            _ => (paging, toolbox),
-        }
-    }
-
-    pub(crate) fn with_page_bytes(self, page_bytes: usize) -> Self {
-        Self { page_bytes: page_bytes.clamp(MIN_PAGE_BYTES, MAX_KEPT_BYTES), ..self }
+        static READER: LazyLock<Toolbox> = LazyLock::new(|| Toolbox::new(tool()).expect("our own tool is valid"));
+        let is_name_taken = toolbox.has_name(READ_RESULT);
+        let toolbox = if is_name_taken { toolbox } else { toolbox.with_paging(&READER, MAX_KEPT_BYTES) };
+        (Self { page_bytes, is_name_taken }, toolbox)
     }
 }
 

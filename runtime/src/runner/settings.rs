@@ -15,7 +15,7 @@ use super::outcome::RunError;
 use super::preamble::Preamble;
 use super::target::{AsFallback, Target, USUAL_WINDOW};
 use crate::conversation::Conversation;
-use crate::paging::{Paging, READ_RESULT};
+use crate::paging::{MIN_PAGE_BYTES, Paging, READ_RESULT};
 use crate::transport::{BoxTransport, Transport};
 use crate::wire::anthropic::body::Body;
 use crate::wire::anthropic::feature::Feature;
@@ -132,9 +132,10 @@ impl Settings {
     }
 
     pub(super) fn set_page_bytes(&mut self, bytes: usize) {
+        let bytes = bytes.max(MIN_PAGE_BYTES);
         self.reset_targets();
         if let Some(paging) = &mut self.paging {
-            *paging = paging.with_page_bytes(bytes);
+            paging.page_bytes = bytes;
             return;
         }
         let (paging, toolbox) = Paging::new(bytes, self.turn.toolbox().clone());

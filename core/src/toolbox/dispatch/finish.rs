@@ -68,7 +68,8 @@ fn cap(tools: &ToolIndex, settings: &Settings, tool_call: &ToolCall<'_>, result:
     }
 }
 
-/// Code that calls a tool needs all of its result, and the API cites other blocks by their place.
+/// Code that calls a tool needs all of its result, and the API cites other blocks by their place. The runner
+/// asks the same of a saved result, in its `paging` module.
 fn can_be_paged(tool_call: &ToolCall<'_>, result: &ToolResult) -> bool {
     tool_call.caller != Caller::CodeExecution
         && result.blocks().iter().all(|block| matches!(block, Block::Text(_) | Block::Image(_)))
