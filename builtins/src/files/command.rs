@@ -48,7 +48,7 @@ impl Arguments {
     }
 
     pub(super) fn plan(&self, edit: Edit, location: &Location<'_>) -> Result<Change, String> {
-        let is_new = matches!(edit, Edit::Create) && location.metadata()?.is_none();
+        let is_new = !location.check_writable()? && matches!(edit, Edit::Create);
         let old = if is_new { None } else { Some(location.read_text()?) };
         let new = self.apply(edit, old.as_deref().unwrap_or_default());
         let new = new.map_err(|fault| format!("{location} was not changed: {fault}"))?;

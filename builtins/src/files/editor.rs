@@ -13,7 +13,7 @@ use toolwright_core::{ForModel, Output, Tool, tool, toolbox};
 
 use super::command::{Arguments, Edit};
 use super::folder::Folder;
-use super::view::view;
+use super::view::{Hidden, view};
 use crate::util::{lock, only_tool};
 
 /// After this a diff is longer than it need be, and still right.
@@ -76,7 +76,7 @@ impl Editor {
         only_tool(self.0.into_tools()).builtin()
     }
 
-    /// What a call with this input would change, as a unified diff. It is empty for `view`. It reads the file, and so blocks.
+    /// What a call would change, from its input as an approval hook gets it, as a unified diff. It is empty for `view`. It reads the file, and so blocks.
     ///
     /// # Errors
     ///
@@ -114,7 +114,7 @@ impl Handler {
 
     fn run(&self, command: Command, path: &str, arguments: &Arguments) -> Result<Output, String> {
         let location = self.folder.locate(path)?;
-        let Some(edit) = command.edit() else { return view(&location, arguments.view_range()?) };
+        let Some(edit) = command.edit() else { return view(&location, arguments.view_range()?, Hidden::LeftOut) };
         let _editing = lock(&self.editing);
         Ok(arguments.plan(edit, &location)?.write(&location)?.into())
     }
@@ -122,6 +122,6 @@ impl Handler {
 
 impl fmt::Debug for Editor {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Editor").field("root", &self.0.folder.names[0]).finish_non_exhaustive()
+        formatter.debug_struct("Editor").field("root", &self.0.folder.real_path).finish_non_exhaustive()
     }
 }

@@ -53,7 +53,7 @@ pub(super) fn insert(text: &str, after_line: usize, new: &str) -> Result<String,
     Ok([before, &with_line_ends_of(text, &new), after].concat())
 }
 
-/// Those that most of its lines have.
+/// `new`, with the line ends that most lines of `text` have.
 fn with_line_ends_of(text: &str, new: &str) -> String {
     let plain = new.replace("\r\n", "\n");
     if 2 * text.matches("\r\n").count() > text.matches('\n').count() { plain.replace('\n', "\r\n") } else { plain }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::io::{self, ErrorKind, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 use cap_tempfile::TempFile;
@@ -13,8 +13,9 @@ pub(super) const MAX_FILE_BYTES: u64 = 10_000_000;
 
 pub(super) struct Folder {
     pub(super) dir: Dir,
-    /// The absolute paths by which the model may name it. The first is the real one.
-    pub(super) names: Vec<PathBuf>,
+    pub(super) real_path: PathBuf,
+    /// As the program has named it, which may be through a link. The model may use either.
+    given_path: PathBuf,
 }
 
 /// A path that the model has given, with the folder that it is to stay in.
@@ -30,12 +31,14 @@ impl Folder {
         let dir = Dir::open_ambient_dir(&real, cap_std::ambient_authority());
         Ok(Self {
             dir: dir.map_err(|error| about_folder(tool, root, error))?,
-            names: vec![real, std::path::absolute(root)?],
+            real_path: real,
+            given_path: std::path::absolute(root)?,
         })
     }
 
     pub(super) fn locate<'a>(&'a self, given: &'a str) -> Result<Location<'a>, String> {
-        let inside = self.names.iter().find_map(|name| Path::new(given).strip_prefix(name).ok());
+        let inside =
+            [&self.real_path, &self.given_path].into_iter().find_map(|name| Path::new(given).strip_prefix(name).ok());
         let path = inside.unwrap_or(Path::new(given));
         let location =
             Location { dir: &self.dir, path: if path == Path::new("") { Path::new(".") } else { path }, given };
@@ -97,12 +100,22 @@ impl Location<'_> {
 
     /// After a crash the file is the old or the new, whole. A link stays, and its file is written.
     pub(super) fn write(&self, text: &str) -> Result<(), String> {
-        let old = self.metadata()?;
-        // A rename would get past this.
-        if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
-            return Err(format!("{self} is read-only, so it was not changed"));
+        self.replace(text, self.metadata()?).map_err(|error| self.explain(error))
+    }
+
+    /// Returns whether the file exists.
+    pub(super) fn check_writable(&self) -> Result<bool, String> {
+        let climbs = self.path.components().any(|step| step == Component::ParentDir);
+        match self.metadata()? {
+            // Replacing the file would work even so, since that needs only the right to its folder.
+            Some(old) if old.permissions().readonly() => Err(format!("{self} is read-only, so it was not changed")),
+            Some(_) => Ok(true),
+            None if self.given.ends_with('/') => Err(format!("{self} names a folder; create a file in it instead")),
+            None if climbs && !self.dir.is_dir(parent_of(self.path)) => {
+                Err(format!("{self} may lead outside the folder; write the path without `..`"))
+            }
+            None => Ok(false),
         }
-        self.replace(text, old).map_err(|error| self.explain(error))
     }
 
     pub(super) fn create_parent(&self) -> io::Result<()> {

@@ -11,7 +11,7 @@ use toolwright_core::{Call, ForModel, Output, Tool, tool, toolbox};
 
 use super::command::{Arguments, Edit};
 use super::folder::{Folder, Location};
-use super::view::view;
+use super::view::{Hidden, view};
 use crate::util::{OwnerOf, about_folder, lock, only_tool, owner_from_context};
 
 const ROOT: &str = "/memories";
@@ -78,6 +78,7 @@ impl Memory {
     /// context of that type fails.
     ///
     /// In the folder's name, each byte but `a` to `z`, digits and `-` is written as `%` and two hexadecimal digits.
+    /// That must fit in 255 bytes, so return an id, and not a display name.
     pub fn per_user<C: 'static>(self, name: impl Fn(&C) -> String + Send + Sync + 'static) -> Self {
         Self(Handler { owner_of: Some(owner_from_context(name)), ..self.0 })
     }
@@ -110,7 +111,7 @@ impl Handler {
             let dir = self.dir_for(call)?;
             let location = || locate(&dir, "path", path);
             let done = match command {
-                Command::View => return view(&location()?, arguments.view_range()?),
+                Command::View => return view(&location()?, arguments.view_range()?, Hidden::Shown),
                 Command::Create => self.edit(Edit::Create, &location()?, &arguments),
                 Command::StrReplace => self.edit(Edit::Replace, &location()?, &arguments),
                 Command::Insert => self.edit(Edit::Insert, &location()?, &arguments),
@@ -148,7 +149,8 @@ impl Handler {
 
     fn delete(&self, location: &Location<'_>) -> Result<String, String> {
         refuse_root(location)?;
-        let (_writing, Location { dir, path, .. }) = (lock(&self.writing), location);
+        let _writing = lock(&self.writing);
+        let Location { dir, path, .. } = location;
         let is_folder = dir.symlink_metadata(path).map_err(|error| location.explain(error))?.is_dir();
         if is_folder { dir.remove_dir_all(path) } else { dir.remove_file(path) }
             .map_err(|error| location.explain(error))?;
@@ -236,6 +238,6 @@ fn usage(root: &Dir) -> io::Result<(u64, usize)> {
 
 impl fmt::Debug for Memory {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Memory").field("folder", &self.0.folder.names[0]).finish_non_exhaustive()
+        formatter.debug_struct("Memory").field("folder", &self.0.folder.real_path).finish_non_exhaustive()
     }
 }

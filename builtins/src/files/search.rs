@@ -4,11 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobMatcher};
-use grep_matcher::LineTerminator;
-use grep_regex::RegexMatcherBuilder;
+use grep_matcher::{LineTerminator, Matcher};
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::sinks::Lossy;
 use grep_searcher::{BinaryDetection, SearcherBuilder};
-use ignore::WalkBuilder;
+use ignore::gitignore::Gitignore;
+use ignore::{DirEntry, WalkBuilder};
 use toolwright_core::{Call, ForModel, Tool, tool, toolbox};
 
 use super::folder::{Folder, Location};
@@ -17,7 +18,8 @@ use crate::util::{only_tool, shortened};
 const MAX_FOUND: usize = 200;
 const MAX_LINE_CHARS: usize = 300;
 const MAX_LINE_BYTES: usize = 20_000_000;
-const LEFT_OUT: &str = "Hidden and ignored files are left out, unless `path` names them.";
+const RULE_FILES: [&str; 2] = [".ignore", ".gitignore"];
+const LEFT_OUT: &str = "Hidden and ignored files are left out unless `path` names them, and no binary file is read.";
 
 /// The tool `find_files`, which lists the files under `root` that match a glob.
 ///
@@ -94,7 +96,7 @@ impl Searcher {
             // The walk goes by names, so a file may have become a link since.
             let Ok(file) = (Location { dir: &self.0.dir, path: &path, given: &given }).open_file() else { continue };
             let add = |number: u64, line: &str| {
-                found.push(format!("{given}:{number}:{}", shortened(line.trim_end(), MAX_LINE_CHARS)));
+                found.push(format!("{given}:{number}:{}", near_match(&matcher, line.trim_end())));
                 Ok(found.len() <= MAX_FOUND)
             };
             if let Err(error) = searcher.search_reader(&matcher, file, Lossy(add)) {
@@ -117,12 +119,28 @@ fn files(
 ) -> Result<impl Iterator<Item = PathBuf>, String> {
     let location = folder.locate(path.unwrap_or("."))?;
     let inside = folder.dir.canonicalize(location.path).map_err(|error| location.explain(error))?;
-    let (root, glob) = (&folder.names[0], glob.filter(|glob| !glob.is_empty()).map(compile).transpose()?);
+    let root = &folder.real_path;
+    let glob = glob.filter(|glob| !glob.is_empty()).map(|glob| compile(folder.locate(glob)?.path)).transpose()?;
     let start = root.join(&inside);
-    let walk = WalkBuilder::new(&start)
-        .parents(start != *root)
+    // The walker would read the rules of every folder above the start, also outside the root.
+    let above: Vec<&Path> = start.ancestors().skip(1).take_while(|above| above.starts_with(root)).collect();
+    if !above.iter().copied().chain([start.as_path()]).all(has_plain_rules) {
+        return Err("a `.gitignore` or an `.ignore` here is a pipe or a device; remove it".to_owned());
+    }
+    let files = above.iter().flat_map(|above| RULE_FILES.map(|name| above.join(name)));
+    let rules: Vec<Gitignore> = files.map(|file| Gitignore::new(file).0).collect();
+    let is_walked = move |entry: &DirEntry| {
+        let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+        let mut matches = rules.iter().map(|rules| rules.matched(entry.path(), is_folder));
+        let is_ignored = matches.find(|found| !found.is_none()).is_some_and(|nearest| nearest.is_ignore());
+        !is_ignored && (!is_folder || has_plain_rules(entry.path()))
+    };
+    let mut walk = WalkBuilder::new(&start);
+    let walk = walk
+        .parents(false)
         .require_git(false)
         .git_global(false)
+        .filter_entry(is_walked)
         .sort_by_file_name(Ord::cmp)
         .build();
     Ok(walk.take_while(|_| !call.is_cancelled()).filter_map(move |entry| {
@@ -133,7 +151,29 @@ fn files(
     }))
 }
 
-fn compile(glob: &str) -> Result<GlobMatcher, String> {
+/// Reading a pipe would wait for ever.
+fn has_plain_rules(folder: &Path) -> bool {
+    RULE_FILES
+        .iter()
+        .filter_map(|name| folder.join(name).metadata().ok())
+        .all(|rules| rules.is_file() || rules.is_dir())
+}
+
+/// The part of a long line where the match is.
+fn near_match(matcher: &RegexMatcher, line: &str) -> String {
+    let found = matcher.find(line.as_bytes()).ok().flatten().map_or(0, |found| found.start());
+    let start = (0..=found.saturating_sub(MAX_LINE_CHARS / 2)).rfind(|start| line.is_char_boundary(*start));
+    match start {
+        Some(start @ 1..) => format!("[{start} bytes before] {}", shortened(&line[start..], MAX_LINE_CHARS)),
+        _ => shortened(line, MAX_LINE_CHARS),
+    }
+}
+
+fn compile(glob: &Path) -> Result<GlobMatcher, String> {
+    let glob = glob.to_string_lossy();
+    if glob.starts_with('!') {
+        return Err("a glob cannot start with `!`; name the files that you want".to_owned());
+    }
     let glob = if glob.contains('/') { glob.trim_start_matches("./").to_owned() } else { format!("**/{glob}") };
     let built = GlobBuilder::new(&glob).literal_separator(true).build();
     Ok(built.map_err(|error| format!("the glob is not valid: {}", error.kind()))?.compile_matcher())

@@ -14,9 +14,16 @@ const MAX_LINE_CHARS: usize = 2000;
 const MAX_ENTRIES: usize = 500;
 const IMAGE_EXTENSIONS: [&str; 5] = ["gif", "jpeg", "jpg", "png", "webp"];
 
-pub(super) fn view(location: &Location<'_>, range: Option<&[i64]>) -> Result<Output, String> {
+/// Whether a listing has the names that start with a dot.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Hidden {
+    Shown,
+    LeftOut,
+}
+
+pub(super) fn view(location: &Location<'_>, range: Option<&[i64]>, hidden: Hidden) -> Result<Output, String> {
     if location.metadata()?.is_some_and(|metadata| metadata.is_dir()) {
-        return Ok(listing(location).map_err(|error| location.explain(error))?.into());
+        return Ok(listing(location, hidden).map_err(|error| location.explain(error))?.into());
     }
     let bytes = location.read()?;
     if !bytes.contains(&0) {
@@ -61,30 +68,32 @@ fn numbered(text: &str, range: Option<&[i64]>) -> Result<String, String> {
 }
 
 /// Two levels. The first comes whole before any of the second, so that one large folder does not hide the others.
-fn listing(location: &Location<'_>) -> io::Result<String> {
+fn listing(location: &Location<'_>, hidden: Hidden) -> io::Result<String> {
     let dir = location.dir.open_dir(location.path)?;
-    let mut entries = entries_of(&dir, "")?;
+    let mut entries = entries_of(&dir, "", hidden)?;
     for folder in entries.clone().iter().filter(|entry| entry.ends_with('/')) {
         if entries.len() <= MAX_ENTRIES {
-            entries.extend(dir.open_dir(folder).and_then(|inner| entries_of(&inner, folder)).unwrap_or_default());
+            entries
+                .extend(dir.open_dir(folder).and_then(|inner| entries_of(&inner, folder, hidden)).unwrap_or_default());
         }
     }
+    let which = if hidden == Hidden::Shown { "" } else { ", apart from hidden entries" };
     if entries.is_empty() {
-        return Ok(format!("{location} has no entries, apart from any hidden ones."));
+        return Ok(format!("{location} is empty{which}."));
     }
     let more = if entries.len() > MAX_ENTRIES { "\n[There are more. View a folder to see its entries.]" } else { "" };
     entries.truncate(MAX_ENTRIES);
     entries.sort();
-    Ok(format!("In {location}, two levels deep and without hidden entries:\n{}{more}", entries.join("\n")))
+    Ok(format!("In {location}, two levels deep{which}:\n{}{more}", entries.join("\n")))
 }
 
 /// A folder ends in `/`. A link is not followed.
-fn entries_of(dir: &Dir, prefix: &str) -> io::Result<Vec<String>> {
+fn entries_of(dir: &Dir, prefix: &str, hidden: Hidden) -> io::Result<Vec<String>> {
     let mut entries = Vec::new();
     for entry in dir.entries()? {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        if !name.starts_with('.') {
+        if hidden == Hidden::Shown || !name.starts_with('.') {
             entries.push(format!("{prefix}{name}{}", if entry.file_type()?.is_dir() { "/" } else { "" }));
         }
     }

@@ -106,6 +106,9 @@ fn each_kind_of_file_gets_a_clear_answer() {
     fails(&tools, view("missing"), "does not exist");
     fails(&tools, replace("latin", "caf", "x"), "another encoding");
     fails(&tools, create(".", "x"), "is a folder");
+    fails(&tools, create("new/", "x"), "names a folder");
+    fails(&tools, create("new/../../x", "x"), "without `..`");
+    assert!(!root.path().join("new").exists());
     assert!(ok(&tools, view("latin")).contains("not UTF-8") && ok(&tools, view("empty")).contains("empty"));
     assert!(ok(&tools, view("long")).ends_with("Go on with `view_range` [2274, -1].]"));
     let range = |range: Value| json!({ "command": "view", "path": "long", "view_range": range });

@@ -52,7 +52,8 @@ fn a_full_memory_can_only_shrink() {
     fails(&tools, create("/memories/b", "x"), "it holds 12 bytes, this adds 1, and the limit is 10");
     ok(&tools, replace("/memories/a/big", "0", ""));
     ok(&tools, replace("/memories/a/big", "ab", ""));
-    ok(&tools, create("/memories/b", "x"));
+    ok(&tools, create("/memories/.b", "x"));
+    assert!(ok(&tools, view("/memories")).contains(".b"));
     fails(&tools, create(&format!("/memories{}", "/d".repeat(1000)), ""), "1000 files and folders");
 }
 
@@ -71,7 +72,7 @@ fn each_user_has_a_memory_of_their_own() {
     };
     assert!(!as_user("ada", create("/memories/a", "mine")).is_error());
     for other in ["Ada", "bob/../ada", ".", "..", "ada/"] {
-        assert!(as_user(other, view("/memories")).text().contains("has no entries"), "{other}");
+        assert!(as_user(other, view("/memories")).text().contains("is empty"), "{other}");
     }
     assert!(as_user("", view("/memories")).is_error());
     fails(&tools, view("/memories"), "as context");

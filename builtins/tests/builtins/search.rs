@@ -4,6 +4,7 @@ use super::*;
 
 fn project() -> TempDir {
     let outer = folder(&[
+        (".gitignore", "*"),
         ("secret.rs", "needle"),
         ("root/.gitignore", "target\n*.log\n"),
         ("root/.env", "needle"),
@@ -26,6 +27,16 @@ fn files_are_found_by_glob() {
     assert_eq!(ok(&tools, json!({ "pattern": "./src/*" })), "src/main.rs");
     assert_eq!(ok(&tools, json!({ "pattern": "*", "path": "src" })), "src/deep/lib.rs\nsrc/main.rs");
     assert_eq!(ok(&tools, json!({ "pattern": "*", "path": "target" })), "target/out.rs");
+    assert_eq!(ok(&tools, json!({ "pattern": outer.path().join("root/src/*.rs") })), "src/main.rs");
+    fails(&tools, json!({ "pattern": "!*.rs" }), "cannot start with");
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(outer.path().join("root/src/deep/.ignore"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(ok(&tools, json!({ "pattern": "*.rs" })), "src/main.rs");
     fails(&tools, json!({ "pattern": "[" }), "not valid");
     fails(&tools, json!({ "pattern": "*", "path": "up" }), "outside");
 }
@@ -43,7 +54,8 @@ fn lines_are_found_by_expression() {
     fails(&tools, json!({ "pattern": "main(" }), "no valid expression");
     fails(&tools, json!({ "pattern": "needle", "path": "link.rs" }), "outside");
 
-    fs::write(outer.path().join("root/many"), format!("{}\n", "x".repeat(1000)).repeat(1000)).unwrap();
-    let many = ok(&tools, json!({ "pattern": "x" }));
+    fs::write(outer.path().join("root/many"), format!("{}y\n", "x".repeat(1000)).repeat(1000)).unwrap();
+    let many = ok(&tools, json!({ "pattern": "xy" }));
+    assert_eq!(many.matches("xy").count(), 200);
     assert!(many.lines().count() == 201 && many.ends_with("Narrow the search to see others.]"));
 }
