@@ -14,6 +14,37 @@ const BASH: &str = "bash";
 const EDITOR: &str = "str_replace_based_edit_tool";
 /// Their second word says what they do. For others, such as `sudo` or `rm`, it says too little.
 const HAVE_SUBCOMMANDS: [&str; 7] = ["cargo", "git", "go", "make", "npm", "pnpm", "yarn"];
+/// Commands of bash itself, whose arguments can run code or change what a later command means.
+const SHELL_COMMANDS: [&str; 28] = [
+    ".",
+    "alias",
+    "bind",
+    "builtin",
+    "command",
+    "compgen",
+    "coproc",
+    "declare",
+    "enable",
+    "eval",
+    "exec",
+    "export",
+    "getopts",
+    "hash",
+    "let",
+    "local",
+    "mapfile",
+    "printf",
+    "read",
+    "readarray",
+    "readonly",
+    "source",
+    "test",
+    "time",
+    "trap",
+    "typeset",
+    "unset",
+    "wait",
+];
 
 /// The calls of the shell and the editor that are always allowed. Clones share one list, so give each user their own.
 ///
@@ -53,11 +84,11 @@ impl Permissions {
         lock(&self.0).push(permission);
     }
 
-    /// Whether a call of this tool is allowed. One under a prefix never is.
+    /// Whether a call of this tool is allowed. A tool that you have given a prefix never is.
     pub fn allows(&self, tool: &str, input: &Value) -> bool {
         let permissions = lock(&self.0);
         match (tool, &input["command"]) {
-            (BASH, Value::Null) => input["restart"] == true,
+            (BASH, command) if command.is_null() || command == "" => input["restart"] == true,
             (BASH, Value::String(command)) => {
                 let words = simple_words(command).unwrap_or_default();
                 permissions.iter().any(|Permission(kind)| match kind {
@@ -82,11 +113,15 @@ impl Permissions {
 
 impl Permission {
     /// Any command that starts with these whole words, and runs one program with plain arguments. So it has no `;`,
-    /// `&`, pipe, redirection, variable or substitution. If `start` has one itself, only that very text is allowed.
+    /// `&`, pipe, redirection, variable or substitution. If `start` has one itself, only that very text is allowed. The
+    /// same holds for those of bash's own commands that evaluate their arguments, such as `export`, `printf` and `test`.
     ///
     /// Every argument is allowed, and some run other programs, as with `find -exec` or `git -c`.
     pub fn command(start: &str) -> Self {
-        Self(simple_words(start).map_or_else(|| Kind::Exactly(start.to_owned()), Kind::StartsWith))
+        match simple_words(start) {
+            Some(words) if !SHELL_COMMANDS.contains(&words[0].as_str()) => Self(Kind::StartsWith(words)),
+            _ => Self(Kind::Exactly(start.to_owned())),
+        }
     }
 
     /// Every call of the editor.

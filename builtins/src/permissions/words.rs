@@ -24,7 +24,5 @@ pub(super) fn simple_words(command: &str) -> Option<Vec<String>> {
     words.extend(word);
     // After an assignment, the next word would be the program.
     let has_program = words.first().is_some_and(|first| !first.contains('='));
-    // Some of bash's own commands expand an argument even if it is quoted, as in `test -v 'a[$(rm x)]'`.
-    let may_expand = words.iter().any(|word| word.contains(['`', '\n']) || word.contains("$(") || word.contains("${"));
-    if quote.is_none() && has_program && !may_expand { Some(words) } else { None }
+    if quote.is_none() && has_program { Some(words) } else { None }
 }

@@ -40,7 +40,9 @@ impl<'a> Capture<'a> {
         self.tail.drain(..self.tail.len().saturating_sub(MAX_KEPT_BYTES));
 
         self.unreported.extend(bytes);
-        self.unreported.drain(..self.unreported.len().saturating_sub(MAX_PROGRESS_BYTES));
+        if self.unreported.len() > MAX_PROGRESS_BYTES {
+            self.unreported.splice(..self.unreported.len() - MAX_PROGRESS_BYTES, *b"\n[...]\n");
+        }
         if self.reported_at.elapsed() >= PROGRESS_INTERVAL {
             // The rest of a character may be on its way.
             let unfinished = self.unreported.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());

@@ -16,7 +16,7 @@ struct Process {
     session: i32,
 }
 
-/// `timeout` and `setsid` leave the shell's process group. Without `/proc`, what they start is not found.
+/// Some programs leave the shell's process group, as the command `timeout` does. Only `/proc` leads to those.
 pub(super) fn kill_all(shell: Pid, marker: &str) {
     for _ in 0..MAX_ROUNDS {
         // First, while each child still has its parent.

@@ -1,6 +1,7 @@
 //! A shell for each chat.
 
 mod capture;
+mod drain;
 mod kill;
 mod pool;
 mod session;

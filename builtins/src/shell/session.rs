@@ -2,10 +2,11 @@
 //!
 //! It reports the end of each on a pipe that the command does not have, so no output can pass for that.
 
-use std::ffi::OsString;
-use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind, PipeReader, PipeWriter, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime};
@@ -16,25 +17,28 @@ use rustix::process::Pid;
 use toolwright_core::Call;
 
 use super::capture::Capture;
+use super::drain::{Drain, read_available};
 use super::kill::{MARKER, kill_all};
 
 /// 97 is for reports, and 98 for output.
 const SET_UP: &str = "exec 97>&1 98>&2 1>&2\n";
 const REDIRECTS: &str = "</dev/null >&98 2>&1 97>&- 98>&-";
-/// The status, and commands that restore the variables and the folder. Each ends in a NUL.
-const REPORT: &str =
-    r#"{ \builtin printf '\0%s\0' "$?"; \builtin export -p; \builtin printf 'cd -- %q\n\0' "$PWD"; } >&97 2>/dev/null"#;
+/// The status, the folder, and commands that export the variables again. Each ends in a NUL.
+///
+/// It also ends `set -e`, under which any later command that fails would end the shell.
+const REPORT: &str = r#"{ \builtin printf '\0%s\0%s\0' "$?" "$PWD"; \builtin set +e; \builtin export -p; \builtin printf '\0'; } >&97 2>/dev/null"#;
 /// How soon a cancel or the end of the shell is noticed.
 const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
-/// The most that a pipe holds, so that one read has all that came before a report.
-const MAX_READ_BYTES: u64 = 1 << 20;
+
+/// What a new shell takes over from an earlier one.
+pub(super) struct State {
+    pub(super) folder: PathBuf,
+    /// Commands that set the exported variables.
+    pub(super) exports: Vec<u8>,
+}
 
 pub(super) enum End {
-    /// With the commands that give a new shell this one's folder and exported variables.
-    Finished {
-        status: i32,
-        state: Vec<u8>,
-    },
+    Finished { status: i32, state: State },
     ShellExited(i32),
     TimedOut,
     Cancelled,
@@ -48,12 +52,14 @@ pub(super) struct Session {
     unsent: Vec<u8>,
     reports: PipeReader,
     output: PipeReader,
+    /// Between two commands.
+    drain: Option<Drain>,
     /// While these are open, a command that closes its ends cannot make `poll` return at once.
     _writers: [PipeWriter; 2],
 }
 
 impl Session {
-    pub(super) fn start(root: &Path, variables: &[(OsString, OsString)], state: &[u8]) -> io::Result<Self> {
+    pub(super) fn start(state: &State, variables: &[(OsString, OsString)]) -> io::Result<Self> {
         let ((commands, script), (reports, report_writer), (output, output_writer)) =
             (io::pipe()?, io::pipe()?, io::pipe()?);
         rustix::io::ioctl_fionbio(&script, true)?;
@@ -61,14 +67,23 @@ impl Session {
         rustix::io::ioctl_fionbio(&output, true)?;
         let marker = new_marker();
         let mut command = Command::new("bash");
-        command.args(["--noprofile", "--norc"]).current_dir(root);
+        command.args(["--noprofile", "--norc"]).current_dir(&state.folder);
         command.env_clear().envs(variables.iter().cloned()).env(MARKER, &marker);
         command.stdin(commands).stdout(report_writer.try_clone()?).stderr(output_writer.try_clone()?);
         // In a session of its own it has no terminal, so nothing can ask for a password or take the user's Ctrl-C.
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
-        let restore = [b"{ :\n", state, b"} 2>/dev/null\n"].concat();
+        let restore = [b"{ :\n", state.exports.as_slice(), b"} 2>/dev/null\n"].concat();
         let unsent = [SET_UP.as_bytes(), &restore, format!("export {MARKER}={marker}\n").as_bytes()].concat();
-        Ok(Self { child, marker, script, unsent, reports, output, _writers: [report_writer, output_writer] })
+        Ok(Self {
+            child,
+            marker,
+            script,
+            unsent,
+            reports,
+            output,
+            drain: None,
+            _writers: [report_writer, output_writer],
+        })
     }
 
     pub(super) fn has_exited(&mut self) -> bool {
@@ -83,6 +98,9 @@ impl Session {
         call: &Call,
         capture: &mut Capture<'_>,
     ) -> io::Result<End> {
+        if let Some(drain) = self.drain.take() {
+            capture.add(&drain.stop());
+        }
         let quoted = command.replace('\'', r"'\''");
         // After an unclosed quote, bash misreads the first word of the next line, so that line is blank.
         self.unsent.extend(format!("\\builtin eval -- '{quoted}' {REDIRECTS}\n\n{REPORT}\n").bytes());
@@ -92,9 +110,11 @@ impl Session {
             let exit = self.child.inner_mut().try_wait()?;
             report.extend(read_available(&self.reports)?);
             capture.add(&read_available(&self.output)?);
-            if let [_, status, state, _] = report.splitn(4, |byte| *byte == 0).collect::<Vec<_>>()[..] {
+            if let [_, status, folder, exports, _] = report.splitn(5, |byte| *byte == 0).collect::<Vec<_>>()[..] {
                 let status = String::from_utf8_lossy(status).parse().map_err(io::Error::other)?;
-                return Ok(End::Finished { status, state: state.to_vec() });
+                self.drain = Some(Drain::start(self.output.try_clone()?)?);
+                let state = State { folder: OsStr::from_bytes(folder).into(), exports: exports.to_vec() };
+                return Ok(End::Finished { status, state });
             }
             if let Some(exit) = exit {
                 return Ok(End::ShellExited(exit.code().unwrap_or_else(|| 128 + exit.signal().unwrap_or_default())));
@@ -131,14 +151,6 @@ impl Drop for Session {
             kill_all(shell, &self.marker);
         }
         let _ = self.child.inner_mut().wait();
-    }
-}
-
-fn read_available(pipe: &PipeReader) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match pipe.take(MAX_READ_BYTES).read_to_end(&mut bytes) {
-        Err(error) if error.kind() != ErrorKind::WouldBlock => Err(error),
-        _ => Ok(bytes),
     }
 }
 

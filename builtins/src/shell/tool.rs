@@ -9,10 +9,10 @@ use toolwright_core::{Call, ForModel, Tool, tool, toolbox};
 
 use super::capture::Capture;
 use super::pool::{Pool, Slot};
-use super::session::{End, Session};
+use super::session::{End, Session, State};
 use crate::util::{OwnerOf, lock, only_tool, owner_from_context, real_folder};
 
-/// A list of keys to leave out would always miss one.
+/// The variables that a shell gets. A list of those to withhold would always miss some key.
 const PASSED_ON: [&str; 12] = [
     "PATH",
     "HOME",
@@ -28,8 +28,8 @@ const PASSED_ON: [&str; 12] = [
     "RUSTUP_HOME",
 ];
 const WITHOUT_TERMINAL: [(&str, &str); 3] = [("TERM", "dumb"), ("PAGER", "cat"), ("GIT_TERMINAL_PROMPT", "0")];
-const RESTORED: &str =
-    "The next command gets a new shell, with the folder and the exported variables from before this one";
+const RESTORED: &str = "All that the shell had started was killed. The next command gets a new shell, with the folder and \
+                        the exported variables from before this one.";
 
 /// Claude's `bash` tool, with one shell for each chat. **It is no sandbox:** a command can do all that the program can.
 ///
@@ -96,7 +96,8 @@ impl Shell {
 
     /// Keeps one shell for each name that this returns for a call's context. A call without a context of that type fails.
     ///
-    /// Use it where there is no `Runner` to say which chat a call is from, as over MCP. All calls share one shell there.
+    /// Use it where there is no `Runner` to say which chat a call is from, as over MCP. Without it, all those calls
+    /// share one shell.
     pub fn per_context<C: 'static>(self, name: impl Fn(&C) -> String + Send + Sync + 'static) -> Self {
         Self(Handler { owner_of: Some(owner_from_context(name)), ..self.0 })
     }
@@ -146,51 +147,48 @@ impl Handler {
 
 impl Handler {
     fn run(&self, slot: &mut Slot, command: &str, call: &Call) -> Result<String, String> {
-        // The chat may have had one on another worker, or before the program was restarted.
-        let note = if slot.state.is_empty() { " This was the first command of a new shell." } else { "" };
-        let mut capture = Capture::new(call);
-        let end = self.run_in_session(slot, command, call, &mut capture);
-        let output = capture.into_text();
-        match end {
-            Ok(End::Finished { status, state }) => {
-                slot.state = state;
-                let text = format!("{output}[Exit status {status}.{note}]");
-                if status == 0 { Ok(text) } else { Err(text) }
-            }
-            Ok(End::ShellExited(status)) => {
-                let text = format!("{output}[Exit status {status}. The shell has ended. {RESTORED}.]");
-                if status == 0 { Ok(text) } else { Err(text) }
-            }
-            Ok(End::TimedOut) => Err(format!(
-                "{output}[Timed out after {:?}, and killed with all that the shell had started. {RESTORED}. Start a \
-                 longer command with `&`, with its output in a file.]",
-                self.timeout
-            )),
-            Ok(End::Cancelled) => {
-                Err(format!("{output}[Stopped, and killed with all that the shell had started. {RESTORED}.]"))
-            }
-            Err(error) => Err(format!("{output}[`bash` could not be run in the project's folder: {error}.]")),
-        }
-    }
-
-    /// The slot keeps the session only if it can take another command.
-    fn run_in_session(
-        &self,
-        slot: &mut Slot,
-        command: &str,
-        call: &Call,
-        capture: &mut Capture<'_>,
-    ) -> io::Result<End> {
         slot.session.take_if(Session::has_exited);
-        let mut session = match slot.session.take() {
-            Some(session) => session,
-            None => Session::start(&self.root, &self.variables, &slot.state)?,
-        };
-        let end = session.run(command, self.timeout, call, capture)?;
-        if matches!(end, End::Finished { .. }) {
-            slot.session = Some(session);
+        let state = slot.state.get_or_insert_with(|| State { folder: self.root.clone(), exports: Vec::new() });
+        let is_new = slot.session.is_none();
+        // In another folder the command could do harm.
+        if is_new && state.folder != self.root && !state.folder.is_dir() {
+            state.folder.clone_from(&self.root);
+            return Err(
+                "the command did not run, because the shell's folder is gone. The next starts in the project's folder"
+                    .into(),
+            );
         }
-        Ok(end)
+        let mut capture = Capture::new(call);
+        // Unless it goes back into the slot, the session is dropped, which kills it.
+        let session = slot.session.take().map_or_else(|| Session::start(state, &self.variables), Ok);
+        let ended =
+            session.and_then(|mut session| Ok((session.run(command, self.timeout, call, &mut capture)?, session)));
+        let (has_succeeded, mut note) = match ended {
+            Ok((End::Finished { status, state: new }, session)) => {
+                (*state, slot.session) = (new, Some(session));
+                (status == 0, format!("Exit status {status}."))
+            }
+            Ok((End::ShellExited(status), _)) => {
+                (status == 0, format!("Exit status {status}. The shell has ended. {RESTORED}"))
+            }
+            Ok((End::TimedOut, _)) => {
+                (false, format!("Timed out after {:?}; start a longer command with `&`. {RESTORED}", self.timeout))
+            }
+            Ok((End::Cancelled, _)) => (false, format!("Stopped. {RESTORED}")),
+            Err(error) => (false, format!("`bash` could not be run: {error}.")),
+        };
+        // The chat may have had a shell on another worker, so the model cannot count on what it has seen.
+        if is_new {
+            note += " This was the first command of a new shell.";
+        }
+        if state.folder != self.root {
+            note += &format!(
+                " The shell is in `{}`.",
+                state.folder.strip_prefix(&self.root).unwrap_or(&state.folder).display()
+            );
+        }
+        let text = format!("{}[{note}]", capture.into_text());
+        if has_succeeded { Ok(text) } else { Err(text) }
     }
 }
 

@@ -11,7 +11,7 @@ fn allows(permissions: &Permissions, command: &str) -> bool {
 #[test]
 fn a_rule_cannot_be_stretched() {
     let permissions = Permissions::new();
-    for start in ["cargo test", "test", "", " ", "A=1"] {
+    for start in ["cargo test", "test", "export", "", " ", "A=1"] {
         permissions.add(Permission::command(start));
     }
     for command in ["cargo test", " cargo  'test' -p core", "cargo test 'a; b | c' \"d e\" é*.rs HEAD~1 '^a$'"] {
@@ -52,6 +52,8 @@ fn a_rule_cannot_be_stretched() {
         "'cargo test'",
         "test -v 'a[$(rm x)]'",
         "test -v 'a[$''(rm x)]'",
+        "test -v a*",
+        "export -a 'q=(<(rm x))'",
         "rm x",
     ] {
         assert!(!allows(&permissions, command), "{command}");

@@ -108,7 +108,7 @@ fn each_chat_has_its_own_shell_and_the_oldest_makes_room() {
     let root = folder(&[]);
     let tools = toolbox(Shell::new(&root).map(|shell| shell.max_shells(2).into_tool()));
     let (mut ada, mut bob) = (Conversation::new(), Conversation::new());
-    run_in(&mut ada, runner(&tools, "name=ada; sleep 600 & echo $! > pids"));
+    run_in(&mut ada, runner(&tools, "export name=ada; sleep 600 & echo $! > pids"));
     assert!(run_in(&mut bob, runner(&tools, "echo \"<$name>\"")).1.starts_with("<>"));
     let mut ada: Conversation = serde_json::from_value(json!(ada)).unwrap();
     assert!(run_in(&mut ada, runner(&tools, "echo \"<$name>\"")).1.starts_with("<ada>"));
@@ -116,7 +116,7 @@ fn each_chat_has_its_own_shell_and_the_oldest_makes_room() {
     run_in(&mut bob, runner(&tools, "true"));
     run_in(&mut Conversation::new(), runner(&tools, "true"));
     assert_children_end(&root);
-    assert!(run_in(&mut ada, runner(&tools, "true")).1.contains("new shell"));
+    assert!(run_in(&mut ada, runner(&tools, "echo $name")).1.starts_with("ada\n[Exit status 0. This was the first"));
 }
 
 #[test]
@@ -155,4 +155,33 @@ fn it_needs_approval_unless_the_risk_is_accepted() {
     assert!(Toolbox::new(shell(&root).unwrap()).unwrap_err().to_string().contains("needs approval"));
     let unapproved = || Toolbox::builder().tools(Shell::new(&root).unwrap().approval(false).into_tool());
     assert!(unapproved().build().is_err() && unapproved().allow_unapproved_sending(true).build().is_ok());
+}
+
+#[test]
+fn the_model_is_told_where_the_shell_is() {
+    let root = folder(&[("b/a", "")]);
+    let tools = toolbox(shell(&root));
+    assert!(ok(&tools, run("cd b")).ends_with("The shell is in `b`.]"));
+    ok(&tools, run("mv ../b ../c; exit"));
+    fails(&tools, run("touch here"), "did not run, because the shell's folder is gone");
+    assert!(ok(&tools, run("ls")).starts_with("c\n[Exit status 0. This was the first command of a new shell.]"));
+}
+
+#[test]
+fn set_e_holds_for_one_command() {
+    let root = folder(&[]);
+    let tools = toolbox(shell(&root));
+    ok(&tools, run("set -euo pipefail"));
+    fails(&tools, run("test -f nope && echo yes"), "[Exit status 1.]");
+}
+
+#[test]
+fn a_job_goes_on_writing_between_commands() {
+    let root = folder(&[]);
+    let tools = toolbox(shell(&root));
+    ok(&tools, run("(sleep 0.5; seq 100000) & echo $! > pids"));
+    assert_children_end(&root);
+    assert!(
+        ok(&tools, run("echo next")).contains("100000\n[That is the latest output of jobs in the background.]\nnext")
+    );
 }
