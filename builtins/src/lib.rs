@@ -2,9 +2,9 @@
 
 mod files;
 mod permissions;
-mod printable;
 #[cfg(unix)]
 mod shell;
+mod terminal;
 mod util;
 
 use std::io;
@@ -14,9 +14,9 @@ use toolwright_core::Tool;
 
 pub use crate::files::{Editor, Memory, find_files, search_files};
 pub use crate::permissions::{Permission, Permissions};
-pub use crate::printable::printable;
 #[cfg(unix)]
 pub use crate::shell::Shell;
+pub use crate::terminal::{discard_typed_ahead, printable};
 
 /// Claude's text editor, for the files under `root`. [`Editor`] has the details.
 ///

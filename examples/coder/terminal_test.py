@@ -62,6 +62,16 @@ def check_approvals(terminal: Terminal, project: Path) -> None:
     terminal.expect("Not that.", "I will leave it", PROMPT)
     assert not (project / "stretched").exists()
 
+    terminal.type("$ echo $((6 * 7))nd; sleep 1\r")
+    terminal.expect(QUESTION)
+    terminal.type("y\r")
+    terminal.expect("42nd")
+    terminal.type("$ touch unseen\ry\r")
+    terminal.expect("all is well", "* bash touch unseen", QUESTION)
+    terminal.type("Not unseen.\r")
+    terminal.expect("I will leave it", PROMPT)
+    assert not (project / "unseen").exists()
+
     terminal.type("$ printf '\\033[2Jcleared'\r")
     terminal.expect(QUESTION)
     terminal.type("y\r")
@@ -105,6 +115,6 @@ def main(program: Path, project: Path, home: Path) -> None:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as project, tempfile.TemporaryDirectory() as home:
+    with tempfile.TemporaryDirectory() as project, tempfile.TemporaryDirectory("?%41 é") as home:
         main(Path(sys.argv[1]).resolve(), Path(project), Path(home))
     print("ok: coder")

@@ -1,5 +1,6 @@
 //! From a URL to a pool.
 
+use std::path::Path;
 use std::str::FromStr;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,7 @@ use crate::postgres::Postgres;
 
 /// For a free connection, or for another process's write to SQLite.
 const WAIT: Duration = Duration::from_secs(10);
+const FILE_CONNECTIONS: u32 = 4;
 
 pub(crate) async fn connect(url: &str) -> Result<Database, StoreError> {
     let url = url.trim();
@@ -29,9 +31,17 @@ pub(crate) async fn connect(url: &str) -> Result<Database, StoreError> {
 async fn sqlite(url: &str) -> Result<Database, StoreError> {
     let options =
         SqliteConnectOptions::from_str(url).map_err(|_| invalid_url("its path or a parameter is not valid"))?;
-    let options = options.create_if_missing(true).journal_mode(SqliteJournalMode::Wal).busy_timeout(WAIT);
     // A database in memory lives only as long as its one connection.
-    let connections = if url.contains(":memory:") || url.contains("mode=memory") { 1 } else { 4 };
+    let connections = if url.contains(":memory:") || url.contains("mode=memory") { 1 } else { FILE_CONNECTIONS };
+    sqlite_with(options, connections).await
+}
+
+pub(crate) async fn sqlite_file(path: &Path) -> Result<Database, StoreError> {
+    sqlite_with(SqliteConnectOptions::new().filename(path), FILE_CONNECTIONS).await
+}
+
+async fn sqlite_with(options: SqliteConnectOptions, connections: u32) -> Result<Database, StoreError> {
+    let options = options.create_if_missing(true).journal_mode(SqliteJournalMode::Wal).busy_timeout(WAIT);
     let pool = SqlitePoolOptions::new()
         .max_connections(connections)
         .idle_timeout(None)

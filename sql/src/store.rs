@@ -1,13 +1,14 @@
 //! [`SqlStore`], and its queries.
 
 use std::fmt;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use sqlx::{PgPool, SqlitePool};
 use toolwright::store::{Listing, Parts, Query};
 use toolwright::{Chat, Store, StoreError};
 
-use crate::connect::connect;
+use crate::connect::{connect, sqlite_file};
 use crate::database::{Database, Param};
 use crate::error::{Task, detached, in_time};
 use crate::in_flight::InFlight;
@@ -47,6 +48,15 @@ impl SqlStore {
     /// No error holds the password.
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
         Self::new(connect(url).await?).await
+    }
+
+    /// As [`connect`](Self::connect), to the SQLite file at a path, which may have any characters.
+    ///
+    /// # Errors
+    ///
+    /// As [`connect`](Self::connect).
+    pub async fn from_sqlite_file(path: impl AsRef<Path>) -> Result<Self, StoreError> {
+        Self::new(sqlite_file(path.as_ref()).await?).await
     }
 
     /// Uses a pool that the application has already, and makes the tables if its `search_path` has none.

@@ -72,7 +72,8 @@ impl Session {
         command.stdin(commands).stdout(report_writer.try_clone()?).stderr(output_writer.try_clone()?);
         // In a session of its own it has no terminal, so nothing can ask for a password or take the user's Ctrl-C.
         let child = CommandWrap::from(command).wrap(ProcessSession).spawn()?;
-        let restore = [b"{ :\n", state.exports.as_slice(), b"} 2>/dev/null\n"].concat();
+        // `cd .` corrects a `PWD` that is among the exports.
+        let restore = [b"{ :\n", state.exports.as_slice(), b"cd .\n} 2>/dev/null\n"].concat();
         let unsent = [SET_UP.as_bytes(), &restore, format!("export {MARKER}={marker}\n").as_bytes()].concat();
         Ok(Self {
             child,

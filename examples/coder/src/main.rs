@@ -5,17 +5,23 @@ mod script;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use toolwright::{
-    BoxError, BoxTransport, Chat, Client, ClientError, Control, Conversation, Decision, Event, Runner, Stop, Toolbox,
+    BoxError, BoxTransport, Chat, Client, ClientError, Control, Conversation, Decision, Event, Runner, Stop, Store,
+    Toolbox,
 };
-use toolwright_builtins::{Editor, Permission, Permissions, find_files, memory, printable, search_files, shell};
+use toolwright_builtins::{
+    Editor, Permission, Permissions, discard_typed_ahead, find_files, memory, printable, search_files, shell,
+};
 use toolwright_sql::SqlStore;
 
 const SYSTEM: &str =
     "You are a coding agent in the user's project. Read before you edit, and test what you change. Be brief.";
+/// If the program is killed, the next start waits this long for its chat.
+const LEASE: Duration = Duration::from_secs(6);
 
 struct Coder {
     runner: Runner<BoxTransport>,
@@ -55,8 +61,9 @@ async fn run() -> Result<(), BoxError> {
     let mut coder = Coder { runner: runner.on_event(show), editor, permissions, terminal: DefaultEditor::new()? };
 
     // One chat for each folder. The script has its own, so that a real model never reads it.
-    let store = SqlStore::connect(&format!("sqlite://{}", data.join("chats.db").display())).await?;
-    let mut chat = store.open(&format!("{}{}", if is_scripted { "scripted:" } else { "" }, root.display())).await?;
+    let store = SqlStore::from_sqlite_file(data.join("chats.db")).await?.lease(LEASE);
+    let id = format!("{}{}", if is_scripted { "scripted:" } else { "" }, root.display());
+    let mut chat = store.open_waiting(&id, LEASE).await?;
     println!("Ctrl-C stops a turn, /new starts a new chat, and Ctrl-D quits.");
     if is_scripted {
         println!("{}", script::NOTICE);
@@ -127,6 +134,7 @@ impl Coder {
     fn ask(&mut self, shown: &str, always: Option<Permission>) -> Result<Decision, ReadlineError> {
         println!("{}", printable(shown.trim_end()));
         let offer = always.as_ref().map_or(String::new(), |permission| format!(", [a]lways allow {permission}"));
+        discard_typed_ahead();
         let answer = self.terminal.readline(&format!("[y]es{offer}, or say why not: "))?;
         Ok(match (answer.trim().to_lowercase().as_str(), always) {
             ("y" | "yes", _) => Decision::Allow,

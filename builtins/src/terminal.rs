@@ -1,4 +1,4 @@
-//! Text that is safe to print in a terminal.
+//! For asking a person in a terminal.
 
 /// The text with its control characters written as escapes, but for line breaks and tabs.
 ///
@@ -19,4 +19,11 @@ pub fn printable(text: &str) -> String {
         }
     }
     shown
+}
+
+/// Throws away what has been typed and not yet read. Call it before you ask for an approval, so that an earlier key cannot
+/// answer a question that nobody has seen. It does nothing unless standard input is a terminal on Unix.
+pub fn discard_typed_ahead() {
+    #[cfg(unix)]
+    let _ = rustix::termios::tcflush(std::io::stdin(), rustix::termios::QueueSelector::IFlush);
 }
