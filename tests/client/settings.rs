@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokio::net::TcpListener;
-use toolwright::{Client, Request, Transport, TransportErrorKind};
+use toolwright::{Client, ClientError, Request, Transport, TransportErrorKind};
 
 use crate::common::*;
 use crate::server::{Response, Server};
@@ -48,4 +48,16 @@ async fn connecting_has_a_limit_of_its_own() {
     let error = client.build().unwrap().send(Request::new(&json!({}), &[])).await.unwrap_err();
     assert_eq!(error.kind(), TransportErrorKind::Timeout);
     assert_has(error, &["the connection to https://127.0.0.1"]);
+}
+
+#[tokio::test]
+async fn only_a_local_server_needs_no_key() {
+    let server = Server::start([Response::new(200, reply("end_turn", [text("Hi.")]))]).await;
+    let client = Client::builder().base_url(&server.url).build().unwrap();
+    client.send(Request::new(&json!({}), &[])).await.unwrap();
+    assert!(server.requests()[0]["headers"].get("authorization").is_none());
+
+    let build = |url: &str| Client::builder().base_url(url).build();
+    assert!(["http://ollama:11434", "http://[::1]", "http://10.0.0.2"].iter().all(|url| build(url).is_ok()));
+    assert_eq!(build("https://gateway.example.com").unwrap_err(), ClientError::MissingKey);
 }

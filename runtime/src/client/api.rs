@@ -10,12 +10,12 @@ use serde_json::Value;
 use toolwright_core::internal::util::{error_text, sleep, within};
 
 use super::endpoint::{
-    API_VERSION, Anthropic, Endpoint, Post, key_header, messages_url, parse_base_url, sensitive, variable,
+    API_VERSION, Anthropic, Endpoint, Post, is_local, key_header, messages_url, parse_base_url, sensitive, variable,
 };
 use super::error::ClientError;
 use super::limits::HttpLimits;
 use super::redact::redacted;
-use super::response::{Body, connection_error};
+use super::response::{Body, Errors, connection_error};
 use super::retry::{Failed, Retry};
 use crate::transport::{Request, Transport, TransportError, TransportErrorKind};
 use crate::wire::anthropic::body::{mcp_tokens, wants_stream};
@@ -64,7 +64,7 @@ impl Client {
         let message = "no credentials came within a minute; check the source of the client's tokens";
         let prepared = within(CREDENTIALS_TIMEOUT, self.endpoint.prepare(request)).await;
         let prepared = prepared.unwrap_or_else(|| Err(TransportError::new(TransportErrorKind::Timeout, message)));
-        let Post { url, headers, payload, secrets } = prepared.map_err(Failed::from_body)?;
+        let Post { url, headers, payload, secrets, decoder } = prepared.map_err(Failed::from_body)?;
         let secrets = self.secrets.iter().chain(&secrets).map(String::as_str);
         let secrets: Vec<&str> = secrets.chain(mcp_tokens(request.body())).collect();
         let redact = &|text: &str| redacted(text, &secrets);
@@ -73,10 +73,13 @@ impl Client {
             let wait = if wants_stream(request.body()) { self.limits.idle_timeout } else { Duration::MAX };
             let response = within(wait, post.send()).await.ok_or_else(|| timed_out(wait))?;
             let response = response.map_err(|error| connection_error(error, self.endpoint.url()))?;
-            let request_id = ["request-id", "x-amzn-requestid"].iter().find_map(|name| response.headers().get(*name));
+            let request_id = ["request-id", "x-amzn-requestid", "x-request-id"]
+                .iter()
+                .find_map(|name| response.headers().get(*name));
             let request_id = request_id.and_then(|id| id.to_str().ok()).map(redact);
-            let body = Body::new(response, self.limits, redact);
-            body.read(request).await.map_err(|failed| failed.with_request_id(request_id))
+            let read = &|error: TransportError, body: &str| self.endpoint.read_error(request, error, body);
+            let body = Body::new(response, self.limits, Errors { redact, read });
+            body.read(request, decoder).await.map_err(|failed| failed.with_request_id(request_id))
         };
         // A stream may run as long as it keeps coming.
         let limit = if wants_stream(request.body()) { Duration::MAX } else { self.limits.timeout };
@@ -131,6 +134,8 @@ impl fmt::Debug for Client {
 pub struct ClientBuilder {
     key: String,
     base_url: String,
+    /// Whether the program has chosen the URL, and not the environment.
+    has_own_url: bool,
     headers: Vec<(String, String)>,
     limits: HttpLimits,
 }
@@ -140,6 +145,7 @@ impl Default for ClientBuilder {
         Self {
             key: String::new(),
             base_url: "https://api.anthropic.com".into(),
+            has_own_url: false,
             headers: Vec::new(),
             limits: HttpLimits::default(),
         }
@@ -151,7 +157,9 @@ impl ClientBuilder {
     /// `ANTHROPIC_BASE_URL`. A variable that is unset or blank changes nothing.
     pub fn env(mut self) -> Self {
         self.key = variable("ANTHROPIC_API_KEY").or_else(|| variable("ANTHROPIC_AUTH_TOKEN")).unwrap_or(self.key);
-        self.base_url = variable("ANTHROPIC_BASE_URL").unwrap_or(self.base_url);
+        if let Some(url) = variable("ANTHROPIC_BASE_URL") {
+            (self.base_url, self.has_own_url) = (url, false);
+        }
         self
     }
 
@@ -163,8 +171,10 @@ impl ClientBuilder {
 
     /// Sets the URL that `/v1/messages` is added to. It may have a path and a trailing slash, and may
     /// already end in `/v1` or `/v1/messages`.
+    ///
+    /// A server on this machine or on a private network, such as llama.cpp or Ollama, then needs no key.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
-        self.base_url = url.into();
+        (self.base_url, self.has_own_url) = (url.into(), true);
         self
     }
 
@@ -217,16 +227,19 @@ impl ClientBuilder {
     ///
     /// # Errors
     ///
-    /// If there is no key, or the key, the base URL or a header cannot be used.
+    /// If there is no key for a server that needs one, or the key, the base URL or a header cannot be used.
     pub fn build(self) -> Result<Client, ClientError> {
         let key = self.key.trim();
-        if key.is_empty() {
+        let url = parse_base_url(&self.base_url);
+        if key.is_empty() && !(self.has_own_url && url.as_ref().is_some_and(is_local)) {
             return Err(ClientError::MissingKey);
         }
-        let url = messages_url(parse_base_url(&self.base_url).ok_or(ClientError::InvalidBaseUrl)?);
+        let url = messages_url(url.ok_or(ClientError::InvalidBaseUrl)?);
         let mut headers = HeaderMap::new();
         headers.insert("anthropic-version", HeaderValue::from_static(API_VERSION));
-        headers.insert("authorization", key_header("Bearer ", key)?);
+        if !key.is_empty() {
+            headers.insert("authorization", key_header("Bearer ", key)?);
+        }
         let secrets = vec![key.to_owned()];
         self.build_for(Anthropic(url), headers, secrets)
     }

@@ -1,5 +1,7 @@
 //! Where a request goes, and in what form.
 
+use std::net::IpAddr;
+
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
 use toolwright_core::internal::util::BoxFuture;
@@ -7,15 +9,21 @@ use toolwright_core::internal::util::BoxFuture;
 use super::error::ClientError;
 use crate::transport::{Request, TransportError, TransportErrorKind};
 use crate::wire::anthropic::profile::Profile;
+use crate::wire::decoder::{Decoder, MessagesDecoder};
 
 pub(super) const API_VERSION: &str = "2026-10-21";
 
-/// Anthropic's API, or a cloud's.
+/// Anthropic's API, a cloud's, or another that requests are translated for.
 pub(super) trait Endpoint: Send + Sync {
     fn url(&self) -> &Url;
 
     fn profile(&self, model: &str) -> Profile {
         Profile::for_model(model)
+    }
+
+    /// Reads an error of the server's, with its body, before the client decides on another try.
+    fn read_error(&self, _request: Request<'_>, error: TransportError, _body: &str) -> TransportError {
+        error
     }
 
     /// Adds what this endpoint knows of the repair.
@@ -33,11 +41,18 @@ pub(super) struct Post {
     pub(super) payload: String,
     /// What to strike from the server's error.
     pub(super) secrets: Vec<String>,
+    pub(super) decoder: Box<dyn Decoder>,
 }
 
 impl Post {
     pub(super) fn new(url: Url, payload: String) -> Self {
-        Self { url, headers: HeaderMap::new(), payload, secrets: Vec::new() }
+        Self {
+            url,
+            headers: HeaderMap::new(),
+            payload,
+            secrets: Vec::new(),
+            decoder: Box::<MessagesDecoder>::default(),
+        }
     }
 
     pub(super) fn set_betas(&mut self, betas: &[String]) -> Result<(), TransportError> {
@@ -66,6 +81,16 @@ impl Endpoint for Anthropic {
 
 pub(super) fn parse_base_url(text: &str) -> Option<Url> {
     Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// Whether it is on this machine or on a private network.
+pub(super) fn is_local(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    match host.trim_matches(['[', ']']).parse() {
+        Ok(IpAddr::V4(address)) => address.is_loopback() || address.is_private() || address.is_unspecified(),
+        Ok(IpAddr::V6(address)) => address.is_loopback() || address.is_unique_local(),
+        Err(_) => !host.contains('.') || [".localhost", ".local", ".internal"].iter().any(|end| host.ends_with(end)),
+    }
 }
 
 /// The base may already end in `/v1` or `/v1/messages`.

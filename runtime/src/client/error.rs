@@ -25,7 +25,7 @@ impl fmt::Display for ClientError {
         match self {
             Self::MissingKey => formatter.write_str(
                 "there is no API key; set ANTHROPIC_API_KEY or ANTHROPIC_AUTH_TOKEN, or call `api_key` on the \
-                 client's builder",
+                 client's builder. For a local server, call `base_url` instead",
             ),
             Self::InvalidKey => {
                 formatter.write_str("the API key holds a line break or a character outside ASCII; copy it again")

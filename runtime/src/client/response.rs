@@ -10,41 +10,48 @@ use toolwright_core::internal::util::{error_text, excerpt, quoted, within};
 use toolwright_core::internal::wire::is_error;
 
 use super::limits::HttpLimits;
-use super::retry::{Failed, Retry};
+use super::retry::{Failed, Retry, asked_delay};
 use super::surrogates;
 use crate::transport::{Request, TransportError, TransportErrorKind};
-use crate::wire::anthropic::lossy::keep_written_inputs;
-use crate::wire::anthropic::stream::{Assembler, is_known_event, is_last_event, with_event_name};
+use crate::wire::anthropic::stream::with_event_name;
+use crate::wire::decoder::{Decoder, Fault};
 
 /// Enough to tell a stream from JSON, after a byte order mark.
 const SNIFFED_BYTES: usize = 9;
 /// How much of an error's body is searched for secrets, and so how much is used.
 const MAX_ERROR_CHARS: usize = 100_000;
-/// How gateways that translate from other APIs end a stream.
-const OTHER_END_MARK: &str = "[DONE]";
+const END_MARK: &str = "[DONE]";
+
+/// What becomes of the server's words.
+#[derive(Clone, Copy)]
+pub(super) struct Errors<'a> {
+    pub(super) redact: &'a (dyn Fn(&str) -> String + Sync),
+    /// It gets the error and its body.
+    pub(super) read: &'a (dyn Fn(TransportError, &str) -> TransportError + Sync),
+}
 
 pub(super) struct Body<'a> {
     response: Response,
     limits: HttpLimits,
-    redact: &'a (dyn Fn(&str) -> String + Sync),
+    errors: Errors<'a>,
     received: usize,
     #[cfg(feature = "bedrock")]
     frames: Option<super::frames::Frames>,
 }
 
 impl<'a> Body<'a> {
-    pub(super) fn new(response: Response, limits: HttpLimits, redact: &'a (dyn Fn(&str) -> String + Sync)) -> Self {
+    pub(super) fn new(response: Response, limits: HttpLimits, errors: Errors<'a>) -> Self {
         Self {
             #[cfg(feature = "bedrock")]
             frames: super::frames::Frames::for_response(&response),
             response,
             limits,
-            redact,
+            errors,
             received: 0,
         }
     }
 
-    pub(super) async fn read(mut self, request: Request<'_>) -> Result<Value, Failed> {
+    pub(super) async fn read(mut self, request: Request<'_>, decoder: Box<dyn Decoder>) -> Result<Value, Failed> {
         let status = self.response.status();
         if !status.is_success() {
             // The status says enough if the body does not arrive.
@@ -67,33 +74,54 @@ impl<'a> Body<'a> {
         let opening = String::from_utf8_lossy(&start[..start.len().min(1024)]);
         let opening = opening.trim_start_matches('\u{feff}').trim_start();
         let starts_as_stream = ["event:", "data:", "id:", "retry:", ":"].iter().any(|field| opening.starts_with(field));
-        if starts_as_stream || is_labelled_stream && !opening.starts_with('{') {
-            return self.stream(start, request).await;
-        }
-        let text = self.text(start).await.map_err(Failed::from_body)?;
+        let mut reading = Reading { decoder, request, is_done: false };
+        let reply = if starts_as_stream || is_labelled_stream && !opening.starts_with('{') {
+            self.stream(start, &mut *reading.decoder, request).await
+        } else {
+            self.whole(start, &mut *reading.decoder).await.map_err(Failed::from_body)
+        };
+        reading.is_done = reply.is_ok();
+        reply
+    }
+
+    async fn whole(&mut self, start: Vec<u8>, decoder: &mut dyn Decoder) -> Result<Value, TransportError> {
+        let text = self.text(start).await?;
         let json = &surrogates::without_halves(text.trim_start_matches('\u{feff}'));
-        let mut reply = self.parse(json).map_err(Failed::from_body)?;
-        keep_written_inputs(&mut reply, json);
-        Ok(reply)
+        decoder.read_whole(self.parse(json)?, json).map_err(|fault| self.error_of(fault))
+    }
+
+    fn error_of(&self, fault: Fault) -> TransportError {
+        match fault {
+            Fault::Api(body) => self.api_error(200, &body.to_string()),
+            Fault::Unreadable(reason) => invalid_reply((self.errors.redact)(&reason)),
+        }
     }
 
     fn api_error(&self, status: u16, text: &str) -> TransportError {
         // AWS writes `ValidationException:http://internal.amazon.com/..`.
         let header = self.response.headers().get("x-amzn-errortype").and_then(|value| value.to_str().ok());
         let error_type =
-            header.and_then(|value| value.split(':').next()).map(|name| excerpt(&(self.redact)(name), 200));
-        let text = (self.redact)(&excerpt(text, MAX_ERROR_CHARS));
-        TransportError::api_with_type(status, &surrogates::without_halves(&text), error_type)
+            header.and_then(|value| value.split(':').next()).map(|name| excerpt(&(self.errors.redact)(name), 200));
+        let text = (self.errors.redact)(&excerpt(text, MAX_ERROR_CHARS));
+        let text = surrogates::without_halves(&text);
+        let mut error = TransportError::api_with_type(status, &text, error_type);
+        if status != 200 {
+            error.0.retry_after = asked_delay(self.response.headers());
+        }
+        (self.errors.read)(error, &text)
     }
 
-    async fn stream(&mut self, start: Vec<u8>, request: Request<'_>) -> Result<Value, Failed> {
-        let mut stream = Unfinished { assembler: Assembler::default(), request };
-        let Err(error) = self.events(start, &mut stream.assembler, request).await else {
-            let assembler = std::mem::take(&mut stream.assembler);
-            return assembler.finish().map_err(|reason| Failed::permanent(invalid_reply(reason)));
-        };
+    async fn stream(
+        &mut self,
+        start: Vec<u8>,
+        decoder: &mut dyn Decoder,
+        request: Request<'_>,
+    ) -> Result<Value, Failed> {
+        let read = self.events(start, decoder, request).await;
+        let has_begun = decoder.has_begun();
+        let finish = |()| decoder.finish(&|piece| request.emit(piece)).map_err(|fault| self.error_of(fault));
         // Once the answer has begun, some of it may have been shown, so a second try is the caller's decision.
-        Err(if stream.assembler.has_begun() { Failed::permanent(error) } else { Failed::from_body(error) })
+        read.and_then(finish).map_err(if has_begun { Failed::permanent } else { Failed::from_body })
     }
 
     /// A reply or an event, unless it is the API's error.
@@ -103,7 +131,7 @@ impl<'a> Body<'a> {
             Ok(value) => Ok(value),
             Err(error) => Err(invalid_reply(format!(
                 "the reply is not JSON ({error}), and starts {}; check the base URL",
-                quoted(&(self.redact)(&excerpt(text, MAX_ERROR_CHARS)))
+                quoted(&(self.errors.redact)(&excerpt(text, MAX_ERROR_CHARS)))
             ))),
         }
     }
@@ -113,39 +141,41 @@ impl<'a> Body<'a> {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    /// Gives the events to `assembler`, up to the end of the reply. `chunk` is what has been read already.
+    /// Gives the events to `decoder`, up to the end of the reply. `chunk` is what has been read already.
     async fn events(
         &mut self,
         mut chunk: Vec<u8>,
-        assembler: &mut Assembler,
+        decoder: &mut dyn Decoder,
         request: Request<'_>,
     ) -> Result<(), TransportError> {
-        let mut decoder = SseDecoder::with_limit(std::num::NonZeroUsize::MAX);
+        let mut events = SseDecoder::with_limit(std::num::NonZeroUsize::MAX);
         let mut is_open = true;
         // An event that waits for the rest of its last character.
         let mut held: Option<(String, String)> = None;
         loop {
             // Some servers leave out the blank line after the last event.
             let mut rest: &[u8] = if is_open { &chunk } else { b"\n\n" };
-            while let Some(event) = decoder.next(&mut rest) {
+            while let Some(event) = events.next(&mut rest) {
                 let Ok(SseEvent::Message(event)) = event else { continue };
                 let (name, mut data) = (event.event.to_string(), event.data.to_string());
                 if let Some((earlier_name, mut earlier)) = held.take() {
                     surrogates::join(&mut earlier, &mut data);
-                    if self.event(&earlier_name, &earlier, is_open, assembler, request)?.is_break() {
+                    if self.event(&earlier_name, &earlier, is_open, decoder, request)?.is_break() {
                         return Ok(());
                     }
                 }
                 if surrogates::ends_in_half(&data) && data.contains("_delta") {
                     held = Some((name, data));
-                } else if self.event(&name, &data, is_open, assembler, request)?.is_break() {
+                } else if self.event(&name, &data, is_open, decoder, request)?.is_break() {
                     return Ok(());
                 }
             }
-            if !is_open {
+            if !is_open && decoder.is_complete(false) {
+                return Ok(());
+            } else if !is_open {
                 return Err(TransportError::new(
                     TransportErrorKind::Connection,
-                    "the stream ended before its `message_stop`, so the reply may be incomplete; try again",
+                    "the stream ended before its last event, such as `message_stop`, so the reply may be incomplete; try again",
                 ));
             }
             chunk.clear();
@@ -159,27 +189,23 @@ impl<'a> Body<'a> {
         name: &str,
         json: &str,
         is_open: bool,
-        assembler: &mut Assembler,
+        decoder: &mut dyn Decoder,
         request: Request<'_>,
     ) -> Result<ControlFlow<()>, TransportError> {
-        if json.trim() == OTHER_END_MARK && assembler.has_stop_reason() {
-            return Ok(ControlFlow::Break(()));
+        if json.trim() == END_MARK {
+            return Ok(if decoder.is_complete(true) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) });
         }
         let json = &surrogates::without_halves(json);
         let data = match self.parse(json) {
             Ok(data) => with_event_name(data, name),
             Err(error) if error.kind() == TransportErrorKind::Api => return Err(error),
-            Err(error) if is_open && is_known_event(name) => return Err(error),
+            Err(error) if is_open && decoder.needs_event(name) => return Err(error),
             Err(_) => return Ok(ControlFlow::Continue(())),
         };
         if is_error(&data) {
             return Err(self.api_error(200, json));
         }
-        if is_last_event(&data) {
-            return Ok(ControlFlow::Break(()));
-        }
-        assembler.apply(data, json, &|piece| request.emit(piece)).map_err(invalid_reply)?;
-        Ok(ControlFlow::Continue(()))
+        decoder.read_event(data, json, &|piece| request.emit(piece)).map_err(|fault| self.error_of(fault))
     }
 
     /// Gives `false` at the end of the body.
@@ -211,15 +237,17 @@ impl<'a> Body<'a> {
 }
 
 /// The tokens of a reply that breaks or is dropped are paid for too.
-struct Unfinished<'a> {
-    assembler: Assembler,
+struct Reading<'a> {
+    decoder: Box<dyn Decoder>,
     request: Request<'a>,
+    is_done: bool,
 }
 
-impl Drop for Unfinished<'_> {
+impl Drop for Reading<'_> {
     fn drop(&mut self) {
-        if self.assembler.usage().is_object() {
-            self.request.report_usage(self.assembler.usage());
+        let usage = self.decoder.usage();
+        if !self.is_done && usage.is_object() {
+            self.request.report_usage(&usage);
         }
     }
 }

@@ -17,12 +17,10 @@ impl Failed {
         Self { error, retry: Retry::Never }
     }
 
-    pub(super) fn from_response(mut error: TransportError, headers: &HeaderMap) -> Self {
-        let delay = asked_delay(headers);
-        if let Some(delay) = delay {
-            error = error.with_retry_after(delay);
-        }
-        let may_pass = matches!(error.status(), Some(408 | 409 | 429 | 500..)) && !is_final(&error);
+    pub(super) fn from_response(error: TransportError, headers: &HeaderMap) -> Self {
+        let delay = error.retry_after();
+        let may_pass =
+            error.0.may_pass.unwrap_or(matches!(error.status(), Some(408 | 409 | 429 | 500..))) && !is_final(&error);
         let should_retry = header(headers, "x-should-retry").and_then(|value| value.parse().ok()).unwrap_or(may_pass);
         let retry = if should_retry { delay.map_or(Retry::Backoff, Retry::After) } else { Retry::Never };
         Self { error, retry }
@@ -32,7 +30,7 @@ impl Failed {
     pub(super) fn from_body(error: TransportError) -> Self {
         let may_pass = match error.kind() {
             TransportErrorKind::Connection | TransportErrorKind::Timeout => true,
-            TransportErrorKind::Api => is_passing(error.error_type()) && !is_final(&error),
+            TransportErrorKind::Api => error.0.may_pass.unwrap_or(is_passing(error.error_type())) && !is_final(&error),
             _ => false,
         };
         Self { error, retry: if may_pass { Retry::Backoff } else { Retry::Never } }
@@ -73,7 +71,7 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
-fn asked_delay(headers: &HeaderMap) -> Option<Duration> {
+pub(super) fn asked_delay(headers: &HeaderMap) -> Option<Duration> {
     let number = |name: &str, per_second: f64| {
         Duration::try_from_secs_f64(header(headers, name)?.parse::<f64>().ok()? / per_second).ok()
     };

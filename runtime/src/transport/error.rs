@@ -46,6 +46,9 @@ pub(crate) struct Details {
     pub(crate) remarks: String,
     pub(crate) cause: Option<ErrorCause>,
     pub(crate) retry_after: Option<Duration>,
+    /// Whether another try could end otherwise, where the status does not tell.
+    #[cfg(feature = "client")]
+    pub(crate) may_pass: Option<bool>,
     pub(crate) source: Option<Arc<dyn Error + Send + Sync>>,
 }
 
@@ -64,6 +67,8 @@ impl TransportError {
             remarks: String::new(),
             cause: None,
             retry_after: None,
+            #[cfg(feature = "client")]
+            may_pass: None,
             source: None,
         }))
     }
