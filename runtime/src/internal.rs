@@ -119,6 +119,8 @@ fn save_cause(cause: ErrorCause) -> Value {
         ErrorCause::RateLimited => json!({ "type": "rate_limited" }),
         ErrorCause::Unavailable => json!({ "type": "unavailable" }),
         ErrorCause::Rejected => json!({ "type": "rejected" }),
+        ErrorCause::Refused => json!({ "type": "refused" }),
+        ErrorCause::MalformedCall => json!({ "type": "malformed_call" }),
     }
 }
 
@@ -129,6 +131,8 @@ fn load_cause(saved: &Value) -> Option<ErrorCause> {
         "unsupported" => ErrorCause::Unsupported(Feature::all().find(|feature| saved["feature"] == feature.name())?),
         "rate_limited" => ErrorCause::RateLimited,
         "unavailable" => ErrorCause::Unavailable,
+        "refused" => ErrorCause::Refused,
+        "malformed_call" => ErrorCause::MalformedCall,
         _ => ErrorCause::Rejected,
     })
 }
@@ -136,7 +140,7 @@ fn load_cause(saved: &Value) -> Option<ErrorCause> {
 pub fn save_profile(profile: &Profile) -> Value {
     let features: Map<_, _> =
         Feature::all().map(|feature| (feature.name().to_owned(), profile.has(feature).into())).collect();
-    json!({
+    let mut saved = json!({
         "context_window": profile.context_window(),
         "max_output_tokens": profile.max_output_tokens(),
         "max_request_bytes": profile.max_request_bytes(),
@@ -144,7 +148,12 @@ pub fn save_profile(profile: &Profile) -> Value {
         "thinking": name_in(&POLICIES, profile.thinking()),
         "provider": profile.provider(),
         "features": features,
-    })
+    });
+    if let Some(origin) = profile.origin {
+        saved["origin"] = format!("{origin:016x}").into();
+        saved["trims_silently"] = profile.trims_silently.into();
+    }
+    saved
 }
 
 /// What the cassette does not say is as the model's name suggests.
@@ -156,6 +165,8 @@ pub fn load_profile(model: &str, saved: &Value) -> Profile {
     profile.max_files = saved["max_files"].as_u64().unwrap_or(profile.max_files);
     profile.thinking = named_in(&POLICIES, &saved["thinking"]).unwrap_or(profile.thinking);
     profile.provider = saved["provider"].as_str().map(str::to_owned);
+    profile.origin = saved["origin"].as_str().and_then(|origin| u64::from_str_radix(origin, 16).ok());
+    profile.trims_silently = saved["trims_silently"] == true;
     for (name, has) in members(&saved["features"]) {
         if let Some(feature) = Feature::all().find(|feature| feature.name() == name) {
             profile = if *has == true { profile.with(feature) } else { profile.without(feature) };

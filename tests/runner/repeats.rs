@@ -47,3 +47,19 @@ fn a_limit_stops_the_run_and_leaves_polling_alone() {
     assert_eq!(limited(&[("remove", "a"); 9]), (Stop::NoProgress, 7));
     assert_eq!(limited(&[("poll", ""); 9]), (Stop::Finished, 20));
 }
+
+#[test]
+fn a_repeat_of_a_success_is_noted_only_on_request() {
+    for is_on in [false, true] {
+        let calls =
+            [1, 1, 2].into_iter().fold(ScriptedTransport::new(), |script, n| script.call("a", json!({ "n": n })));
+        let runner =
+            toolwright::Runner::new(calls.text("Done."), toolbox(returning("a", "Sunny.")), "claude-sonnet-5-6");
+        let runner = if is_on { runner.note_repeated_calls(true) } else { runner };
+        let mut conversation = toolwright::Conversation::new();
+        conversation.push_user("Go.").unwrap();
+        pollster::block_on(runner.run(&mut conversation)).unwrap();
+        let is_noted = |place: usize| conversation.messages()[place]["content"][0]["content"] != "Sunny.";
+        assert_eq!([2, 4, 6].map(is_noted), [false, is_on, false]);
+    }
+}

@@ -7,6 +7,7 @@ use toolwright_core::internal::util::Fnv;
 use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef};
 
 use crate::wire::anthropic::check::History;
+use crate::wire::anthropic::reasoning::is_opaque;
 use crate::wire::anthropic::statuses::is_our_running_result;
 
 #[derive(Default)]
@@ -18,7 +19,9 @@ pub(crate) struct Index {
     references: BTreeMap<String, usize>,
     /// Repeats included.
     reference_count: usize,
+    /// Claude's.
     has_thinking: bool,
+    has_other_reasoning: bool,
     /// The ids of the calls whose latest result says that they are running.
     background_calls: HashSet<String>,
     has_had_background_call: bool,
@@ -54,6 +57,11 @@ impl Index {
         self.has_thinking
     }
 
+    /// Whether another API has made calls or reasoned in it.
+    pub(crate) fn has_other_reasoning(&self) -> bool {
+        self.has_other_reasoning
+    }
+
     pub(crate) fn background_calls(&self) -> impl Iterator<Item = &str> {
         self.background_calls.iter().map(String::as_str)
     }
@@ -85,6 +93,7 @@ impl Index {
     fn note(&mut self, block: BlockRef<'_>) {
         match block.kind() {
             Kind::Call => self.call_ids.extend(block.id().map(Fnv::of)),
+            Kind::Thinking if is_opaque(block) => self.has_other_reasoning = true,
             Kind::Thinking => self.has_thinking = true,
             Kind::Result => self.note_status(block),
             _ => {}

@@ -13,6 +13,7 @@ use super::trims::{Edit, Place, Trims};
 use crate::paging::{is_paged_call, is_too_large, preview};
 use crate::wire::anthropic::mend::valid_id;
 use crate::wire::anthropic::profile::ThinkingPolicy;
+use crate::wire::anthropic::reasoning::{is_opaque, origin_of};
 use crate::wire::anthropic::refusal::Path;
 use crate::wire::anthropic::rewrite;
 use crate::wire::anthropic::size::Size;
@@ -31,6 +32,8 @@ const SERVER_NOTE_TOKENS: u64 = 30;
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Options {
     pub(crate) thinking: ThinkingPolicy,
+    /// Of the other API's reasoning that is sent. Claude's thinking is sent only without one.
+    pub(crate) origin: Option<u64>,
     pub(crate) citations: Citations,
     /// If the server would refuse a compaction block, its summary is sent as text.
     pub(crate) sends_compaction: bool,
@@ -343,13 +346,14 @@ impl View {
         let is_stale = self.trims.is_stale(place.message);
         let drops_thinking = match self.options.thinking {
             ThinkingPolicy::Keep => false,
-            ThinkingPolicy::DropStale => is_stale,
+            // No other API binds its reasoning to the earlier messages.
+            ThinkingPolicy::DropStale => is_stale && self.options.origin.is_none(),
             ThinkingPolicy::DropAll => true,
         };
         let edit = self.trims.edits.get(&place);
         let mut derived = match (edit, block.kind()) {
             (Some(Edit::Omit), _) => return None,
-            (_, Kind::Thinking) if drops_thinking => return None,
+            (_, Kind::Thinking) if drops_thinking || self.is_foreign(block) => return None,
             (None | Some(Edit::Note(_) | Edit::Cut(_) | Edit::ClearedByServer), Kind::Result)
                 if self.has_lost_its_call(block) =>
             {
@@ -376,6 +380,13 @@ impl View {
         rewrite::set_citations(&mut derived, self.options.citations);
         rewrite::mend_id(&mut derived);
         Some(derived)
+    }
+
+    fn is_foreign(&self, thinking: BlockRef<'_>) -> bool {
+        match self.options.origin {
+            Some(origin) => origin_of(thinking) != Some(origin),
+            None => is_opaque(thinking),
+        }
     }
 
     fn derive_result(&self, result: BlockRef<'_>) -> Value {

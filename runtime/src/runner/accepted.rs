@@ -5,11 +5,12 @@ use toolwright_core::internal::wire::{BlockRef, Kind, Reply, StopReason};
 
 use super::attempt::Attempt;
 use super::memory::Fact;
+use super::silent_trims;
 use crate::conversation::{Conversation, Measure};
 use crate::window::{SummaryPlan, withdraw_server_clearing};
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::size::Size;
-use crate::wire::anthropic::usage::context_tokens;
+use crate::wire::anthropic::usage::{context_tokens, input_tokens};
 
 /// A smaller count for a reply that filled the window cannot be true.
 const MIN_FILLED_WINDOW: u64 = 1000;
@@ -43,6 +44,8 @@ pub(super) fn accept(attempt: &mut Attempt<'_>, wire: &Value, conversation: &mut
     let is_answer = !is_pause || has_summary && plan.is_none();
     if let (Some(plan), Some(block), true) = (plan, compaction, has_summary) {
         plan.apply_compaction(&mut attempt.draft, block.0.clone());
+    } else if attempt.target.is_translated() {
+        measure_input(attempt, &reply);
     } else if compaction.is_none() {
         measure(attempt, &reply);
     }
@@ -79,4 +82,15 @@ fn measure(attempt: &mut Attempt<'_>, reply: &Reply<'_>) {
     attempt.learn(Fact::Took(tokens));
     let matters = tokens.max(estimate) > attempt.window() / 2 && tokens.abs_diff(estimate) > estimate / 10;
     attempt.measure = Some(Measure { tokens, estimate, matters });
+}
+
+/// On another API, most of the output may be reasoning that the next request does not count.
+fn measure_input(attempt: &mut Attempt<'_>, reply: &Reply<'_>) {
+    let (tokens, estimate) = (input_tokens(reply.usage()), attempt.draft.size().tokens);
+    if silent_trims::notice(attempt, tokens) || tokens == 0 || tokens < estimate / 8 {
+        return;
+    }
+    attempt.learn(Fact::Took(tokens));
+    let is_off = tokens.max(estimate) > attempt.window() / 2 && tokens.abs_diff(estimate) > estimate / 10;
+    attempt.measure = Some(Measure { tokens, estimate, matters: is_off || attempt.target.profile.trims_silently });
 }

@@ -191,6 +191,13 @@ impl<T: Transport> Runner<T> {
         self
     }
 
+    /// Whether a result tells the model that it has just made the same call with success, as small models keep doing.
+    /// The call still runs. By default that is on for OpenAI's and Gemini's APIs, and off for the Messages API.
+    pub fn note_repeated_calls(mut self, note: bool) -> Self {
+        self.settings.notes_repeated_calls = Some(note);
+        self
+    }
+
     /// Sets the model's context window, in tokens. Near it, old results are cleared and then the
     /// oldest turns are summarized. A smaller value makes each request of a long chat cheaper.
     ///

@@ -48,6 +48,8 @@ pub(super) struct Attempt<'a> {
     pub(super) is_at_start_of_turn: bool,
     pub(super) has_open_server_call: bool,
     pub(super) has_thinking: bool,
+    /// Whether another model may have begun the turn.
+    pub(super) has_several_models: bool,
     /// Whether the history came from elsewhere, so that its thinking may be bound to anything.
     pub(super) is_imported: bool,
     pub(super) wants_wait_tool: bool,
@@ -68,6 +70,7 @@ impl<'a> Attempt<'a> {
         let probation = Probation::start(guess_use, target.model(), &mut lane, &mut container, conversation.messages());
         let index = conversation.index();
         let (has_thinking, has_had_background_call) = (index.has_thinking(), index.has_had_background_call());
+        let has_several_models = settings.targets().len() > 1 || index.has_other_reasoning();
         let has_open_server_call = !index.history().open_server_calls().is_empty();
         let citations = target.preamble.citations.or(index.history().citations());
         // A model that never thought may refuse the `thinking` field that the escape needs.
@@ -96,6 +99,7 @@ impl<'a> Attempt<'a> {
             is_at_start_of_turn: conversation.is_at_start_of_turn(),
             has_open_server_call,
             has_thinking,
+            has_several_models,
             is_imported: lane.prefix_hash.is_none(),
             // Once a call has gone on in the background, requests offer `wait` for good.
             wants_wait_tool: target.preamble.has_background_tools || has_had_background_call,
@@ -291,14 +295,17 @@ fn options(
 ) -> Options {
     let thinking = match target.profile.thinking() {
         // With thinking turned off there is no escape to ask for, and no new thinking to keep.
-        _ if drops_stale_thinking && target.body.is_thinking_off() => ThinkingPolicy::DropAll,
+        _ if drops_stale_thinking && target.body.is_thinking_off() && !target.is_translated() => {
+            ThinkingPolicy::DropAll
+        }
         ThinkingPolicy::Keep if server_limits.binds_thinking => ThinkingPolicy::DropStale,
         policy => policy,
     };
     // The first model wrote the block, whatever its profile says.
-    let lacks_compaction = target.fallback.is_some() && !target.profile.has(Feature::Compaction);
+    let lacks_compaction = target.is_stand_in() && !target.profile.has(Feature::Compaction);
     Options {
         thinking,
+        origin: target.profile.origin,
         citations,
         sends_compaction: !lacks_compaction && !is_refused(Feature::Compaction, server_limits, probation),
         sends_references: !target.loads_tools_itself(server_limits, probation.guess.lacks),

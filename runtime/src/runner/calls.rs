@@ -15,7 +15,7 @@ use toolwright_core::{Failure, PausedTurn};
 use super::control::Control;
 use super::event::Event;
 use super::outcome::{RunError, Stop};
-use super::repeats::{add_note, count_failures};
+use super::repeats::{add_note, add_repeat_note, count_failures, repeats_a_success};
 use super::saver::{Saver, Saving};
 use crate::conversation::{Change, Conversation, End, LastRun, open_calls_in};
 
@@ -55,6 +55,8 @@ pub(super) struct Calls<'a> {
     unwritten: Vec<usize>,
     unreported: Vec<usize>,
     is_over: bool,
+    /// Whether the model is told that it has repeated a call which succeeded.
+    notes_repeats: bool,
     /// Ends at the next use of the run's control.
     control_used: Option<BoxFuture<'a, ()>>,
     cancelled: Option<BoxFuture<'a, ()>>,
@@ -66,6 +68,7 @@ impl<'a> Calls<'a> {
         jobs: &'a Jobs,
         conversation: &'a mut Conversation,
         driver: Driver<'static>,
+        notes_repeats: bool,
     ) -> Self {
         let records = driver.records();
         for record in records {
@@ -85,6 +88,7 @@ impl<'a> Calls<'a> {
             after_save: AfterSave::default(),
             unreported: Vec::new(),
             is_over: false,
+            notes_repeats,
             control_used: None,
             cancelled: Some(Box::pin(saver.scope.cancel.cancelled())),
         }
@@ -296,9 +300,14 @@ impl<'a> Calls<'a> {
     fn note_repeat(&mut self, index: usize) -> usize {
         // A toolset's errors have texts that the API fixes.
         let is_toolset = self.driver.records()[index].call.toolset.is_some();
-        let Some(result) = self.driver.result_mut(index).filter(|result| result.is_error() && !is_toolset) else {
+        let is_in_background = self.driver.records()[index].is_in_background();
+        let (Some(result), false) = (self.driver.result_mut(index), is_toolset) else { return 0 };
+        if !result.is_error() {
+            if self.notes_repeats && !is_in_background && repeats_a_success(self.conversation.messages(), result) {
+                add_repeat_note(result);
+            }
             return 0;
-        };
+        }
         let failures = count_failures(self.conversation.messages(), result);
         if failures > 1 {
             add_note(result, failures);

@@ -27,6 +27,7 @@ mod saver;
 mod scope;
 mod sender;
 mod settings;
+mod silent_trims;
 mod steering;
 mod sub_agent;
 mod summaries;

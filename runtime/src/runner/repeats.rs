@@ -1,10 +1,12 @@
-//! Notices a call that fails just as it did before.
+//! Notices a call that fails just as it did before, or that repeats one which has succeeded.
 
 use serde_json::Value;
 use toolwright_core::ToolResult;
 use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef, Role};
 
 const NOTE_START: &str = "\n[This same call has now failed ";
+const REPEAT_NOTE: &str =
+    "[You have just made this same call, and it succeeded. If you have what you need, answer now.]";
 /// How many replies back a failure still counts as recent.
 const RECENT_REPLIES: usize = 8;
 
@@ -29,6 +31,26 @@ pub(super) fn count_failures(messages: &[Value], result: &ToolResult) -> usize {
         }
     }
     1
+}
+
+/// Whether the reply before had the same call, and it succeeded. The result's place is in `messages` already.
+pub(super) fn repeats_a_success(messages: &[Value], result: &ToolResult) -> bool {
+    let [.., earlier, results, reply, _] = messages else { return false };
+    let Some(this) = MessageRef(reply).blocks().find(|block| block.id() == Some(result.id())) else { return false };
+    let is_same = |call: &BlockRef<'_>| {
+        call.kind() == Kind::Call && call.name() == this.name() && call.0["input"] == this.0["input"]
+    };
+    let has_succeeded = |call: BlockRef<'_>| {
+        MessageRef(results).blocks().any(|block| block.answers() == call.id() && !block.is_error())
+    };
+    !MessageRef(results).is_from_user() && MessageRef(earlier).blocks().filter(is_same).any(has_succeeded)
+}
+
+/// Only to a result that is all text, since no text may stand beside some other blocks.
+pub(super) fn add_repeat_note(result: &mut ToolResult) {
+    if result.content().iter().all(|block| BlockRef(block).kind() == Kind::Text) {
+        result.set_content(format!("{}\n{REPEAT_NOTE}", result.text()));
+    }
 }
 
 pub(super) fn add_note(result: &mut ToolResult, count: usize) {

@@ -17,6 +17,8 @@ use crate::wire::anthropic::tool_changes::INLINE_TOOLS_BETA;
 
 /// A summary gets at least this, however short the program keeps its replies.
 const SUMMARY_TOKENS: u64 = 4096;
+/// What a server's template may add to a short request.
+const HIDDEN_TOKENS: u64 = 500;
 
 /// How a request for a summary differs from the first.
 #[derive(Clone, Copy)]
@@ -36,9 +38,10 @@ fn build_without_edits(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) ->
     let toolbox = attempt.settings.turn.toolbox();
     let mut body = attempt.target.body.clone();
     // Manual thinking cannot begin in the middle of a turn, as it would after a change of model.
-    let has_fallbacks = attempt.settings.targets().len() > 1;
-    let is_mid_turn =
-        has_fallbacks && is_manual_thinking(body.thinking()) && attempt.draft.is_in_turn_without_thinking();
+    let is_mid_turn = attempt.has_several_models
+        && !attempt.target.is_translated()
+        && is_manual_thinking(body.thinking())
+        && attempt.draft.is_in_turn_without_thinking();
     if is_mid_turn || body.thinking_feature().is_some_and(|feature| attempt.fallback_lacks(feature)) {
         body.remove_thinking();
     }
@@ -57,6 +60,11 @@ fn build_without_edits(attempt: &Attempt<'_>, raised_max_tokens: Option<u64>) ->
     }
     if let Some(limit) = attempt.server_limits.max_output_tokens {
         body.limit_max_tokens(limit);
+    }
+    if attempt.target.is_translated() {
+        // Some servers refuse a request whose `max_tokens` does not fit the window too.
+        let (window, tokens) = (attempt.window(), attempt.limits().predict(attempt.draft.size()));
+        body.limit_max_tokens(window.saturating_sub(tokens + tokens / 4 + HIDDEN_TOKENS).max(window / 4));
     }
     if attempt.uses(Feature::Cache) {
         body.set_cache_control();

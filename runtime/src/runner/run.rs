@@ -483,7 +483,9 @@ impl<'a, T: Transport> Run<'a, T> {
     async fn answer_calls(&mut self, driver: Driver<'static>, has_wait_tool: bool) -> Result<Option<Stop>, RunError> {
         let driver = driver.with_jobs(if has_wait_tool { Some(self.jobs.clone()) } else { None });
         let saver = Saver { settings: self.settings, scope: &self.scope, journal: self.journal };
-        let stop = Calls::new(saver, &self.jobs, self.conversation, driver).answer(&mut self.text).await?;
+        let notes_repeats = self.settings.notes_repeated_calls.unwrap_or(self.target().is_translated());
+        let stop =
+            Calls::new(saver, &self.jobs, self.conversation, driver, notes_repeats).answer(&mut self.text).await?;
         if let Some(Stop::EndedByTool { .. }) = stop {
             // A message that had to wait for these calls is answered in the same run.
             let has_taken = self.take_from_control();

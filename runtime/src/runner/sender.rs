@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::pin::pin;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use toolwright_core::internal::util::{now_if, sleep, unless};
 use toolwright_core::internal::wire::Reply;
 use toolwright_core::internal::{ToolCall, cancelled_before_start};
@@ -16,7 +16,7 @@ use super::outcome::RunError;
 use super::saver::Saver;
 use super::settings::Settings;
 use crate::conversation::Conversation;
-use crate::transport::{Notice, Request, Transport, TransportError};
+use crate::transport::{ErrorCause, Notice, Request, Transport, TransportError};
 use crate::wire::anthropic::body::{Body, model_of};
 use crate::wire::anthropic::piece::Piece;
 use crate::wire::anthropic::statuses::{offers_wait_tool, remove_statuses};
@@ -84,7 +84,7 @@ impl<T: Transport> Sender<'_, T> {
         };
         #[cfg(feature = "tracing")]
         let sending = super::trace::in_request_span(body, &attempt.target.profile, scope, sending);
-        let sent = unless(scope.cancel.cancelled(), pin!(sending)).await;
+        let sent = unless(scope.cancel.cancelled(), pin!(sending)).await.map(|sent| sent.or_else(as_reply));
 
         if let Some(Ok(reply)) = sent.as_ref().and_then(|sent| sent.as_ref().ok()).map(Reply::read) {
             listener.hear(Notice::Usage(reply.usage()));
@@ -123,4 +123,16 @@ impl<T: Transport> Sender<'_, T> {
     pub(super) async fn save(&mut self) -> Result<(), Halt> {
         self.saver.save(self.conversation).await.map_err(Halt::Other)
     }
+}
+
+/// Some servers give as an error what Claude gives as the reason why a reply has stopped.
+fn as_reply(error: TransportError) -> Result<Value, TransportError> {
+    let reason = match error.error_cause() {
+        Some(ErrorCause::Refused) => "refusal",
+        Some(ErrorCause::MalformedCall) => "schema_enforcement_failed",
+        _ => return Err(error),
+    };
+    Ok(
+        json!({ "role": "assistant", "content": [], "stop_reason": reason, "stop_details": { "explanation": error.message() } }),
+    )
 }

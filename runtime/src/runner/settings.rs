@@ -42,6 +42,7 @@ pub(super) struct Settings {
     pub(super) tool_choice: Option<ToolChoice>,
     pub(super) max_iterations: usize,
     pub(super) max_repeated_failures: Option<usize>,
+    pub(super) notes_repeated_calls: Option<bool>,
     pub(super) retry_max_tokens: Option<u32>,
     pub(super) resend_delay: Duration,
     context_window: Option<u64>,
@@ -85,6 +86,7 @@ impl Settings {
             tool_choice: None,
             max_iterations: 20,
             max_repeated_failures: None,
+            notes_repeated_calls: None,
             retry_max_tokens: None,
             resend_delay: Duration::from_millis(250),
             context_window: None,
@@ -197,6 +199,9 @@ impl Settings {
         let Some((_, own)) = self.profiles.iter().rfind(|(name, _)| name == model).cloned() else {
             return of_transport;
         };
+        if of_transport.origin.is_some() {
+            return own.within(of_transport);
+        }
         match of_transport.provider() {
             Some(provider) if own.provider() == Profile::for_model(model).provider() => own.with_provider(provider),
             _ => own,

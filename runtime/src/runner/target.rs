@@ -41,6 +41,15 @@ impl Target {
         self.body.model()
     }
 
+    pub(super) fn is_translated(&self) -> bool {
+        self.profile.origin.is_some()
+    }
+
+    /// Whether the history and the runner's defaults may have been made for another model.
+    pub(super) fn is_stand_in(&self) -> bool {
+        self.fallback.is_some() || self.is_translated()
+    }
+
     /// Whether the profile, the server's word or a guess rules this out.
     pub(super) fn lacks(&self, feature: Feature, server_limits: &ServerLimits, guessed: Features) -> bool {
         !self.profile.has(feature) || server_limits.lacks.contains(feature) || guessed.contains(feature)

@@ -25,6 +25,11 @@ pub enum ErrorCause {
     Unavailable,
     /// The key, the account or a setting is wrong, so the runner returns the error at once.
     Rejected,
+    /// A filter has refused the content. The run ends with [`Stop::Refusal`](crate::Stop::Refusal).
+    Refused,
+    /// The server has found fault with a call that its model wrote. The runner asks once more, and then ends with
+    /// [`Stop::SchemaFailed`](crate::Stop::SchemaFailed).
+    MalformedCall,
 }
 
 impl ErrorCause {
@@ -47,7 +52,7 @@ impl ErrorCause {
             Self::Unsupported(feature) => Cause::Lacks(feature),
             Self::RateLimited => Cause::Throttled,
             Self::Unavailable => Cause::Unavailable,
-            Self::Rejected => Cause::Account,
+            Self::Rejected | Self::Refused | Self::MalformedCall => Cause::Account,
         }
     }
 }

@@ -179,6 +179,7 @@ impl TransportError {
     /// Why the request failed: what the transport has said, or else what the status and the words tell.
     pub fn error_cause(&self) -> Option<ErrorCause> {
         match self.reading() {
+            _ if self.0.cause.is_some() => self.0.cause,
             // No server has spoken.
             Cause::Settings if self.status().is_none() => None,
             cause => ErrorCause::from_reading(&cause),

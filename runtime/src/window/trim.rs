@@ -29,6 +29,9 @@ pub enum TrimKind {
     SetAside,
     /// The server refused the container's id or failed with it, so the conversation goes on without it.
     ContainerDropped,
+    /// The usage shows that the server has dropped messages without a word, as Ollama does, so the model has answered
+    /// without them. From now on the runner trims to the window that this suggests.
+    SilentlyDropped,
 }
 
 impl Trim {
@@ -37,7 +40,8 @@ impl Trim {
         self.kind
     }
 
-    /// How many blocks it changed. For a summary, how many messages it replaced.
+    /// How many blocks it changed. For a summary, how many messages it replaced. For what a server has dropped, about
+    /// how many tokens.
     pub fn count(&self) -> usize {
         self.count
     }
@@ -57,7 +61,7 @@ impl Trim {
         Self { kind, count, is_by_server: false, is_partial: false }
     }
 
-    pub(super) fn by_server(kind: TrimKind, count: usize) -> Self {
+    pub(crate) fn by_server(kind: TrimKind, count: usize) -> Self {
         Self { is_by_server: true, ..Self::new(kind, count) }
     }
 
@@ -77,6 +81,14 @@ impl fmt::Display for Trim {
             TrimKind::Cut => ("cut", "block", " to fit the window"),
             TrimKind::FilesDropped => ("left out", "file", " to fit the request"),
             TrimKind::SetAside => ("left out", "block", " that the server would not take"),
+            TrimKind::SilentlyDropped => {
+                let repair = "give the model a larger context on the server, and the runner its `context_window`";
+                return write!(
+                    formatter,
+                    "the server seems to have dropped about {} tokens of the request; {repair}",
+                    self.count
+                );
+            }
             TrimKind::ContainerDropped => {
                 return formatter.write_str("dropped the container, since the server failed with it");
             }

@@ -23,7 +23,7 @@ pub enum Kind {
     SearchResult,
     ToolReference,
     BrowserState,
-    /// Redacted or not.
+    /// Redacted or not, or another API's reasoning.
     Thinking,
     Call,
     Result,
@@ -104,7 +104,7 @@ impl<'a> BlockRef<'a> {
             "search_result" => Kind::SearchResult,
             "tool_reference" => Kind::ToolReference,
             "browser_state" => Kind::BrowserState,
-            "thinking" | "redacted_thinking" => Kind::Thinking,
+            "thinking" | "redacted_thinking" | "opaque_reasoning" => Kind::Thinking,
             "tool_use" => Kind::Call,
             "tool_result" => Kind::Result,
             "server_tool_use" | "mcp_tool_use" => Kind::ServerCall,

@@ -67,9 +67,11 @@ pub(super) fn believe(attempt: &mut Attempt<'_>, error: &TransportError, named: 
     true
 }
 
-/// Only for a fallback, since the program chose `max_tokens` for its first model.
+/// Not for the model that `max_tokens` was chosen for.
 pub(super) fn stated_output_limit(attempt: &Attempt<'_>, error: &TransportError) -> Option<u64> {
-    attempt.target.fallback.as_ref()?;
+    if !attempt.target.is_stand_in() {
+        return None;
+    }
     let sent = attempt.target.body.max_tokens().min(attempt.server_limits.max_output_tokens.unwrap_or(u64::MAX));
     error.refusal().output_limit(sent)
 }
@@ -104,6 +106,13 @@ fn believe_window(attempt: &mut Attempt<'_>, tokens: Option<u64>, window: u64, s
     };
     if !is_possible || disproves(attempt.most_taken(), window) && attempt.server_limits.window != Some(window) {
         return false;
+    }
+    // Then `max_tokens` may be all that was too large, and a known window lowers it.
+    let has_room = predicted < window / 2 && predicted + max_tokens > window && window < attempt.window();
+    if attempt.target.is_translated() && has_room {
+        attempt.narrow_window(window);
+        attempt.learn(Fact::Window(window));
+        return true;
     }
     if !is_clearing {
         // The request must shrink in any case.

@@ -14,6 +14,7 @@ pub(crate) mod platforms;
 pub(crate) mod prefix;
 pub(crate) mod price;
 pub(crate) mod profile;
+pub(crate) mod reasoning;
 pub(crate) mod refusal;
 pub(crate) mod rewrite;
 pub(crate) mod size;

@@ -26,6 +26,10 @@ pub struct Profile {
     features: Features,
     pub(crate) thinking: ThinkingPolicy,
     pub(crate) provider: Option<String>,
+    /// `Some` if requests are translated for another API. It is the mark of this model's own reasoning.
+    pub(crate) origin: Option<u64>,
+    /// Whether the server may drop the oldest messages of a long request without a word.
+    pub(crate) trims_silently: bool,
 }
 
 /// Which of a model's earlier thinking is sent back to it.
@@ -67,6 +71,8 @@ impl Profile {
             features: Feature::all().filter(has).collect(),
             thinking: if is_before(5, 1) { ThinkingPolicy::Keep } else { ThinkingPolicy::DropStale },
             provider: version.map(|_| "anthropic".to_owned()),
+            origin: None,
+            trims_silently: false,
         }
     }
 
@@ -145,6 +151,18 @@ impl Profile {
     /// Whether the model has this.
     pub fn has(&self, feature: Feature) -> bool {
         self.features.contains(feature)
+    }
+
+    /// The program's profile, held to what a transport for another API can send.
+    pub(crate) fn within(self, transport: Self) -> Self {
+        Self {
+            context_window: self.context_window.or(transport.context_window),
+            features: self.features.iter().filter(|feature| transport.has(*feature)).collect(),
+            provider: self.provider.or(transport.provider),
+            origin: transport.origin,
+            trims_silently: transport.trims_silently,
+            ..self
+        }
     }
 }
 

@@ -7,6 +7,8 @@ use std::ops::{AddAssign, SubAssign};
 use serde_json::Value;
 use toolwright_core::internal::wire::{BlockRef, Kind, MAX_IMAGE_TOKENS, image_size, image_tokens, pdf_pages};
 
+use super::reasoning::is_opaque;
+
 /// The API takes 32 MB. The rest is room for the fields that are not counted.
 pub(crate) const MAX_REQUEST_BYTES: u64 = 31_900_000;
 pub(crate) const MAX_MESSAGES: u64 = 100_000;
@@ -44,6 +46,10 @@ impl Size {
     pub(crate) fn of_block(block: BlockRef<'_>) -> Self {
         let mut size = Self::of_json(block.0);
         size.count_files(block);
+        // The length of a signature says nothing of its tokens.
+        if is_opaque(block) {
+            size.tokens = block.0["thinking"].as_str().map_or(0, str::len) as u64 / BYTES_PER_TOKEN;
+        }
         size
     }
 

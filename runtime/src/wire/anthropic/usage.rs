@@ -293,7 +293,7 @@ fn count(usage: &Value, key: &str) -> u64 {
     field(usage, key).as_u64().unwrap_or(0)
 }
 
-fn input_tokens(usage: &Value) -> u64 {
+pub(crate) fn input_tokens(usage: &Value) -> u64 {
     INPUT_COUNTS.iter().fold(0, |sum, key| sum.saturating_add(count(usage, key)))
 }
 
