@@ -177,7 +177,7 @@ async fn no_redirect_is_followed() {
 #[test]
 fn bad_settings_say_what_to_set() {
     let client = || Client::builder().base_url("http://127.0.0.1:1");
-    assert_has(client().build().unwrap_err(), &["ANTHROPIC_API_KEY"]);
+    assert_has(client().base_url("https://example.com").build().unwrap_err(), &["ANTHROPIC_API_KEY"]);
     assert_eq!(client().api_key("a\nb").build().unwrap_err(), ClientError::InvalidKey);
     assert_eq!(client().api_key(KEY).base_url("localhost:8080").build().unwrap_err(), ClientError::InvalidBaseUrl);
 }

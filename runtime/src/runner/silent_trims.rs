@@ -28,7 +28,8 @@ pub(super) fn notice(attempt: &mut Attempt<'_>, counted: u64) -> bool {
         growth >= MIN_GROWTH && counted <= last.tokens + growth / 8 && counted < least + least / 2
     });
     let is_far_too_low = least > MIN_WINDOW && counted < least / 2;
-    if !is_far_too_low && !(has_not_grown && counted > MIN_WINDOW / 2) {
+    let has_dropped = is_far_too_low || has_not_grown && counted > MIN_WINDOW / 2;
+    if !has_dropped {
         return false;
     }
     let lost = attempt.limits().predict(size).saturating_sub(counted).max(MIN_GROWTH);
