@@ -2,6 +2,8 @@
 //! this one's version.
 
 mod answer;
+#[cfg(any(feature = "gemini", feature = "openai"))]
+pub mod apis;
 mod paused;
 mod sub_agent;
 pub mod testing;

@@ -31,7 +31,7 @@ pub(crate) struct FullSchema<'a> {
     pub(crate) is_foreign: bool,
 }
 
-pub(crate) type Restore = Box<dyn Fn(&mut Value) + Send + Sync>;
+pub type Restore = Box<dyn Fn(&mut Value) + Send + Sync>;
 
 pub(crate) struct SentSchema {
     pub(crate) schema: Value,

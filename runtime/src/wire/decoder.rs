@@ -13,7 +13,10 @@ pub(crate) type Emit<'a> = &'a dyn Fn(Piece<'_>);
 /// Why there is no reply.
 pub(crate) enum Fault {
     /// The server has said so, in this body of an error.
-    #[allow(dead_code, reason = "Claude has no errors inside a reply")]
+    #[cfg_attr(
+        not(any(feature = "gemini", feature = "openai")),
+        expect(dead_code, reason = "only other APIs have these")
+    )]
     Api(Value),
     Unreadable(String),
 }

@@ -189,9 +189,7 @@ impl Body {
             Value::String(text) if !is_blank(text) => vec![text_block(text.clone())],
             system => elements(system).to_vec(),
         };
-        blocks.push(text_block(format!(
-            "Give your final answer as JSON that follows this schema, with no other text: {schema}"
-        )));
+        blocks.push(text_block(schema_instruction(schema)));
         self.set_system(blocks.into());
         self.remove_output_setting("format");
     }
@@ -314,6 +312,10 @@ impl Body {
         management["edits"] = elements(&management["edits"]).iter().cloned().chain([edit]).collect();
         self.add_beta(beta);
     }
+}
+
+pub(crate) fn schema_instruction(schema: &Value) -> String {
+    format!("Give your final answer as JSON that follows this schema, with no other text: {schema}")
 }
 
 pub(crate) fn remove_from_tools(body: &mut Value, key: &str) {
