@@ -11,7 +11,7 @@ ROOT: Path = Path(__file__).resolve().parent.parent
 # Each may import those before it.
 LAYERS: list[str] = [
     "util", "rules", "stored", "schema", "content", "wire", "tool", "toolbox",
-    "turn", "adapter", "paging", "conversation", "store", "window", "transport", "runner", "client", "internal",
+    "turn", "adapter", "paging", "conversation", "store", "window", "transport", "runner", "translate", "client", "internal",
 ]  # fmt: skip
 # It holds pointers to the code of higher layers, and calls none.
 POINTERS: Module = ("tool", "linked")

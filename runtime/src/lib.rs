@@ -72,6 +72,9 @@ mod client;
 #[cfg(feature = "__internal")]
 #[doc(hidden)]
 pub mod internal;
+#[cfg(all(feature = "client", any(feature = "gemini", feature = "openai")))]
+#[cfg_attr(not(all(feature = "gemini", feature = "openai")), allow(dead_code, reason = "each API uses a part"))]
+mod translate;
 
 #[doc(hidden)]
 pub use toolwright_core::__private;
@@ -104,6 +107,8 @@ pub use crate::client::cloud::bedrock::Bedrock;
 pub use crate::client::cloud::foundry::Foundry;
 #[cfg(feature = "vertex")]
 pub use crate::client::cloud::vertex::Vertex;
+#[cfg(all(feature = "client", feature = "openai"))]
+pub use crate::client::other::openai::OpenAi;
 #[cfg(feature = "client")]
 pub use crate::client::{Client, ClientBuilder, ClientError};
 pub use crate::conversation::Conversation;
@@ -113,6 +118,8 @@ pub use crate::runner::{
 };
 #[doc(inline)]
 pub use crate::store::{Chat, MemoryStore, Store, StoreError};
+#[cfg(all(feature = "client", feature = "openai"))]
+pub use crate::translate::openai::OpenAiServer;
 pub use crate::transport::{
     BoxTransport, ErrorCause, Request, ScriptedTransport, Transport, TransportError, TransportErrorKind,
 };

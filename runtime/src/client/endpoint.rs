@@ -55,6 +55,16 @@ impl Post {
         }
     }
 
+    #[cfg(any(feature = "bedrock", feature = "foundry", feature = "gemini", feature = "openai", feature = "vertex"))]
+    pub(super) fn set_bearer(&mut self, token: &str) -> Result<(), TransportError> {
+        let message = "the token holds a line break or a character outside ASCII; check its source";
+        let header =
+            key_header("Bearer ", token.trim()).map_err(|_| TransportError::new(TransportErrorKind::Other, message))?;
+        self.headers.insert("authorization", header);
+        self.secrets.push(token.trim().to_owned());
+        Ok(())
+    }
+
     pub(super) fn set_betas(&mut self, betas: &[String]) -> Result<(), TransportError> {
         if !betas.is_empty() {
             let message = "a beta holds a character that HTTP does not allow; remove it";
@@ -81,6 +91,13 @@ impl Endpoint for Anthropic {
 
 pub(super) fn parse_base_url(text: &str) -> Option<Url> {
     Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"))
+}
+
+/// As `parse_base_url`, with an error that names the variable which may have set it.
+#[cfg(any(feature = "bedrock", feature = "foundry", feature = "gemini", feature = "openai", feature = "vertex"))]
+pub(super) fn base_url(text: &str, variable: &str) -> Result<Url, ClientError> {
+    let message = || format!("the base URL ({variable}) is not a URL that starts with http:// or https://; correct it");
+    parse_base_url(text).ok_or_else(|| ClientError::InvalidSetting(message()))
 }
 
 /// Whether it is on this machine or on a private network.

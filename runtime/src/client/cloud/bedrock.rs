@@ -7,12 +7,10 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use serde_json::Value;
 use toolwright_core::internal::util::BoxFuture;
 
-use super::common::{
-    Common, base_url, body_for, check_size, common_methods, host_label, set_bearer, take_model, with_segments,
-};
+use super::common::{Common, body_for, check_size, common_methods, host_label, take_model, with_segments};
 use super::signing::{Credentials, region_of_profile, sign, signer};
 use crate::client::api::Client;
-use crate::client::endpoint::{API_VERSION, Endpoint, Post, key_header, messages_url, variable};
+use crate::client::endpoint::{API_VERSION, Endpoint, Post, base_url, key_header, messages_url, variable};
 use crate::client::error::ClientError;
 use crate::transport::{Request, TransportError};
 use crate::wire::anthropic::body::{model_of, remove_from_tools, wants_stream};
@@ -239,7 +237,7 @@ impl Endpoint for BedrockEndpoint {
             }
             check_size(self.platform(), &post)?;
             match &self.auth {
-                Auth::Key(key) => set_bearer(&mut post, key)?,
+                Auth::Key(key) => post.set_bearer(key)?,
                 Auth::Signature(signer) => sign(signer, &mut post).await?,
             }
             Ok(post)

@@ -1,10 +1,11 @@
 //! What the three clouds share.
 
+#[cfg(any(feature = "bedrock", feature = "vertex"))]
 use reqwest::Url;
 use serde_json::Value;
 
 use crate::client::api::ClientBuilder;
-use crate::client::endpoint::{Post, key_header, parse_base_url, variable};
+use crate::client::endpoint::{Post, variable};
 use crate::client::error::ClientError;
 use crate::transport::{Request, TransportError, TransportErrorKind};
 use crate::wire::anthropic::platforms::{Platform, mark_long_turn};
@@ -126,20 +127,6 @@ pub(super) fn with_segments(base: &Url, segments: &[&str]) -> Url {
     let mut url = base.clone();
     url.set_path(&path);
     url
-}
-
-pub(super) fn set_bearer(post: &mut Post, token: &str) -> Result<(), TransportError> {
-    let message = "the token holds a line break or a character outside ASCII; check its source";
-    let header =
-        key_header("Bearer ", token.trim()).map_err(|_| TransportError::new(TransportErrorKind::Other, message))?;
-    post.headers.insert("authorization", header);
-    post.secrets.push(token.trim().to_owned());
-    Ok(())
-}
-
-pub(super) fn base_url(text: &str, variable: &str) -> Result<Url, ClientError> {
-    let message = || format!("the base URL ({variable}) is not a URL that starts with http:// or https://; correct it");
-    parse_base_url(text).ok_or_else(|| ClientError::InvalidSetting(message()))
 }
 
 /// A region or a resource. It becomes part of a host's name, so anything else could send the key elsewhere.

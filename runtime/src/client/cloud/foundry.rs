@@ -5,11 +5,11 @@ use reqwest::header::{HeaderMap, HeaderValue};
 use toolwright_core::BoxError;
 use toolwright_core::internal::util::BoxFuture;
 
-use super::common::{Common, base_url, body_for, check_size, common_methods, host_label, set_bearer};
-use super::token::TokenProvider;
+use super::common::{Common, body_for, check_size, common_methods, host_label};
 use crate::client::api::Client;
-use crate::client::endpoint::{API_VERSION, Endpoint, Post, key_header, messages_url, variable};
+use crate::client::endpoint::{API_VERSION, Endpoint, Post, base_url, key_header, messages_url, variable};
 use crate::client::error::ClientError;
+use crate::client::token::TokenProvider;
 use crate::transport::{Request, TransportError};
 use crate::wire::anthropic::platforms::Platform;
 use crate::wire::anthropic::profile::Profile;
@@ -139,7 +139,7 @@ impl Endpoint for FoundryEndpoint {
             check_size(&PLATFORM, &post)?;
             post.set_betas(request.betas())?;
             if let Some(provider) = &self.provider {
-                set_bearer(&mut post, &provider.token().await?)?;
+                post.set_bearer(&provider.token().await?)?;
             }
             Ok(post)
         })

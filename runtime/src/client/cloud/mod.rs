@@ -7,7 +7,5 @@ mod common;
 pub(crate) mod foundry;
 #[cfg(feature = "bedrock")]
 mod signing;
-#[cfg(any(feature = "foundry", feature = "vertex"))]
-mod token;
 #[cfg(feature = "vertex")]
 pub(crate) mod vertex;

@@ -9,13 +9,11 @@ use tokio::sync::OnceCell;
 use toolwright_core::BoxError;
 use toolwright_core::internal::util::{BoxFuture, type_of};
 
-use super::common::{
-    Common, base_url, body_for, check_size, common_methods, host_label, set_bearer, take_model, with_segments,
-};
-use super::token::TokenProvider;
+use super::common::{Common, body_for, check_size, common_methods, host_label, take_model, with_segments};
 use crate::client::api::Client;
-use crate::client::endpoint::{Endpoint, Post, variable};
+use crate::client::endpoint::{Endpoint, Post, base_url, variable};
 use crate::client::error::ClientError;
+use crate::client::token::TokenProvider;
 use crate::transport::{Request, TransportError, TransportErrorKind};
 use crate::wire::anthropic::body::wants_stream;
 use crate::wire::anthropic::platforms::Platform;
@@ -203,7 +201,7 @@ impl Endpoint for VertexEndpoint {
             let mut post = Post::new(with_segments(&self.base, &path), body.to_string());
             check_size(&PLATFORM, &post)?;
             post.set_betas(request.betas())?;
-            set_bearer(&mut post, &self.token().await?)?;
+            post.set_bearer(&self.token().await?)?;
             Ok(post)
         })
     }

@@ -1,0 +1,5 @@
+//! Clients for the APIs that are not Claude's.
+
+mod endpoint;
+#[cfg(feature = "openai")]
+pub(crate) mod openai;
