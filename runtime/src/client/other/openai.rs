@@ -12,7 +12,7 @@ use crate::client::endpoint::{base_url, key_header, variable};
 use crate::client::error::ClientError;
 use crate::client::token::TokenProvider;
 use crate::translate::Translator;
-use crate::translate::openai::{Chat, OpenAiServer};
+use crate::translate::openai::{Chat, OpenAiServer, Responses};
 
 const OLLAMAS_PORT: u16 = 11434;
 
@@ -140,7 +140,11 @@ impl OpenAi {
                 headers.insert("authorization", key_header("Bearer ", key)?);
             }
         }
-        let translator = Translator::new(Chat { server, reads_calls_in_text: self.reads_calls_in_text }, &host);
+        let translator = if self.is_chat {
+            Translator::new(Chat { server, reads_calls_in_text: self.reads_calls_in_text }, &host)
+        } else {
+            Translator::new(Responses(server), &host)
+        };
         let url = endpoint_url(base, server, self.is_chat);
         let endpoint = Translated {
             url,

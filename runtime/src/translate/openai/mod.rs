@@ -3,9 +3,12 @@
 mod chat;
 mod chat_reply;
 mod common;
+mod responses;
+mod responses_reply;
 mod servers;
 mod text_calls;
 mod think_tags;
 
 pub(crate) use self::chat::Chat;
+pub(crate) use self::responses::Responses;
 pub use self::servers::OpenAiServer;

@@ -124,7 +124,7 @@ pub(crate) fn mend_id(block: &mut Value) {
 }
 
 /// Keeps the order of the other keys.
-pub(super) fn remove_key(object: &mut Value, key: &str) {
+pub(crate) fn remove_key(object: &mut Value, key: &str) {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|other, _| other != key);
     }
