@@ -107,6 +107,8 @@ pub use crate::client::cloud::bedrock::Bedrock;
 pub use crate::client::cloud::foundry::Foundry;
 #[cfg(feature = "vertex")]
 pub use crate::client::cloud::vertex::Vertex;
+#[cfg(all(feature = "client", feature = "gemini"))]
+pub use crate::client::other::gemini::Gemini;
 #[cfg(all(feature = "client", feature = "openai"))]
 pub use crate::client::other::openai::OpenAi;
 #[cfg(feature = "client")]

@@ -23,9 +23,11 @@ use crate::wire::anthropic::profile::Profile;
 
 /// How long a cloud's credentials may take to come.
 const CREDENTIALS_TIMEOUT: Duration = Duration::from_secs(60);
+/// Of one reply, where a server gives a long one in parts.
+const MAX_PARTS: usize = 40;
 
 /// A [`Transport`] to the Messages API over HTTP, plain or streamed. Needs the feature `client`,
-/// and a tokio runtime.
+/// and a tokio runtime. `OpenAi` and `Gemini` build one that translates for those APIs.
 ///
 /// It retries as the official SDKs do: twice, on a failed connection, a timeout, 408, 409, 429
 /// and 5xx, and obeys `retry-after` and `x-should-retry`. A stream is retried until its first text or call.
@@ -58,6 +60,25 @@ impl Client {
     /// Starts a client with settings of your own.
     pub fn builder() -> ClientBuilder {
         ClientBuilder::default()
+    }
+
+    async fn send_with_retries(&self, request: Request<'_>) -> Result<Value, TransportError> {
+        let mut retries = 0;
+        loop {
+            let Failed { error, retry } = match self.attempt(request).await {
+                Ok(reply) => return Ok(reply),
+                Err(failed) => failed,
+            };
+            match retry.delay(retries) {
+                Some(_) if error.retry_after() > Some(self.limits.max_retry_delay) => return Err(error),
+                Some(delay) if retries < self.limits.max_retries => {
+                    request.report_retry(&error, delay);
+                    sleep(delay).await;
+                }
+                _ => return Err(self.endpoint.explain(error)),
+            }
+            retries += 1;
+        }
     }
 
     async fn attempt(&self, request: Request<'_>) -> Result<Value, Failed> {
@@ -97,22 +118,14 @@ impl Transport for Client {
     }
 
     async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {
-        let mut retries = 0;
-        loop {
-            let Failed { error, retry } = match self.attempt(request).await {
-                Ok(reply) => return Ok(reply),
-                Err(failed) => failed,
-            };
-            match retry.delay(retries) {
-                Some(_) if error.retry_after() > Some(self.limits.max_retry_delay) => return Err(error),
-                Some(delay) if retries < self.limits.max_retries => {
-                    request.report_retry(&error, delay);
-                    sleep(delay).await;
-                }
-                _ => return Err(self.endpoint.explain(error)),
-            }
-            retries += 1;
+        let mut reply = self.send_with_retries(request).await?;
+        for _ in 0..MAX_PARTS {
+            let Some(body) = self.endpoint.continuation(request.body(), &reply) else { return Ok(reply) };
+            request.report_usage(&reply["usage"]);
+            reply = self.send_with_retries(request.with_body(&body)).await?;
         }
+        let message = format!("the reply had not ended after {MAX_PARTS} parts; set a lower `max_tokens`");
+        Err(TransportError::new(TransportErrorKind::InvalidReply, message))
     }
 }
 

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderValue};
+use serde_json::Value;
 use toolwright_core::internal::util::BoxFuture;
 
 use super::error::ClientError;
@@ -24,6 +25,11 @@ pub(super) trait Endpoint: Send + Sync {
     /// Reads an error of the server's, with its body, before the client decides on another try.
     fn read_error(&self, _request: Request<'_>, error: TransportError, _body: &str) -> TransportError {
         error
+    }
+
+    /// The body of the request for the rest, if this is only a part of the reply.
+    fn continuation(&self, _body: &Value, _reply: &Value) -> Option<Value> {
+        None
     }
 
     /// Adds what this endpoint knows of the repair.

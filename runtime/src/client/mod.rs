@@ -15,7 +15,10 @@ mod response;
 mod retry;
 mod surrogates;
 #[cfg(any(feature = "foundry", feature = "gemini", feature = "openai", feature = "vertex"))]
-#[cfg_attr(feature = "gemini", allow(dead_code, reason = "Gemini takes no tokens"))]
+#[cfg_attr(
+    not(any(feature = "foundry", feature = "openai", feature = "vertex")),
+    expect(dead_code, reason = "Gemini takes no tokens")
+)]
 mod token;
 
 pub use self::api::{Client, ClientBuilder};

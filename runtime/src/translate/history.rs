@@ -123,6 +123,11 @@ impl<'a> Part<'a> {
         Self { path: None, content: Content::Text(text.into()) }
     }
 
+    /// The place of each. Words of our own have that of the part which they lead to.
+    pub(super) fn paths(parts: &[Self]) -> Vec<Path> {
+        (0..parts.len()).filter_map(|place| parts[place..].iter().find_map(|part| part.path)).collect()
+    }
+
     pub(super) fn is_text(&self) -> bool {
         matches!(self.content, Content::Text(_))
     }
@@ -138,6 +143,25 @@ impl<'a> Part<'a> {
                 format!("[{} is at {url}]", if is_image { "An image" } else { "A document" }).into()
             }
             Content::Other(block) => block.to_string().into(),
+        }
+    }
+}
+
+impl<'a> Reply<'a> {
+    /// The items that its reasoning block has kept, if they still have a place for each of its texts and calls, and for
+    /// no more. A trim or an edit may have taken one away.
+    pub(super) fn own_items(
+        &self,
+        is_text: fn(&Value) -> bool,
+        is_call: fn(&Value) -> bool,
+    ) -> Option<(Path, &'a [Value])> {
+        let (path, block) = self.reasoning?;
+        let items = elements(field(block, "item"));
+        let count = |is_wanted: fn(&Value) -> bool| items.iter().filter(|item| is_wanted(item)).count();
+        if count(is_text) == self.texts.len() && count(is_call) == self.calls.len() {
+            Some((path, items))
+        } else {
+            None
         }
     }
 }

@@ -3,6 +3,8 @@
 mod api;
 mod errors;
 mod fields;
+#[cfg(feature = "gemini")]
+pub(crate) mod gemini;
 mod history;
 mod json;
 mod models;

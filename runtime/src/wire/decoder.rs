@@ -32,8 +32,8 @@ pub(crate) trait Decoder: Send + Sync {
     fn finish(&mut self, emit: Emit<'_>) -> Result<Value, Fault>;
 
     /// Whether an event of this name is part of the reply, so that its data must be JSON.
-    fn needs_event(&self, _name: &str) -> bool {
-        true
+    fn needs_event(&self, name: &str) -> bool {
+        matches!(name, "message" | "error")
     }
 
     /// Whether the reply is whole, if the stream ends here: with `[DONE]`, or else without a word.

@@ -33,6 +33,11 @@ impl Endpoint for Translated {
         self.translator.read_error(request.body(), error, body)
     }
 
+    #[cfg(feature = "gemini")]
+    fn continuation(&self, body: &Value, reply: &Value) -> Option<Value> {
+        crate::translate::gemini::continuation(body, reply)
+    }
+
     fn prepare<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Post, TransportError>> {
         Box::pin(async move {
             let (payload, decoder) = self.translator.write(request.body(), self.deployment.as_deref())?;

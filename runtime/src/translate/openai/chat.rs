@@ -178,8 +178,7 @@ impl<'a> Writer<'a> {
         if std::mem::take(&mut self.follows_results) && self.quirks.needs_reply_to_results {
             self.messages.push(Message::new(object! { "role": "assistant", "content": "OK." }, Source::None));
         }
-        // Words of our own stand for the part that they lead to.
-        let paths = (0..parts.len()).filter_map(|place| parts[place..].iter().find_map(|part| part.path)).collect();
+        let paths = Part::paths(&parts);
         let (list, content): (&str, Json<'a>) = if parts.iter().any(|part| self.takes_as_file(part)) {
             ("content", parts.into_iter().map(|part| self.content_part(part)).collect::<Vec<_>>().into())
         } else {

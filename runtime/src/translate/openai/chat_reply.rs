@@ -272,10 +272,6 @@ impl Decoder for ChatDecoder {
         Ok(reply.finish(ending, &said.id, &said.model, self.usage()))
     }
 
-    fn needs_event(&self, name: &str) -> bool {
-        matches!(name, "message" | "error")
-    }
-
     /// Snowflake gives no reason for the end.
     fn is_complete(&self, has_end_mark: bool) -> bool {
         has_end_mark || self.said.finish_reason.is_some()

@@ -133,7 +133,7 @@ fn write_tools<'a>(request: &mut Json<'a>, fields: Fields<'a>, tools: &'a Tools)
 }
 
 fn said<'a>(role: &'static str, parts: Vec<Part<'a>>) -> Message<'a> {
-    let source = Source::Parts("content", parts.iter().filter_map(|part| part.path).collect());
+    let source = Source::Parts("content", Part::paths(&parts));
     let content: Json<'a> = match &parts[..] {
         [only] if only.is_text() => joined(parts, "").into(),
         _ => parts.into_iter().map(input_part).collect::<Vec<_>>().into(),
@@ -145,7 +145,7 @@ fn call_output(answer: Answer<'_>) -> Message<'_> {
     let (source, output): (Source, Json<'_>) = if answer.is_error || answer.parts.iter().all(Part::is_text) {
         (Source::Whole(answer.path), result_text(joined(answer.parts, "\n"), answer.is_error).into())
     } else {
-        let paths = answer.parts.iter().filter_map(|part| part.path).collect();
+        let paths = Part::paths(&answer.parts);
         (Source::Parts("output", paths), answer.parts.into_iter().map(input_part).collect::<Vec<_>>().into())
     };
     Message::new(object! { "type": "function_call_output", "call_id": answer.id, "output": output }, source)
@@ -167,15 +167,10 @@ fn input_part(part: Part<'_>) -> Json<'_> {
     }
 }
 
-/// The reply's own items go back in their order, with its texts and its calls put in. If a trim or an edit has taken one
-/// of those away, the items are of no use, since reasoning must be followed by what it led to.
+/// The reply's own items go back in their order, with its texts and its calls put in. If one of those is gone, the items
+/// are of no use, since reasoning must be followed by what it led to.
 fn add_reply<'a>(items: &mut Vec<Message<'a>>, reply: Reply<'a>) {
-    let count = |own: &[Value], is_wanted: fn(&Value) -> bool| own.iter().filter(|item| is_wanted(item)).count();
-    let fits =
-        |own: &[Value]| count(own, stands_for_text) == reply.texts.len() && count(own, is_call) == reply.calls.len();
-    let Some((path, own)) =
-        reply.reasoning.map(|(path, block)| (path, elements(field(block, "item")))).filter(|(_, own)| fits(own))
-    else {
+    let Some((path, own)) = reply.own_items(stands_for_text, is_call) else {
         items
             .extend(reply.texts.into_iter().map(|(path, text)| Message::new(plain_message(text), Source::Whole(path))));
         items.extend(reply.calls.into_iter().map(|call| function_call(object! { "type": "function_call" }, call)));
