@@ -45,10 +45,12 @@ pub(super) struct Counts {
 
 impl Counts {
     pub(super) fn into_usage(self) -> Value {
+        // OpenRouter counts a token twice if one request both writes it to Gemini's cache and reads it.
+        let unread = self.input.saturating_sub(self.cache_read);
         json!({
-            "input_tokens": self.input.saturating_sub(self.cache_read).saturating_sub(self.cache_write),
+            "input_tokens": unread.saturating_sub(self.cache_write),
             "cache_read_input_tokens": self.cache_read,
-            "cache_creation_input_tokens": self.cache_write,
+            "cache_creation_input_tokens": self.cache_write.min(unread),
             "output_tokens": self.output,
         })
     }

@@ -101,6 +101,10 @@ fn believe_window(attempt: &mut Attempt<'_>, tokens: Option<u64>, window: u64, s
     // Some servers count `max_tokens` too.
     let max_tokens = attempt.target.body.max_tokens();
     let is_possible = match tokens {
+        // The number may be that of the input, of a lowered `max_tokens`, or their sum.
+        Some(tokens) if attempt.target.is_translated() => {
+            (*possible.start()..=possible.end().saturating_add(max_tokens)).contains(&tokens)
+        }
         Some(tokens) => possible.contains(&tokens) || possible.contains(&tokens.saturating_sub(max_tokens)),
         None => window <= possible.end().saturating_add(max_tokens),
     };
