@@ -2,11 +2,13 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from google.genai import interactions, types
 from openai.types import chat, responses
+from openai.types.chat import completion_create_params as chat_params
+from openai.types.responses import response_create_params as response_params
 from openai.types.responses.response_input_item_param import FunctionCallOutput
 from pydantic import TypeAdapter
 
@@ -16,7 +18,37 @@ def typed(kind: Any) -> Callable[[Any], Any]:
     return lambda value: adapter.validate_python(value, extra="forbid")
 
 
+def whole(value: Any) -> None:
+    """Pydantic checks the items of an iterable only as they are read."""
+    if isinstance(value, dict):
+        value = value.values()
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        for item in value:
+            whole(item)
+
+
+def request(plain: Any, streamed: Any) -> Callable[[Any], Any]:
+    checks = {False: typed(plain), True: typed(streamed)}
+    return lambda body: whole(checks[body.get("stream", False)](body))
+
+
+def gemini_request(body: dict[str, Any]) -> None:
+    """The SDK has no type for the whole body, which it puts together from these."""
+    kinds: dict[str, Any] = {
+        "contents": list[types.Content],
+        "systemInstruction": types.Content,
+        "generationConfig": types.GenerationConfig,
+        "tools": list[types.Tool],
+        "toolConfig": types.ToolConfig,
+    }
+    for key, value in body.items():
+        TypeAdapter(kinds[key]).validate_json(json.dumps(value))
+
+
 CHECKS: dict[tuple[str, str], Callable[[Any], Any]] = {
+    ("Responses", "request"): request(response_params.ResponseCreateParamsNonStreaming, response_params.ResponseCreateParamsStreaming),
+    ("Chat", "request"): request(chat_params.CompletionCreateParamsNonStreaming, chat_params.CompletionCreateParamsStreaming),
+    ("Gemini", "request"): gemini_request,
     ("Responses", "tool"): typed(responses.FunctionToolParam),
     ("Responses", "result"): typed(FunctionCallOutput),
     ("Chat", "tool"): typed(chat.ChatCompletionFunctionToolParam),
