@@ -86,7 +86,9 @@ fn counting(world: &World, tools: impl Into<Tools>) -> Toolbox {
 }
 
 fn sub_agent(world: &World, worker: usize, name: &str, names: &'static [&'static str], tools: Vec<Tool>) -> Tool {
-    let runner = Runner::new(Model::new(world, worker, names), counting(world, tools), MODEL);
+    let model = Model::new(world, worker, names);
+    let name_of_model = model.name(MODEL);
+    let runner = Runner::new(model, counting(world, tools), name_of_model);
     runner.context(InSubAgent).max_iterations(3).into_tool(name, "").allow_short_description()
 }
 
@@ -107,8 +109,10 @@ pub fn runner(world: &World, worker: usize) -> Runner<Model> {
         sub_agent(world, worker, "clerk", &["read", "read", "refund", "helper", "build"], clerks),
         sub_agent(world, worker, "runner", &["read"], vec![read()]).background(),
     ]);
-    let model = || Model::new(world, worker, &TOOLS);
-    let mut runner = Runner::new(model(), counting(world, tools), MODEL)
+    let (model, fallback) = (Model::new(world, worker, &TOOLS), Model::new(world, worker, &TOOLS));
+    let (name, name_of_fallback) = (model.name(MODEL), fallback.name("claude-haiku-5-5"));
+    let mut runner = Runner::new(model, counting(world, tools), name)
+        .stream(world.random(..2) == 0)
         .context(WorkerId(worker))
         .context(world.clone())
         .context_window(3000)
@@ -116,7 +120,7 @@ pub fn runner(world: &World, worker: usize) -> Runner<Model> {
         .max_iterations(4)
         .resend_delay(Duration::ZERO);
     if world.random(..2) == 0 {
-        runner = runner.fallback(model(), "claude-haiku-5-5");
+        runner = runner.fallback(fallback, name_of_fallback);
     }
     if world.random(..2) == 0 {
         runner = runner.profile(MODEL, Profile::for_model(MODEL).without(Feature::ToolReferences));

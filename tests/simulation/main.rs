@@ -1,4 +1,4 @@
-//! Several workers run several chats on virtual time, with every feature of the loop and every kind of bad luck.
+//! Several workers run several chats on virtual time, with every feature of the loop, every API and every kind of bad luck.
 //!
 //! `TOOLWRIGHT_SEEDS=20000` runs more seeds, and `TOOLWRIGHT_SEED=7` one alone. With both, 7 is the first.
 
@@ -6,6 +6,8 @@
 mod api;
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../other_loops/mock/mod.rs"]
+mod mock;
 
 mod agents;
 mod checks;

@@ -1,19 +1,27 @@
 //! A model that calls tools at random, behind the stand-in for the API.
 
+use std::sync::LazyLock;
+
 use serde_json::{Value, json};
-use toolwright::{Request, Transport, TransportError};
+use toolwright::{Client, Profile, Request, Transport, TransportError};
 
 use crate::api::{ALL_EDITS, Api, asks_for_summary, blocks};
 use crate::common::*;
+use crate::mock::{self, DIALECTS, Mock};
 use crate::world::{CHATS, World};
 
 const WINDOW: u64 = 3000;
 pub const TOKENS_PER_REPLY: u64 = 100;
 
+/// One server for each other API. Only one request is under way at a time.
+static OTHER_APIS: LazyLock<[(Mock, Client); 4]> =
+    LazyLock::new(|| DIALECTS.map(Mock::new).map(|mock| (mock.clone(), mock.client())));
+
 pub struct Model {
     world: World,
     worker: usize,
     api: Api,
+    other_api: Option<&'static (Mock, Client)>,
 }
 
 impl Model {
@@ -22,8 +30,29 @@ impl Model {
         let edits = ALL_EDITS[world.random(..3) as usize];
         let mut api = Api::new(2 * WINDOW, edits)
             .answering(move |messages, _| random_reply(&for_replies, worker, tools, messages));
-        api.thinks = true;
-        Self { world: world.clone(), worker, api }
+        let other_api = OTHER_APIS.get(world.random(..12) as usize);
+        api.thinks = other_api.is_none();
+        Self { world: world.clone(), worker, api, other_api }
+    }
+
+    /// The name of its model, which is `claudes` unless it is on another API.
+    pub fn name(&self, claudes: &'static str) -> &'static str {
+        self.other_api.map_or(claudes, |(mock, _)| mock.dialect.model())
+    }
+
+    /// On another API, the request and the reply pass through the real client, in no virtual time.
+    fn translate(&self, request: Request<'_>, reply: Value) -> Result<Value, TransportError> {
+        let Some((mock, client)) = self.other_api else {
+            if request.body().to_string().contains("opaque_reasoning") {
+                self.world.lock().fail("a request is invalid", "Claude gets another API's reasoning");
+            }
+            return Ok(reply);
+        };
+        self.world.lock().count(mock.dialect.name());
+        mock.reply(reply);
+        let sent = mock::block_on(client.send(Request::new(request.body(), request.betas())));
+        mock.take_requests();
+        sent.inspect_err(|error| self.world.lock().fail("a request is invalid", error.message()))
     }
 
     fn check_start(&self, body: &Value) {
@@ -87,6 +116,7 @@ impl Transport for Model {
             reply["content"].as_array_mut().unwrap().push(text(r#"{"value": 7}"#));
         }
         reply["usage"] = json!({ "output_tokens": TOKENS_PER_REPLY });
+        let reply = self.translate(request, reply)?;
         let mut state = self.world.lock();
         state.workers[self.worker].spent += TOKENS_PER_REPLY;
         // A limit on tokens or on requests may now end the run.
@@ -94,6 +124,10 @@ impl Transport for Model {
             state.chat_of(self.worker).may_have_stopped = true;
         }
         Ok(reply)
+    }
+
+    fn profile(&self, model: &str) -> Profile {
+        self.other_api.map_or_else(|| Profile::for_model(model), |(_, client)| client.profile(model))
     }
 }
 

@@ -10,7 +10,7 @@ use toolwright::{Control, MemoryStore};
 
 pub const CHATS: [&str; 2] = ["ada", "bob"];
 /// A simulation that never gets this far proves little.
-pub const MUST_SEE: [&str; 19] = [
+pub const MUST_SEE: [&str; 23] = [
     "call in a sub-agent",
     "blocking call",
     "background call",
@@ -30,6 +30,10 @@ pub const MUST_SEE: [&str; 19] = [
     "tool loaded by the runner",
     "preview",
     "result read again",
+    "DeepSeek",
+    "Mistral",
+    "Responses",
+    "Gemini",
 ];
 const TRACE_LINES: usize = 30;
 
