@@ -42,6 +42,12 @@ pub async fn send_recorded(
     transport.send(request.on_text(&on_text).on_notice(&on_notice)).await
 }
 
+/// What the client would post for this body. The benchmark times it.
+#[cfg(feature = "client")]
+pub async fn payload(client: &crate::Client, body: &Value) -> Result<String, TransportError> {
+    client.payload(Request::new(body, &[])).await
+}
+
 fn save_notice(notice: &Notice<'_>) -> Value {
     match notice {
         Notice::Piece(Piece::Text(text)) => json!({ "type": "text", "text": text }),

@@ -47,7 +47,7 @@
 //! | `preserve_order` (default) | Sends properties in their order, required ones first, which strict mode relies on in some models |
 //! | `client` | `Client`, a [`Transport`] over HTTP. It needs tokio |
 //! | `bedrock`, `vertex`, `foundry` | `Bedrock`, `Vertex` and `Foundry`, which make a `Client` for Claude on those clouds |
-//! | `openai`, `gemini` | `Adapter`: the same tools for those APIs |
+//! | `openai`, `gemini` | With `client`: `OpenAi` and `Gemini`, which make a `Client` for those APIs and for local models. Also `Adapter`, for a loop of your own |
 //! | `search` | `Toolbox::search`, and `local_search`, with which any model finds deferred tools |
 //! | `store-tests` | `store::test_store`, for the author of a [`Store`] |
 //! | `tracing` | Spans for runs, requests and calls, with OpenTelemetry's fields. They hold no input or output unless you ask |

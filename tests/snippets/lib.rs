@@ -50,6 +50,10 @@ mod recipes {}
 #[doc = include_str!("../../docs/runner.md")]
 mod runner {}
 
+#[cfg(all(feature = "client", feature = "other-apis"))]
+#[doc = include_str!("../../docs/other-apis.md")]
+mod other_apis {}
+
 #[cfg(all(feature = "clouds", feature = "other-apis"))]
 #[doc = include_str!("../../docs/platforms.md")]
 mod platforms {}

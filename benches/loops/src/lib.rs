@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-pub const MODEL: &str = "claude-sonnet-4-5";
+pub const MODEL: &str = if cfg!(feature = "chat") { "gpt-4.1" } else { "claude-sonnet-4-5" };
 pub const KEY: &str = "made-up";
 pub const MAX_TOKENS: u32 = 1024;
 pub const DESCRIPTION: &str = "Read the log of an order. Use it to trace a parcel. It changes nothing.";

@@ -15,24 +15,24 @@ use crate::server::Server;
 
 const ROUNDS: usize = 3;
 
-/// The commands of toolwright, rig and the Python SDK, in that order.
-fn contenders() -> Result<[Command; 3], BoxError> {
-    let python =
-        std::env::var("TOOLWRIGHT_PYTHON").map_err(|_| "set TOOLWRIGHT_PYTHON to a Python with `anthropic`")?;
-    let mut with_python = Command::new(python);
-    with_python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("with_python.py"));
+/// The commands of toolwright, rig and, on Claude's API, the Python SDK.
+fn contenders() -> Result<Vec<Command>, BoxError> {
     let beside = std::env::current_exe()?;
-    Ok([
-        Command::new(beside.with_file_name("with_toolwright")),
-        Command::new(beside.with_file_name("with_rig")),
-        with_python,
-    ])
+    let mut commands = Vec::from(["with_toolwright", "with_rig"].map(|name| Command::new(beside.with_file_name(name))));
+    if !cfg!(feature = "chat") {
+        let python =
+            std::env::var("TOOLWRIGHT_PYTHON").map_err(|_| "set TOOLWRIGHT_PYTHON to a Python with `anthropic`")?;
+        let mut with_python = Command::new(python);
+        with_python.arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("with_python.py"));
+        commands.push(with_python);
+    }
+    Ok(commands)
 }
 
 async fn compare(job: &str, chats: usize, turns: usize, delay: Duration) -> Result<(), BoxError> {
     let (server, url) = Server::start(delay)?;
-    let mut milliseconds = <[Samples; 3]>::default();
-    let mut megabytes = <[Samples; 3]>::default();
+    let mut milliseconds = vec![Samples::default(); contenders()?.len()];
+    let mut megabytes = milliseconds.clone();
     for _ in 0..ROUNDS {
         for (index, mut command) in contenders()?.into_iter().enumerate() {
             let output = command.args([&url, &chats.to_string(), &turns.to_string()]).output().await?;
@@ -50,8 +50,9 @@ async fn compare(job: &str, chats: usize, turns: usize, delay: Duration) -> Resu
             megabytes[index].push(peak.parse::<f64>()? * 1024.0 / 1e6);
         }
     }
-    for (measure, [ours, rig, python]) in [("time, ms", milliseconds), ("peak memory, MB", megabytes)] {
-        println!("| {job}: {measure} | {ours} | {rig} | {python} |");
+    for (measure, samples) in [("time, ms", milliseconds), ("peak memory, MB", megabytes)] {
+        let cells: Vec<String> = samples.iter().map(Samples::to_string).collect();
+        println!("| {job}: {measure} | {} |", cells.join(" | "));
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! A Messages API on loopback that calls the tool once for each question, and then answers.
+//! A model on loopback that calls the tool once for each question, and then answers.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -25,7 +25,7 @@ impl Server {
         let url = format!("http://{}", listener.local_addr()?);
 
         let server = Arc::new(Self { delay, results_seen: AtomicUsize::new(0) });
-        let app = Router::new().route("/v1/messages", routing::post(reply)).with_state(server.clone());
+        let app = Router::new().fallback(routing::post(reply)).with_state(server.clone());
         tokio::spawn(async move { axum::serve(listener, app).await });
         Ok((server, url))
     }
@@ -45,13 +45,18 @@ async fn reply(State(server): State<Arc<Server>>, body: Bytes) -> Json<Value> {
         tokio::time::sleep(server.delay).await;
     }
 
+    let write = if cfg!(feature = "chat") { completion } else { message };
+    Json(write(questions, results, body.len() / 4))
+}
+
+fn message(questions: usize, results: usize, tokens: usize) -> Value {
     let (block, stop_reason) = if results < questions {
         let id = format!("toolu_{questions}");
         (json!({ "type": "tool_use", "id": id, "name": "read_log", "input": { "order": "A-1042" } }), "tool_use")
     } else {
         (json!({ "type": "text", "text": ANSWER }), "end_turn")
     };
-    Json(json!({
+    json!({
         "id": format!("msg_{}", questions + results),
         "type": "message",
         "role": "assistant",
@@ -59,6 +64,24 @@ async fn reply(State(server): State<Arc<Server>>, body: Bytes) -> Json<Value> {
         "content": [block],
         "stop_reason": stop_reason,
         "stop_sequence": null,
-        "usage": { "input_tokens": body.len() / 4, "output_tokens": 20 },
-    }))
+        "usage": { "input_tokens": tokens, "output_tokens": 20 },
+    })
+}
+
+fn completion(questions: usize, results: usize, tokens: usize) -> Value {
+    let (message, reason) = if results < questions {
+        let function = json!({ "name": "read_log", "arguments": r#"{"order":"A-1042"}"# });
+        let call = json!({ "id": format!("call_{questions}"), "type": "function", "function": function });
+        (json!({ "role": "assistant", "content": null, "tool_calls": [call] }), "tool_calls")
+    } else {
+        (json!({ "role": "assistant", "content": ANSWER }), "stop")
+    };
+    json!({
+        "id": format!("chatcmpl-{}", questions + results),
+        "object": "chat.completion",
+        "created": 0,
+        "model": MODEL,
+        "choices": [{ "index": 0, "message": message, "finish_reason": reason }],
+        "usage": { "prompt_tokens": tokens, "completion_tokens": 20, "total_tokens": tokens + 20 },
+    })
 }

@@ -57,6 +57,11 @@ impl Client {
         Self::builder().env().build()
     }
 
+    #[cfg(feature = "__internal")]
+    pub(crate) async fn payload(&self, request: Request<'_>) -> Result<String, TransportError> {
+        Ok(self.endpoint.prepare(request).await?.payload)
+    }
+
     /// Starts a client with settings of your own.
     pub fn builder() -> ClientBuilder {
         ClientBuilder::default()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rig_agent::tool::{Tool, ToolContext};
 use rig_agent::{Agent, AgentBuilder};
-use rig_core::providers::anthropic::AnthropicConfig;
+use rig_core::providers;
 use toolwright_bench_loops::{ANSWER, DESCRIPTION, Job, KEY, MAX_TOKENS, MODEL, QUESTION, log_of};
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -45,7 +45,10 @@ async fn chat(agent: Arc<Agent>, turns: usize) {
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
     let job = Job::from_args();
-    let model = AnthropicConfig::new(KEY).with_base_url(&job.url).client().completion(MODEL);
+    #[cfg(not(feature = "chat"))]
+    let model = providers::anthropic::AnthropicConfig::new(KEY).with_base_url(&job.url).client().completion(MODEL);
+    #[cfg(feature = "chat")]
+    let model = providers::openai::OpenAIConfig::new(KEY).with_base_url(format!("{}/v1", job.url)).client().chat(MODEL);
     let agent = AgentBuilder::new(model).max_tokens(MAX_TOKENS.into()).default_max_turns(20).tool(ReadLog).build();
     let agent = Arc::new(agent);
     job.measure(|turns| chat(agent.clone(), turns)).await;

@@ -22,7 +22,11 @@ async fn chat(runner: Runner<Client>, turns: usize) {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), toolwright::BoxError> {
     let job = Job::from_args();
+    #[cfg(not(feature = "chat"))]
     let client = Client::builder().api_key(KEY).base_url(&job.url).build()?;
+    #[cfg(feature = "chat")]
+    let client =
+        toolwright::OpenAi::new().api_key(KEY).base_url(format!("{}/v1", job.url)).chat_completions(true).build()?;
     let runner = Runner::new(client, Toolbox::new(tools![read_log])?, MODEL).max_tokens(MAX_TOKENS);
     job.measure(|turns| chat(runner.clone(), turns)).await;
     Ok(())
