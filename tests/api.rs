@@ -18,6 +18,7 @@ fn public_types_can_be_shared_cloned_and_printed() {
     each!(value: ToolResult, Output, Image, Document, SearchResult, McpServer, ToolChoice, Advice, Problem, Decision);
     each!(value: Runner<ScriptedTransport>, Conversation, Outcome, Stop, Usage, Event<'_>, Request<'_>, PendingCall<'_>);
     each!(value: Trim, TrimKind, MemoryStore, store::Query, store::Listing, store::Changes, toolwright_sql::SqlStore);
+    each!(value: Entry<'_>, CallEntry<'_>, CallStatus, Thinking, Effort);
     each!(error: StoreError);
     each!(error: BuildError, RespondError, MessageError, Rule, NotPending, ToolChoiceError, RunError, TransportError);
     #[cfg(feature = "client")]

@@ -113,7 +113,7 @@ pub use crate::client::other::gemini::Gemini;
 pub use crate::client::other::openai::OpenAi;
 #[cfg(feature = "client")]
 pub use crate::client::{Client, ClientBuilder, ClientError};
-pub use crate::conversation::Conversation;
+pub use crate::conversation::{CallEntry, CallStatus, Conversation, Entry};
 pub use crate::runner::{
     Answer, BlockKind, Control, ControlError, Event, EventKind, Events, Outcome, OwnedEvent, Run, RunError, Runner,
     Stop,
@@ -131,4 +131,5 @@ pub use crate::wire::anthropic::feature::Feature;
 pub use crate::wire::anthropic::message_error::MessageError;
 pub use crate::wire::anthropic::price::Price;
 pub use crate::wire::anthropic::profile::{Profile, ThinkingPolicy};
+pub use crate::wire::anthropic::thinking::{Effort, Thinking};
 pub use crate::wire::anthropic::usage::Usage;

@@ -7,6 +7,7 @@ mod builtin;
 mod causes;
 mod chat_key;
 mod cost;
+mod entries;
 mod events;
 mod exits;
 mod mending;

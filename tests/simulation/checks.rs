@@ -3,7 +3,7 @@
 use pollster::block_on;
 use serde_json::{Value, json};
 use toolwright::store::{Query, Status};
-use toolwright::{Conversation, Store, check_messages};
+use toolwright::{CallStatus, Conversation, Store, check_messages};
 
 use crate::world::{CHATS, World};
 
@@ -107,6 +107,14 @@ pub fn after_step(world: &World) {
         };
         if let Some(lost) = state.chat(chat).acknowledged.iter().find(|text| !has(text)).cloned() {
             state.fail("an acknowledged message is lost", lost);
+        }
+        let waiting = conversation.paused().into_iter().flat_map(|paused| paused.pending()).map(|call| call.id());
+        let with_status = |status| conversation.calls().filter(move |call| call.status() == status);
+        let is_held = listings.iter().any(|listing| listing.id() == chat && listing.is_held());
+        if !with_status(CallStatus::AwaitingApproval).map(|call| call.id()).eq(waiting)
+            || !is_held && with_status(CallStatus::Running).next().is_some()
+        {
+            state.fail("the entries are not what has happened", chat);
         }
         let is_listed = listings.iter().any(|listing| listing.id() == chat && listing.status() == Status::Unfinished);
         if is_listed && state.chat(chat).is_at_rest {

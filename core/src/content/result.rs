@@ -36,6 +36,8 @@ pub enum Failure {
     Timeout,
     /// The tool ran, but returned something that the API would refuse.
     InvalidOutput,
+    /// A crash or a cancel ended the call before it gave a result. Its effect is unknown.
+    Interrupted,
 }
 
 /// The answer to one call. It serializes as a `tool_result` block.

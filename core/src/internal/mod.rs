@@ -19,8 +19,8 @@ pub use crate::turn::{Driver, Jobs, decidable, not_run, state_after};
 
 // Calls, and what can stop them.
 pub use crate::content::{CallRecord, CallState, Caller, ToolCall};
-pub use crate::tool::ChatKey;
-pub use crate::toolbox::{HoldsLease, INTERRUPTED, RunLimits, cancelled_before_start};
+pub use crate::tool::{ChatKey, input_as};
+pub use crate::toolbox::{HoldsLease, INTERRUPTED, RunLimits, cancelled_before_start, failure_in};
 pub use crate::util::cancel::{Cancel, CancelGuard};
 pub use crate::util::timeout::{Stall, Timeout};
 
@@ -46,7 +46,9 @@ pub mod wire {
     pub use crate::wire::anthropic::images::{MAX_IMAGE_TOKENS, image_tokens};
     pub use crate::wire::anthropic::message::{BlockRef, Kind, MessageRef, Role, message, track_server_call};
     pub use crate::wire::anthropic::reply::{Reply, StopReason, error_message, is_error};
-    pub use crate::wire::anthropic::results::{check_result, read_output, read_result, result_text, write_result};
+    pub use crate::wire::anthropic::results::{
+        check_result, read_output, read_result, result_text, user_blocks, write_result,
+    };
     pub use crate::wire::anthropic::tool_choice::{RawChoice, is_manual_thinking, refuses_forcing};
     pub use crate::wire::anthropic::written::{WRITTEN_INPUTS, with_written_input};
 }

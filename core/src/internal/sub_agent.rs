@@ -18,6 +18,7 @@ pub fn as_sub_agent(mut tool: Tool, turn: &Turn, system: Value) -> Tool {
     let mut agent = Agent {
         context: Vec::new(),
         tool_names: names_in(toolbox).map(str::to_owned).collect(),
+        external_names: Vec::new(),
         may_pause: false,
         lock: lock_of(tools, toolbox.definitions()),
         report: |call| Some(report(&call.context.get::<Arc<Link>>()?.latest()?, true)),
@@ -26,7 +27,11 @@ pub fn as_sub_agent(mut tool: Tool, turn: &Turn, system: Value) -> Tool {
     for entry in tools.iter().flat_map(|entry| entry.runnable()) {
         agent.context.extend(entry.context.iter().map(|wanted| (entry.name().to_owned(), *wanted)));
         agent.may_pause |= entry.needs_review();
+        if entry.tool.flags.external {
+            agent.external_names.push(entry.name().to_owned());
+        }
         if let Some(inner) = &entry.tool.agent {
+            agent.external_names.extend_from_slice(&inner.external_names);
             agent.context.extend_from_slice(&inner.context);
             agent.tool_names.extend_from_slice(&inner.tool_names);
             agent.may_pause |= inner.may_pause;

@@ -14,6 +14,7 @@ pub(crate) struct Agent {
     pub(crate) context: Vec<(String, Wanted)>,
     /// Its tools, and those of its own sub-agents.
     pub(crate) tool_names: Vec<String>,
+    pub(crate) external_names: Vec<String>,
     /// Whether one of them can wait for a decision.
     pub(crate) may_pause: bool,
     /// What a lock file holds of it.

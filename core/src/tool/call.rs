@@ -4,6 +4,9 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
+use serde::de::{DeserializeOwned, Error};
+use serde_json::Value;
+
 use super::type_map::TypeMap;
 use crate::util::cancel::Cancel;
 
@@ -60,6 +63,29 @@ impl Call {
         &self.name
     }
 
+    /// The input that a hook was given, as a type of yours. The type may leave out arguments.
+    ///
+    /// ```
+    /// use toolwright::{Decision, Toolbox};
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// struct Refund {
+    ///     cents: u32,
+    /// }
+    ///
+    /// let builder = Toolbox::builder().approval(async |call, input| match call.input_as::<Refund>(&input) {
+    ///     Ok(refund) if call.name() == "refund" && refund.cents <= 500 => Decision::Allow,
+    ///     _ => Decision::Later,
+    /// });
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If it does not fit that type.
+    pub fn input_as<T: DeserializeOwned>(&self, input: &Value) -> Result<T, serde_json::Error> {
+        input_as(&self.name, input)
+    }
+
     /// `"computer"` or `"browser"`, if the call is to a member of that toolset.
     pub fn toolset(&self) -> Option<&str> {
         self.toolset.as_deref()
@@ -106,4 +132,14 @@ impl Call {
         // The call itself is always part of it.
         (self as &dyn Any).downcast_ref().or_else(|| self.context.get())
     }
+}
+
+/// Reads a call's input, with an error that names the tool.
+pub fn input_as<T: DeserializeOwned>(tool: &str, input: &Value) -> Result<T, serde_json::Error> {
+    T::deserialize(input).map_err(|error| {
+        let wanted = std::any::type_name::<T>();
+        Error::custom(format_args!(
+            "the input of tool `{tool}` is no `{wanted}`: {error}; check the call's `name` first"
+        ))
+    })
 }

@@ -19,7 +19,7 @@ pub(crate) use self::agent::Agent;
 pub use self::agent::{Link, Start};
 pub use self::builtin::{BashInput, MemoryInput, TextEditorInput};
 pub(crate) use self::call::ProgressHook;
-pub use self::call::{Call, ChatKey};
+pub use self::call::{Call, ChatKey, input_as};
 pub use self::declaration::Tool;
 pub(crate) use self::declaration::ToolKind;
 pub(crate) use self::linked::{AsTask, Blocking, Links, Strict};

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::content::{CallRecord, CallState, Caller, Failure, Nested, ToolCall};
 use crate::stored::turn::{Extra, ExtraState, PausedTurn};
 use crate::stored::turn_v1;
+use crate::toolbox::failure_in;
 use crate::wire::anthropic::message::BlockRef;
 use crate::wire::anthropic::results::{read_result, write_result};
 
@@ -36,9 +37,9 @@ pub(super) fn load_turn(stored: PausedTurn) -> Result<Vec<CallRecord<'static>>, 
             records.iter_mut().find(is_its).ok_or_else(|| format!("extras[{index}]: no call of its id is pending"))?;
         record.state = match state {
             ExtraState::Edited(input) => CallState::Edited(input),
-            ExtraState::Answered { result, failure } => {
-                CallState::Answered(read_result(&record.call, &result, failure.map(load_failure)).with_running(false))
-            }
+            ExtraState::Answered { result, failure } => CallState::Answered(
+                read_result(&record.call, &result, load_failure(failure, &result)).with_running(false),
+            ),
             ExtraState::Nested { conversation, waiting } => {
                 let waiting =
                     load_turn(waiting).map_err(|fault| format!("extras[{index}].state.nested.waiting.{fault}"))?;
@@ -125,7 +126,7 @@ fn load_call(saved: turn_v1::SavedCall) -> CallRecord<'static> {
         turn_v1::State::Allowed => CallState::Approved,
         turn_v1::State::Denied(reason) => CallState::Denied(reason),
         turn_v1::State::Done { result, failure } => {
-            CallState::Done(read_result(&call, &result, failure.map(load_failure)))
+            CallState::Done(read_result(&call, &result, load_failure(failure, &result)))
         }
     };
     CallRecord { call: Arc::new(call), state }
@@ -135,7 +136,8 @@ fn save_failure(failure: Failure) -> turn_v1::Failure {
     match failure {
         Failure::UnknownTool => turn_v1::Failure::UnknownTool,
         Failure::InvalidInput => turn_v1::Failure::InvalidInput,
-        Failure::Unavailable => turn_v1::Failure::Unavailable,
+        // The format has one name for both, and the text tells them apart.
+        Failure::Unavailable | Failure::Interrupted => turn_v1::Failure::Unavailable,
         Failure::Denied => turn_v1::Failure::Denied,
         Failure::Error => turn_v1::Failure::Error,
         Failure::Panic => turn_v1::Failure::Panic,
@@ -144,15 +146,17 @@ fn save_failure(failure: Failure) -> turn_v1::Failure {
     }
 }
 
-fn load_failure(failure: turn_v1::Failure) -> Failure {
-    match failure {
+fn load_failure(failure: Option<turn_v1::Failure>, result: &Value) -> Option<Failure> {
+    let is_interrupted = BlockRef(result).result_text().and_then(failure_in) == Some(Failure::Interrupted);
+    Some(match failure? {
         turn_v1::Failure::UnknownTool => Failure::UnknownTool,
         turn_v1::Failure::InvalidInput => Failure::InvalidInput,
+        turn_v1::Failure::Unavailable if is_interrupted => Failure::Interrupted,
         turn_v1::Failure::Unavailable => Failure::Unavailable,
         turn_v1::Failure::Denied => Failure::Denied,
         turn_v1::Failure::Error => Failure::Error,
         turn_v1::Failure::Panic => Failure::Panic,
         turn_v1::Failure::Timeout => Failure::Timeout,
         turn_v1::Failure::InvalidOutput => Failure::InvalidOutput,
-    }
+    })
 }

@@ -3,13 +3,15 @@
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
 use super::format::{load_turn, save_turn};
 use crate::content::{CallRecord, CallState, Failure, Output, ToolCall, ToolResult};
 use crate::stored::turn as stored;
-use crate::toolbox::{Decision, report, stopped_for_approval};
+use crate::tool::input_as;
+use crate::toolbox::{Decision, Toolbox, report, stopped_for_approval};
 use crate::util::json::{clone_to_depth, quoted};
 
 /// A turn that waits for approval: its finished results, and its calls that have not run.
@@ -46,6 +48,32 @@ impl<'a> PendingCall<'a> {
     /// The input that the tool will get: checked, repaired, and with the defaults that the schema shows.
     pub fn input(&self) -> &'a Value {
         &self.0.input
+    }
+
+    /// The [`input`](Self::input) as a type of yours.
+    ///
+    /// # Errors
+    ///
+    /// If it does not fit that type.
+    pub fn input_as<T: DeserializeOwned>(&self) -> Result<T, serde_json::Error> {
+        input_as(self.name(), self.input())
+    }
+
+    /// Whether it waits for its [result](PausedTurn::answer), and not for a decision. A saved turn does not hold that,
+    /// so give the toolbox that the turn goes on with.
+    #[inline] // So that only a program that asks compiles it.
+    pub fn is_external(&self, toolbox: &Toolbox) -> bool {
+        let tools = &toolbox.dispatcher().tools;
+        if !self.id().contains('/') {
+            return tools.for_call(self.0).is_some_and(|entry| entry.tool.flags.external);
+        }
+        // Sub-agents may have tools of the same name. If those differ, it counts as an approval.
+        let (mut named, mut external) = (0, 0);
+        for agent in tools.iter().filter_map(|entry| entry.tool.agent.as_ref()) {
+            named += agent.tool_names.iter().filter(|name| *name == self.name()).count();
+            external += agent.external_names.iter().filter(|name| *name == self.name()).count();
+        }
+        named > 0 && named == external
     }
 }
 
@@ -152,7 +180,7 @@ pub(super) fn find_record<'a, 'c>(
 pub fn not_run(CallRecord { call, state }: &CallRecord<'_>, details: bool) -> ToolResult {
     if let CallState::Nested(nested) = state {
         let mut result = if nested.waiting.is_empty() {
-            ToolResult::failed(call, Failure::Unavailable, "This call was interrupted before it gave a result.".into())
+            ToolResult::failed(call, Failure::Interrupted, "This call was interrupted before it gave a result.".into())
         } else {
             stopped_for_approval(call)
         };

@@ -5,10 +5,12 @@ use std::io;
 use std::path::Path;
 
 use serde_json::{Map, Value};
-use toolwright_core::PausedTurn;
 use toolwright_core::internal::util::{MAX_DEPTH, is_deeper_than};
-use toolwright_core::internal::wire::{MessageRef, Role, message};
+use toolwright_core::internal::wire::{MessageRef, Role, message, user_blocks};
+use toolwright_core::{Output, PausedTurn};
 
+use super::entries::{entries, started_calls};
+use super::entry::{CallEntry, Entry};
 use super::last_run::{End, LastRun};
 use super::paused::{abandon_undecided, has_allowed_call, involves_a_decision};
 use super::state::{Change, Conversation};
@@ -48,7 +50,25 @@ impl Conversation {
         self.push(message(Role::User, text.into()))
     }
 
-    /// Adds any message in the API's form, such as one with an image.
+    /// Adds a user's message that has images or documents.
+    ///
+    /// ```no_run
+    /// use toolwright::{Conversation, Image, Output};
+    ///
+    /// let mut conversation = Conversation::new();
+    /// conversation.push_content(Output::from(Image::bytes(std::fs::read("kettle.png")?)).and("Is this damaged?"))?;
+    /// # Ok::<(), toolwright::BoxError>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the API would refuse a file for its type or its size, and as [`push`](Self::push).
+    pub fn push_content(&mut self, content: impl Into<Output>) -> Result<(), MessageError> {
+        self.push(self.content_message(content.into())?)
+    }
+
+    /// Adds any message in the API's form. Its files are not looked into, as those of
+    /// [`push_content`](Self::push_content) are: if the API refuses one, the run goes on without it.
     ///
     /// It abandons the calls that wait for a decision, and tells the model that they did not run. To keep them,
     /// use [`queue`](Self::queue). A call that is already allowed is never abandoned: the message is
@@ -96,6 +116,15 @@ impl Conversation {
         self.queue(message(Role::User, text.into()))
     }
 
+    /// As [`push_content`](Self::push_content), but it waits for the calls as [`queue`](Self::queue) does.
+    ///
+    /// # Errors
+    ///
+    /// As `push_content`.
+    pub fn queue_content(&mut self, content: impl Into<Output>) -> Result<(), MessageError> {
+        self.queue(self.content_message(content.into())?)
+    }
+
     /// As [`push`](Self::push), but it abandons no decision. While calls wait, for a decision or for a server
     /// tool, the message is kept in [`queued`](Self::queued). The run that ends their turn then sends it.
     ///
@@ -132,6 +161,11 @@ impl Conversation {
     /// The messages that wait for the turn to end. They are not yet among the [`messages`](Self::messages).
     pub fn queued(&self) -> &[Value] {
         &self.queued
+    }
+
+    /// Removes the [queued](Self::queued) messages, which the model has not seen.
+    pub fn clear_queued(&mut self) {
+        self.apply(Change::SetQueued(Vec::new()));
     }
 
     /// Cancels every call that waits, allowed ones too. The model is told that they did not run.
@@ -242,6 +276,34 @@ impl Conversation {
         });
     }
 
+    /// The whole chat as typed values, to show it. The [queued](Self::queued) messages come last.
+    ///
+    /// ```
+    /// use toolwright::{Conversation, Entry};
+    ///
+    /// # let conversation = Conversation::new();
+    /// for entry in conversation.entries() {
+    ///     match entry {
+    ///         Entry::User { text, .. } => println!("> {text}"),
+    ///         Entry::Text { text, .. } => println!("{text}"),
+    ///         Entry::Call(call) => println!("[{}: {:?}]", call.name(), call.status()),
+    ///         _ => {}
+    ///     }
+    /// }
+    /// ```
+    ///
+    /// A call is saved as a crash would leave it. So it is [`Running`](crate::CallStatus::Running) only in what
+    /// [`Store::read`](crate::Store::read) returns while a worker holds the chat, and `Interrupted` in any other copy. Of
+    /// the calls inside a sub-agent, only those that await approval are here.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> {
+        entries(self).into_iter()
+    }
+
+    /// The calls among the [`entries`](Self::entries).
+    pub fn calls(&self) -> impl DoubleEndedIterator<Item = CallEntry<'_>> {
+        self.entries().filter_map(|entry| if let Entry::Call(call) = entry { Some(call) } else { None })
+    }
+
     /// The whole transcript, as the API's `messages` array.
     pub fn messages(&self) -> &[Value] {
         &self.messages
@@ -287,6 +349,19 @@ impl Conversation {
     /// The usage of the latest run, also if that ended in an error or was dropped. It is not saved.
     pub fn last_run_usage(&self) -> &Usage {
         &self.working.usage
+    }
+
+    pub(crate) fn has_started_calls(&self) -> bool {
+        !started_calls(self).is_empty()
+    }
+
+    pub(crate) fn mark_held(&mut self) {
+        self.working.is_held = true;
+    }
+
+    fn content_message(&self, content: Output) -> Result<Value, MessageError> {
+        let blocks = user_blocks(content).map_err(|fault| MessageError::of_content(self.messages.len(), fault))?;
+        Ok(message(Role::User, blocks))
     }
 
     /// Adds the queued messages if the turn is over, and says whether there were any.

@@ -2,6 +2,8 @@
 
 mod api;
 mod edit;
+mod entries;
+mod entry;
 mod format;
 mod guess;
 mod index;
@@ -18,6 +20,7 @@ mod validate;
 mod view;
 mod working;
 
+pub use self::entry::{CallEntry, CallStatus, Entry};
 pub(crate) use self::format::load_nested;
 pub(crate) use self::guess::{Before, Guess, KeptGuess};
 pub(crate) use self::lane::{FallbackLane, Lane};

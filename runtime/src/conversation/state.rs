@@ -189,6 +189,7 @@ impl Conversation {
 
     pub(crate) fn start_run(&mut self) {
         self.working.usage = Arc::default();
+        self.working.is_held = false;
     }
 
     pub(crate) fn add_usage(&mut self, usage: Usage) {

@@ -23,6 +23,8 @@ pub(super) struct Working {
     pub(super) last_run: LastRun,
     /// Whether something has changed that the next reply or result may not come in time to save.
     pub(super) needs_save: bool,
+    /// Whether it was read from a store while a worker held it.
+    pub(super) is_held: bool,
     pub(super) index: Index,
     pub(super) view: Option<View>,
     last_save: Option<SaveMark>,
@@ -92,6 +94,7 @@ impl Clone for Working {
             usage: self.usage.clone(),
             totals: self.totals.clone(),
             last_run: self.last_run,
+            is_held: self.is_held,
             last_save: self.last_save.clone(),
             ..Self::default()
         }

@@ -27,6 +27,7 @@ use crate::store::{Chat, Store, StoreError};
 use crate::transport::{BoxTransport, Transport};
 use crate::wire::anthropic::body::{Body, TOOL_CHOICE};
 use crate::wire::anthropic::profile::Profile;
+use crate::wire::anthropic::thinking::{Effort, Thinking};
 
 /// The tool loop: sends a conversation, runs the calls in the reply, and goes on until the model stops.
 ///
@@ -52,7 +53,20 @@ use crate::wire::anthropic::profile::Profile;
 /// assert_eq!((outcome.stop(), outcome.text()), (&Stop::Finished, "It is 09:30."));
 /// # Ok::<(), toolwright::BoxError>(()) }).unwrap();
 /// ```
+///
+/// # Hooks
+///
+/// | Hook | Is called | Setting a second one |
+/// |---|---|---|
+/// | [`on_event`](Self::on_event) | For each event | Replaces it; [`and_on_event`](Self::and_on_event) adds |
+/// | [`checkpoint`](Self::checkpoint) | After each reply and result | Replaces it; [`and_checkpoint`](Self::and_checkpoint) adds |
+/// | [`approval`](crate::ToolboxBuilder::approval) | For a call that needs it | Replaces it; [`and_approval`](crate::ToolboxBuilder::and_approval) adds |
+/// | [`before_request`](Self::before_request) | Before each request | Adds |
+/// | [`before_call`](crate::ToolboxBuilder::before_call) | Just before a tool runs | Adds |
+/// | [`around_call`](crate::ToolboxBuilder::around_call) | In place of the tool, which it may run | Adds |
+/// | [`after_call`](crate::ToolboxBuilder::after_call) | For each result | Adds |
 #[must_use]
+#[doc(alias = "Agent")]
 pub struct Runner<T> {
     transport: Arc<T>,
     settings: Settings,
@@ -101,6 +115,11 @@ impl<T: Transport> Runner<T> {
         self
     }
 
+    /// The toolbox that its runs use.
+    pub fn get_toolbox(&self) -> &Toolbox {
+        self.settings.turn.toolbox()
+    }
+
     /// Whether to tell the model of changed tools in a message, so that the cache and its thinking survive. Off
     /// by default. Turn it on before the tools change: a conversation then saves the `tools` that it began with.
     ///
@@ -111,7 +130,7 @@ impl<T: Transport> Runner<T> {
         self
     }
 
-    /// Sets any field of the request, such as `thinking` or `output_config`. Only `messages`,
+    /// Sets any field of the request, such as `metadata` or `service_tier`. Only `messages`,
     /// `tools` and `compaction` cannot be set.
     ///
     /// With `context_management` set here, the runner asks for none of the API's own trimming. With
@@ -131,6 +150,42 @@ impl<T: Transport> Runner<T> {
     /// Sets `system`: a string, or an array of blocks.
     pub fn system(mut self, system: impl Into<Value>) -> Self {
         self.settings.body_mut().set_system(system.into());
+        self
+    }
+
+    /// Sets whether the model thinks. Thinking counts toward `max_tokens`. By default that is left to the model.
+    ///
+    /// ```
+    /// # use toolwright::{Effort, Runner, ScriptedTransport, Thinking, Toolbox};
+    /// # let runner = Runner::new(ScriptedTransport::new(), Toolbox::builder().build()?, "claude-sonnet-5-6");
+    /// let runner = runner.thinking(Thinking::Adaptive).effort(Effort::High).max_tokens(32_000);
+    /// # Ok::<(), toolwright::BuildError>(())
+    /// ```
+    pub fn thinking(self, thinking: Thinking) -> Self {
+        self.field("thinking", thinking.to_json())
+    }
+
+    /// Sets how much work the model puts into each reply, its thinking included.
+    pub fn effort(mut self, effort: Effort) -> Self {
+        self.settings.body_mut().set_effort(effort.name());
+        self
+    }
+
+    /// Sets how random the replies are. **Claude is not sent it,** since its API refuses every setting for sampling.
+    pub fn temperature(mut self, temperature: f64) -> Self {
+        self.settings.set_sampling("temperature", temperature.into());
+        self
+    }
+
+    /// Samples only from the likeliest tokens that have this share together. Claude is not sent it either.
+    pub fn top_p(mut self, share: f64) -> Self {
+        self.settings.set_sampling("top_p", share.into());
+        self
+    }
+
+    /// Samples only from this many of the likeliest tokens. Claude is not sent it either.
+    pub fn top_k(mut self, tokens: u32) -> Self {
+        self.settings.set_sampling("top_k", tokens.into());
         self
     }
 

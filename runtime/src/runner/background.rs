@@ -23,7 +23,7 @@ pub(super) fn deliver(jobs: &Jobs, conversation: &mut Conversation) -> Vec<(Stri
         let mut blocks = conversation.messages().iter().rev().flat_map(|message| MessageRef(message).blocks());
         let name = blocks.find(|block| block.id() == Some(&id)).and_then(|call| call.name()).unwrap_or_default();
         let call = ToolCall::from_program(&id, name, &Value::Null);
-        results.push((name.to_owned(), call.failed(Failure::Unavailable, ABANDONED)));
+        results.push((name.to_owned(), call.failed(Failure::Interrupted, ABANDONED)));
     }
     results.extend(jobs.take_finished().into_iter().map(|(call, result)| (call.name.to_string(), result)));
 

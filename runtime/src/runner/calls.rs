@@ -330,7 +330,7 @@ impl<'a> Calls<'a> {
                 (CallState::Running, Some(nested)) => CallState::Nested(Box::new(nested)),
                 (CallState::Done(_), _) => state.clone(),
                 _ if can_go_on(index) => state.clone(),
-                _ => CallState::Done(call.failed(Failure::Unavailable, INTERRUPTED)),
+                _ => CallState::Done(call.failed(Failure::Interrupted, INTERRUPTED)),
             };
             CallRecord { call: call.clone(), state }
         };

@@ -54,7 +54,7 @@ pub enum Stop {
     Cancelled,
 }
 
-/// The end of a run.
+/// The end of a run. Without a runner, one reply's calls end in a [`TurnOutcome`](crate::TurnOutcome).
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub(super) stop: Stop,

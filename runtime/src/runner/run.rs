@@ -6,9 +6,9 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolwright_core::internal::wire::{MessageRef, Reply, StopReason, read_result};
-use toolwright_core::internal::{CancelGuard, Driver, Jobs, ToolCall, TurnExt};
-use toolwright_core::{Failure, Turn};
+use toolwright_core::internal::wire::{MessageRef, Reply, StopReason};
+use toolwright_core::internal::{CancelGuard, Driver, Jobs, TurnExt};
+use toolwright_core::{RespondError, Turn};
 
 use super::calls::Calls;
 use super::event::Event;
@@ -26,6 +26,7 @@ use crate::transport::{ErrorCause, Transport, TransportError, TransportErrorKind
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::mend::{Mended, mend};
 use crate::wire::anthropic::piece::Piece;
+use crate::wire::anthropic::saved_result::saved_result;
 use crate::wire::anthropic::transcript::{text_reply, unanswered};
 use crate::wire::anthropic::usage::Usage;
 
@@ -244,13 +245,7 @@ impl<'a, T: Transport> Run<'a, T> {
 
     fn report_result(&self, id: &str, name: &str) {
         let mut blocks = self.conversation.messages().iter().rev().flat_map(|message| MessageRef(message).blocks());
-        let result = blocks.find(|block| block.answers() == Some(id)).map_or_else(
-            || without_result(id),
-            |block| {
-                let failure = if block.is_error() { Some(Failure::Unavailable) } else { None };
-                read_result(&ToolCall::from_program(id, name, &Value::Null), block.0, failure)
-            },
-        );
+        let result = blocks.find(|block| block.answers() == Some(id)).map_or_else(|| without_result(id), saved_result);
         self.scope.emit_result(name, &result);
     }
 
@@ -265,7 +260,11 @@ impl<'a, T: Transport> Run<'a, T> {
         }
         self.take_from_control();
         if let Some(paused) = self.conversation.paused() {
-            settings.turn.check_resume(paused).map_err(RunError::Turn)?;
+            match settings.turn.check_resume(paused) {
+                // The user has gone on, so a tool that was withdrawn must not hold the chat up. Its call fails.
+                Err(RespondError::MissingTool { .. }) if !self.conversation.queued().is_empty() => {}
+                checked => checked.map_err(RunError::Turn)?,
+            }
         }
         self.report_abandoned_calls().await?;
         let end = if self.conversation.is_cut_off() { End::Continuing } else { End::None };

@@ -221,7 +221,7 @@ impl Ledger {
 /// For the event that closes a call which the transcript has no result for.
 pub(super) fn without_result(id: &str) -> ToolResult {
     let call = ToolCall::from_program(id, "", &serde_json::Value::Null);
-    call.failed(Failure::Unavailable, "This call was abandoned before it gave a result.")
+    call.failed(Failure::Interrupted, "This call was abandoned before it gave a result.")
 }
 
 /// The standard library seeds each `RandomState` from the operating system.

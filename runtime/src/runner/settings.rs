@@ -63,6 +63,8 @@ pub(super) struct Settings {
     pub(super) on_event: Option<EventHook>,
     pub(super) checkpoint: Option<CheckpointHook>,
     pub(super) before_request: Vec<RequestHook>,
+    /// Fields that only some models take.
+    sampling: Vec<(&'static str, Value)>,
 }
 
 #[derive(Clone)]
@@ -105,6 +107,7 @@ impl Settings {
             on_event: None,
             checkpoint: None,
             before_request: Vec::new(),
+            sampling: Vec::new(),
         }
     }
 
@@ -175,7 +178,7 @@ impl Settings {
         self.targets.get_or_init(|| {
             let profile = self.profile_of(self.body.model(), self.transport_profile.clone());
             let mut targets = vec![Target {
-                body: self.body.clone(),
+                body: self.with_sampling(self.body.clone(), &profile),
                 window: self.context_window.or(profile.context_window()),
                 profile,
                 preamble: self.preamble(&self.body),
@@ -188,6 +191,22 @@ impl Settings {
             }
             targets
         })
+    }
+
+    pub(super) fn set_sampling(&mut self, key: &'static str, value: Value) {
+        self.reset_targets();
+        self.sampling.push((key, value));
+    }
+
+    /// Claude's API refuses these, so a runner with Claude beside another model could not have them otherwise.
+    fn with_sampling(&self, mut body: Body, profile: &Profile) -> Body {
+        let is_claude = profile.origin.is_none() && Profile::for_model(body.model()).provider().is_some();
+        if !is_claude {
+            for (key, value) in &self.sampling {
+                body.set(key, value.clone());
+            }
+        }
+        body
     }
 
     fn preamble(&self, body: &Body) -> Preamble {
@@ -222,7 +241,7 @@ impl Settings {
         };
         Target {
             preamble: self.preamble(&body),
-            body,
+            body: self.with_sampling(body, &profile),
             profile,
             window,
             memory: memory.clone(),

@@ -59,15 +59,55 @@ pub trait Store: Send + Sync {
         }
     }
 
-    /// The conversation as it was last saved, without holding it. A call that is running shows as interrupted.
+    /// The conversation as it was last saved, without holding it. Its [`calls`](Conversation::calls) tell one that is
+    /// running from one that was interrupted; in its `messages` both read as interrupted.
     ///
     /// # Errors
     ///
     /// If it is damaged, or the store fails.
     fn read(&self, id: &str) -> impl Future<Output = Result<Option<Conversation>, StoreError>> + Send {
         async move {
-            let parts = self.read_parts(id).await?;
-            if parts.is_empty() { Ok(None) } else { decode(id, &parts).map(Some) }
+            let mut parts = self.read_parts(id).await?;
+            while !parts.is_empty() {
+                let mut conversation = decode(id, &parts)?;
+                if !conversation.has_started_calls() {
+                    return Ok(Some(conversation));
+                }
+                // The conversation is whole without this, so a failure is no reason to withhold it.
+                if self.listing(id).await.is_ok_and(|listing| listing.is_some_and(|listing| listing.is_held())) {
+                    conversation.mark_held();
+                    return Ok(Some(conversation));
+                }
+                // The run may have ended well since the first read.
+                let earlier = std::mem::replace(&mut parts, self.read_parts(id).await?);
+                if earlier == parts {
+                    return Ok(Some(conversation));
+                }
+            }
+            Ok(None)
+        }
+    }
+
+    /// The listing of one conversation: what it waits for, and whether a worker holds it.
+    ///
+    /// # Errors
+    ///
+    /// If the store fails.
+    fn listing(&self, id: &str) -> impl Future<Output = Result<Option<Listing>, StoreError>> + Send {
+        async move {
+            // Without its last character, an id sorts just before itself.
+            let mut before = id.to_owned();
+            before.pop();
+            let mut query = if before.is_empty() { Query::new() } else { Query::new().with_after(before) };
+            loop {
+                query = query.with_limit(20);
+                let page = self.list(&query).await?;
+                let Some(last) = page.last() else { return Ok(None) };
+                if last.id() >= id {
+                    return Ok(page.into_iter().find(|listing| listing.id() == id));
+                }
+                query = query.with_after(last.id());
+            }
         }
     }
 

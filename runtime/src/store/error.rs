@@ -40,7 +40,10 @@ impl StoreError {
 
     /// The error for a conversation that another holds.
     pub fn busy(id: &str) -> Self {
-        let message = format!("conversation {} is open elsewhere; try again once that has closed it", quoted(id));
+        let message = format!(
+            "conversation {} is open elsewhere; try again once that has closed it, and `close` any `Chat` of it that you hold",
+            quoted(id)
+        );
         Self::new(StoreErrorKind::Busy, message)
     }
 

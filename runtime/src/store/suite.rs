@@ -103,6 +103,7 @@ async fn keeps_any_id_apart(store: &impl Store) -> Checked {
     let listed = store.list(&Query::new()).await?;
     for id in ids {
         require(store.read(id).await?.is_some_and(|one| one.messages().len() == 1), "ids that differ stay apart")?;
+        require(store.listing(id).await?.is_some_and(|one| one.id() == id), "a list can start after any text")?;
         require(listed.iter().any(|listing| listing.id() == id), "an id is listed as it was given")?;
         store.delete(id).await?;
     }

@@ -101,5 +101,25 @@ pub(crate) fn cancelled(tool_call: &ToolCall<'_>) -> ToolResult {
         "{} was cut short, because a person stopped the run. Its effect is unknown: check before you call it again.",
         subject(tool_call)
     );
-    ToolResult::failed(tool_call, Failure::Unavailable, text)
+    ToolResult::failed(tool_call, Failure::Interrupted, text)
+}
+
+/// The kind of a saved error, as far as our own words tell it.
+pub fn failure_in(text: &str) -> Option<Failure> {
+    let is_ours = text.starts_with("Tool `") || text.starts_with("This call ");
+    let line = if is_ours { text.lines().next()? } else { "" };
+    for (words, failure) in [
+        ("` did not run, because the call was not approved.", Failure::Denied),
+        ("` stopped at a step that was not approved.", Failure::Denied),
+        ("` did not run, because its input is invalid.", Failure::InvalidInput),
+        (" did not run", Failure::Unavailable),
+        (" before it gave a result", Failure::Interrupted),
+        ("` was cut short, because ", Failure::Interrupted),
+        ("` timed out after ", Failure::Timeout),
+    ] {
+        if line.contains(words) {
+            return Some(failure);
+        }
+    }
+    None
 }

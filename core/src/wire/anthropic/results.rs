@@ -60,6 +60,22 @@ pub fn read_output(block: BlockRef<'_>) -> Output {
     Output::from_blocks(vec![read_block(block.0)])
 }
 
+/// The content of a user's message, or why the API would refuse it.
+#[cfg(feature = "__internal")]
+pub fn user_blocks(output: Output) -> Result<Vec<Value>, String> {
+    if let Some(fault) = output.fault() {
+        return Err(fault.to_owned());
+    }
+    let result = ToolResult::new(&ToolCall::from_program("", "", &Value::Null), output);
+    if result.blocks().iter().any(|block| matches!(block, Block::ToolReference(_) | Block::BrowserState { .. })) {
+        return Err(Rule::UserContent.to_string());
+    }
+    match result.blocks().iter().map(Block::file_bytes).sum() {
+        ..=MAX_RESULT_FILE_BYTES => Ok(result.content()),
+        total => Err(format!("its files have {total} bytes together, and the limit is {MAX_RESULT_FILE_BYTES}")),
+    }
+}
+
 /// Turns a result that the API would refuse for `call` into an error that says why.
 #[inline]
 pub(crate) fn conform(result: &mut ToolResult, call: &ToolCall<'_>, is_defined: &dyn Fn(&str) -> bool) {

@@ -50,6 +50,8 @@ pub enum Rule {
     SystemPlacement,
     /// A result is `running` for a call that cannot run in the background.
     NotAsync,
+    /// A user's file is of a type or a size that the API refuses.
+    UserContent,
 }
 
 impl fmt::Display for Rule {
@@ -101,6 +103,7 @@ impl fmt::Display for Rule {
                  the request's `system`"
             }
             Self::NotAsync => "only a direct call of a custom tool can be `running`; give this one its final result",
+            Self::UserContent => "a user's message can hold only text, and files that the API takes",
         })
     }
 }

@@ -177,6 +177,10 @@ impl Body {
         }
     }
 
+    pub(crate) fn set_effort(&mut self, effort: &str) {
+        object_at(&mut self.json, "output_config")["effort"] = effort.into();
+    }
+
     /// Has the final answer follow `schema`, and keeps the rest of `output_config`.
     pub(crate) fn set_output_schema(&mut self, schema: Value) {
         object_at(&mut self.json, "output_config")["format"] = json!({ "type": "json_schema", "schema": schema });

@@ -13,6 +13,8 @@ pub struct MessageError {
     block: Option<usize>,
     call_id: Option<String>,
     rule: Rule,
+    /// Said in place of the rule.
+    fault: Option<String>,
 }
 
 impl MessageError {
@@ -32,7 +34,11 @@ impl MessageError {
     }
 
     pub(super) fn in_message(rule: Rule, message: usize) -> Self {
-        Self { message, block: None, call_id: None, rule }
+        Self { message, block: None, call_id: None, rule, fault: None }
+    }
+
+    pub(crate) fn of_content(message: usize, fault: String) -> Self {
+        Self { fault: Some(fault), ..Self::in_message(Rule::UserContent, message) }
     }
 
     pub(super) fn in_block(rule: Rule, message: usize, index: usize, block: BlockRef<'_>) -> Self {
@@ -40,7 +46,7 @@ impl MessageError {
     }
 
     pub(super) fn in_call(rule: Rule, message: usize, block: usize, id: Option<&str>) -> Self {
-        Self { message, block: Some(block), call_id: id.map(quoted), rule }
+        Self { message, block: Some(block), call_id: id.map(quoted), rule, fault: None }
     }
 }
 
@@ -53,7 +59,10 @@ impl fmt::Display for MessageError {
         if let Some(id) = &self.call_id {
             write!(formatter, " (call {id})")?;
         }
-        write!(formatter, ": {}", self.rule)
+        match &self.fault {
+            Some(fault) => write!(formatter, ": {fault}"),
+            None => write!(formatter, ": {}", self.rule),
+        }
     }
 }
 

@@ -17,10 +17,12 @@ pub(crate) mod profile;
 pub(crate) mod reasoning;
 pub(crate) mod refusal;
 pub(crate) mod rewrite;
+pub(crate) mod saved_result;
 pub(crate) mod size;
 pub(crate) mod statuses;
 #[cfg(feature = "client")]
 pub(crate) mod stream;
+pub(crate) mod thinking;
 pub(crate) mod tool_changes;
 pub(crate) mod transcript;
 pub(crate) mod usage;
