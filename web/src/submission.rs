@@ -1,0 +1,198 @@
+//! What a POST asks for. Of the browser's messages only one is read: the user's new one, or the one with their decisions.
+
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use toolwright::{Conversation, Decision, Output, Toolbox};
+
+use crate::ids::{self, Exchange, Found, approval_id, exchanges};
+use crate::response::Refusal;
+use crate::route::MAX_ID_BYTES;
+
+const OUT_OF_DATE: &str = "This chat has changed since the page showed it. Reload the page.";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Posted<'a> {
+    id: String,
+    trigger: Option<String>,
+    message_id: Option<String>,
+    #[serde(default, borrow)]
+    messages: Vec<&'a RawValue>,
+    /// In place of `messages`, as the AI SDK's guide has it.
+    message: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+struct PostedMessage {
+    #[serde(default)]
+    id: String,
+    role: String,
+    #[serde(default)]
+    parts: Vec<Value>,
+}
+
+pub(crate) struct Submission {
+    message: PostedMessage,
+    /// The message to regenerate, to edit or to go on with.
+    target: Option<String>,
+    is_regeneration: bool,
+}
+
+pub(crate) enum Verdict {
+    Decision(Decision),
+    Answer(Output),
+}
+
+pub(crate) struct Rules<'a> {
+    /// The chat's id in the store.
+    pub(crate) chat: &'a str,
+    pub(crate) toolbox: &'a Toolbox,
+    pub(crate) user_approves: bool,
+    pub(crate) max_text_bytes: usize,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Next {
+    Run,
+    /// The message is queued behind a call that someone else must decide on.
+    Wait,
+}
+
+impl Submission {
+    /// Returns the chat's id too.
+    pub(crate) fn parse(body: &[u8]) -> Result<(String, Self), Refusal> {
+        let invalid =
+            |error: serde_json::Error| Refusal::bad_request(format!("This is no request of `useChat`: {error}."));
+        let posted: Posted<'_> = serde_json::from_slice(body).map_err(invalid)?;
+        let is_regeneration = posted.trigger.as_deref() == Some("regenerate-message");
+
+        let is_target = |raw: &&RawValue| {
+            serde_json::from_str::<PostedMessage>(raw.get()).is_ok_and(|message| Some(message.id) == posted.message_id)
+        };
+        let named = if posted.message_id.is_some() { posted.messages.iter().copied().rfind(is_target) } else { None };
+        let message = match named.or(posted.message).or(posted.messages.last().copied()) {
+            Some(raw) => serde_json::from_str(raw.get()).map_err(invalid)?,
+            None => PostedMessage::default(),
+        };
+        if message.id.len() > MAX_ID_BYTES {
+            return Err(Refusal::bad_request(format!("A message's id has at most {MAX_ID_BYTES} bytes.")));
+        }
+        Ok((posted.id, Self { message, target: posted.message_id, is_regeneration }))
+    }
+
+    pub(crate) fn is_decision(&self) -> bool {
+        self.message.role == "assistant" && !self.is_regeneration
+    }
+
+    pub(crate) fn apply(&self, conversation: &mut Conversation, rules: &Rules<'_>) -> Result<Next, Refusal> {
+        if self.is_decision() {
+            for (id, verdict) in self.verdicts(conversation, rules)? {
+                let settled = conversation.paused_mut().map(|paused| match verdict {
+                    Verdict::Decision(decision) => paused.decide(&id, decision),
+                    Verdict::Answer(output) => paused.answer(&id, output),
+                });
+                debug_assert_eq!(settled, Some(Ok(())));
+            }
+            return Ok(Next::Run);
+        }
+        let found = match ids::find(conversation, self.target.as_deref().unwrap_or_default()) {
+            Found::Unknown => ids::find(conversation, &self.message.id),
+            found => found,
+        };
+        match found {
+            Found::Gone => Err(Refusal::conflict(OUT_OF_DATE)),
+            Found::Message(_, place) if place >= conversation.messages().len() => Ok(Next::Wait),
+            Found::Message(_, place) if self.is_regeneration => {
+                conversation.truncate(place + 1).map_err(|_| Refusal::conflict(OUT_OF_DATE))?;
+                Ok(Next::Run)
+            }
+            Found::Message(number, place) => self.edit(conversation, number, place, rules),
+            // A message to regenerate that never arrived is new too.
+            Found::Unknown => self.add(conversation, &self.content(rules)?, rules),
+        }
+    }
+
+    /// The decisions and results for the calls that wait now. The rest of the message is ignored.
+    pub(crate) fn verdicts(
+        &self,
+        conversation: &Conversation,
+        rules: &Rules<'_>,
+    ) -> Result<Vec<(String, Verdict)>, Refusal> {
+        let mut verdicts = Vec::new();
+        for call in conversation.paused().iter().flat_map(|paused| paused.pending()) {
+            let Some(part) = self.message.parts.iter().rfind(|part| part["toolCallId"] == call.id()) else { continue };
+            let reason = |text: &Value| Verdict::Decision(Decision::Deny(text.as_str().unwrap_or_default().to_owned()));
+            let is_external = call.is_external(rules.toolbox);
+            let verdict = match part["state"].as_str().unwrap_or_default() {
+                "output-available" if is_external => {
+                    Verdict::Answer(part["output"].as_str().map_or_else(|| Output::json(&part["output"]), Output::from))
+                }
+                "output-error" if is_external => reason(&part["errorText"]),
+                "approval-responded" if !is_external && part["approval"]["id"] == approval_id(rules.chat, call) => {
+                    if !rules.user_approves {
+                        return Err(Refusal::new(StatusCode::FORBIDDEN, "Someone else must decide on this call."));
+                    }
+                    match part["approval"]["approved"].as_bool() {
+                        Some(true) => Verdict::Decision(Decision::Allow),
+                        _ => reason(&part["approval"]["reason"]),
+                    }
+                }
+                _ => continue,
+            };
+            verdicts.push((call.id().to_owned(), verdict));
+        }
+        let has_decision = self.message.parts.iter().any(|part| part["state"] == "approval-responded");
+        if has_decision && verdicts.is_empty() {
+            return Err(Refusal::conflict("That call no longer waits for a decision. Reload the page."));
+        }
+        if matches!(ids::find(conversation, &self.message.id), Found::Gone) {
+            return Err(Refusal::conflict(OUT_OF_DATE));
+        }
+        Ok(verdicts)
+    }
+
+    fn content(&self, rules: &Rules<'_>) -> Result<Conversation, Refusal> {
+        if self.message.role != "user" {
+            return Err(Refusal::bad_request("The last message must be the user's."));
+        }
+        crate::content::read(&self.message.parts, rules.max_text_bytes)
+    }
+
+    fn edit(
+        &self,
+        conversation: &mut Conversation,
+        number: usize,
+        place: usize,
+        rules: &Rules<'_>,
+    ) -> Result<Next, Refusal> {
+        let (content, all) = (self.content(rules)?, exchanges(conversation));
+        // It is sent again, as after a broken connection. To start anew would run its tools twice.
+        if exchanges(&content).last().map(Exchange::hash) == Some(all[number].hash()) && number + 1 == all.len() {
+            return Ok(Next::Run);
+        }
+        if self.target.is_none() {
+            return Err(Refusal::conflict("This chat has a message of that id already. Reload the page."));
+        }
+        conversation.truncate(place).map_err(|_| Refusal::conflict(OUT_OF_DATE))?;
+        self.add(conversation, &content, rules)
+    }
+
+    fn add(&self, conversation: &mut Conversation, content: &Conversation, rules: &Rules<'_>) -> Result<Next, Refusal> {
+        let needs_approval =
+            |paused: &toolwright::PausedTurn| paused.pending().any(|call| !call.is_external(rules.toolbox));
+        let must_wait = !rules.user_approves && conversation.paused().is_some_and(needs_approval);
+        let message = content.messages()[0].clone();
+        // `push` is refused while a server tool's call is open, and `queue` is not.
+        if must_wait || conversation.push(message.clone()).is_err() {
+            conversation
+                .queue(message)
+                .map_err(|error| Refusal::bad_request(format!("The chat cannot take this: {error}.")))?;
+        }
+        if !self.message.id.is_empty() {
+            ids::add_alias(conversation, &self.message.id);
+        }
+        Ok(if must_wait { Next::Wait } else { Next::Run })
+    }
+}
