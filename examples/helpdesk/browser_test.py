@@ -13,9 +13,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import Locator, Page, expect, sync_playwright
 
 MARKUP: str = "<img/src=x/onerror=alert(1)><b>bold</b>"
+DONE: str = "anything else?"
 
 
 @contextmanager
@@ -30,76 +31,148 @@ def serving(folder: Path, **variables: str) -> Iterator[str]:
             server.kill()
 
 
-def refunded(folder: Path) -> int:
+def refunded(folder: Path) -> dict[str, int]:
     with closing(sqlite3.connect(folder / "helpdesk-orders.db")) as orders:
-        return orders.execute("SELECT sum(refunded_cents) FROM orders").fetchone()[0]
+        return dict(orders.execute("SELECT id, refunded_cents FROM orders WHERE refunded_cents > 0"))
+
+
+def tab(page: Page, url: str) -> Page:
+    other = page.context.new_page()
+    other.goto(url)
+    return other
 
 
 def ask(page: Page, text: str) -> None:
-    expect(page.get_by_role("button", name="Send")).to_be_enabled()
+    expect(page.get_by_role("button", name="Send")).to_be_visible()
     page.get_by_label("Your message").fill(text)
     page.get_by_role("button", name="Send").click()
 
 
-def await_answer(page: Page, text: str) -> None:
+def await_answer(page: Page, text: str = DONE) -> None:
     expect(page.locator(".text").last).to_contain_text(text)
-    expect(page.get_by_role("button", name="Send")).to_be_enabled()
+    expect(page.get_by_role("button", name="Send")).to_be_visible()
 
 
-def check_streaming_and_markup(page: Page, folder: Path) -> None:
+def form(staff: Page, order: str) -> Locator:
+    return staff.get_by_role("form", name=order)
+
+
+def press(staff: Page, order: str, button: str) -> None:
+    form(staff, order).get_by_role("button", name=button).click()
+
+
+def check_words_markup_and_limits(page: Page, folder: Path) -> None:
+    with serving(folder) as url:
+        page.set_viewport_size({"width": 390, "height": 620})
+        page.goto(url)
+        expect(page.get_by_text("Refund A-1042")).to_be_visible()
+        for question in ("Where is my order?", "where is a-1043!", MARKUP):
+            ask(page, question)
+            expect(page.locator(".user").last).to_have_text(question)
+            await_answer(page)
+        expect(page.get_by_text("Teapot (A-1043): on its way.")).to_have_count(2)
+        expect(page.get_by_role("row", name="A-1043").first).to_contain_text("$24.50")
+        expect(page.locator("#log img, #log b")).to_have_count(0)
+        assert "{" not in page.locator("#log").inner_text()
+        expect(page.get_by_label("Your message")).to_be_focused()
+
+        for text, words in ((" ", "Write something first."), ("x" * 5000, "The limit is 4000 bytes")):
+            ask(page, text)
+            expect(page.get_by_role("alert")).to_contain_text(words)
+        page.reload()
+        expect(page.locator(".text").last).to_be_in_viewport()
+        page.get_by_role("button", name="New chat").click()
+        expect(page.locator("#log")).to_be_empty()
+
+
+def check_two_accounts_in_two_tabs(page: Page, folder: Path) -> None:
+    with serving(folder) as url:
+        page.goto(f"{url}/?account=demo-2")
+        ask(page, "Refund B-2001")
+        other, staff = tab(page, f"{url}/?account=demo-1"), tab(page, f"{url}/staff")
+        ask(other, "Refund A-1042")
+        expect(form(staff, "A-1042")).to_be_visible()
+        press(staff, "B-2001", "Allow")
+        await_answer(page)
+        expect(page.get_by_text("Refunded $59.00 for B-2001.")).to_be_visible()
+        expect(page.get_by_text("A-1042")).to_have_count(0)
+        expect(other.get_by_text("waits for our staff")).to_be_visible()
+        assert refunded(folder) == {"B-2001": 5900}
+        assert page.request.get(f"{url}/api/refunds", headers={"x-demo-account": "demo-1"}).status == 403
+
+
+def check_changed_amounts_of_two_refunds(page: Page, folder: Path) -> None:
     with serving(folder) as url:
         page.goto(url)
-        expect(page.get_by_text("a scripted model answers")).to_be_visible()
-        expect(page.locator("#cost")).to_have_text("$0.0000")
-        # Each state of the log is kept, since progress is gone when the call ends.
-        page.evaluate("""() => {
-            window.states = [];
-            const log = document.getElementById("log");
-            new MutationObserver(() => states.push(log.textContent)).observe(log, { childList: true, subtree: true });
-        }""")
+        ask(page, "Refund A-1042 and A-1043")
+        staff = tab(page, f"{url}/staff")
+        staff.set_viewport_size({"width": 390, "height": 620})
+        expect(form(staff, "A-1042")).to_contain_text("total $80.00")
+        expect(form(staff, "A-1042").get_by_role("button", name="Deny")).to_be_in_viewport(ratio=1)
+        amount = form(staff, "A-1042").get_by_label("Refund $")
+
+        # Too much is refused by the form, and without its limit by the server.
+        amount.fill("100")
+        press(staff, "A-1042", "Allow")
+        assert not amount.evaluate("input => input.validity.valid")
+        amount.evaluate("input => input.removeAttribute('max')")
+        press(staff, "A-1042", "Allow")
+        expect(form(staff, "A-1042")).to_contain_text("from $0.01 to $80.00")
+
+        amount.fill("30")
+        ask(page, "Hurry, please.")
+        expect(page.get_by_role("status")).to_contain_text("once our staff have decided")
+        press(staff, "A-1043", "Deny")
+        expect(page.get_by_text("The refund for A-1043 was declined.")).to_be_visible()
+        press(staff, "A-1042", "Allow")
+        expect(staff.get_by_role("status")).to_be_focused()
+        await_answer(page)
+        expect(page.get_by_text("Refunded $30.00 for A-1042.")).to_be_visible()
+        assert refunded(folder) == {"A-1042": 3000}
+
+
+def check_reload_and_stop(page: Page, folder: Path) -> None:
+    with serving(folder) as url:
+        page.goto(url)
         ask(page, "Where is A-1043?")
-        await_answer(page, "Teapot: on its way.")
-        states: list[str] = page.evaluate("states")
-        assert any(state.endswith("Asking the driver (2 of 2)") for state in states), states
-        assert any(state.endswith("I will ask ") or state.endswith("The shop says: ") for state in states), states
-        expect(page.locator("#cost")).not_to_have_text("$0.0000")
+        expect(page.get_by_text("Asking the depot")).to_be_visible()
+        page.reload()
+        expect(page.get_by_text("Asking the")).to_be_visible()
+        expect(page.locator(".failed")).to_have_count(0)
+        await_answer(page)
+        expect(page.get_by_text("Teapot (A-1043): on its way.")).to_be_visible()
 
-        ask(page, f"Where is {MARKUP}")
-        await_answer(page, f"no order {MARKUP}")
-        for kind in ("user", "call", "status"):
-            expect(page.locator(f".{kind}").last).to_contain_text(MARKUP)
-        expect(page.locator("#log img, #log b")).to_have_count(0)
-
-        ask(page, " ")
-        expect(page.get_by_role("alert")).to_have_text("Write something first.")
-        page.get_by_label("Signed in as").select_option("demo-2")
+        ask(page, "Where is A-1042?")
+        expect(page.get_by_text("Asking the depot")).to_be_visible()
+        page.get_by_role("button", name="Stop").click()
+        await_answer(page, "I will ask the carrier.")
+        page.get_by_role("button", name="New chat").click()
         expect(page.locator("#log")).to_be_empty()
         ask(page, "Refund A-1042")
-        page.get_by_role("button", name="Allow").click()
-        await_answer(page, "no order A-1042")
-        assert refunded(folder) == 0
+        expect(page.locator(".user")).to_be_visible()
+        page.reload()
+        expect(page.get_by_text("waits for our staff")).to_be_visible()
+        if len(sys.argv) > 2:
+            page.screenshot(path=sys.argv[2])
 
 
-def check_restart(page: Page, folder: Path) -> None:
+def check_crashes(page: Page, folder: Path) -> None:
     with serving(folder) as url:
         page.goto(url)
         ask(page, "Where is A-1043?")
-        await_answer(page, "on its way")
+        expect(page.get_by_text("Asking the depot")).to_be_visible()
+    port = url.rsplit(":", 1)[1]
+    expect(page.get_by_role("alert")).to_have_text("The server cannot be reached.")
+    with serving(folder, HELPDESK_PORT=port):
+        await_answer(page)
+        expect(page.get_by_role("alert")).to_be_empty()
         ask(page, "Refund A-1042")
-        expect(page.get_by_role("button", name="Deny")).to_be_enabled()
-        if len(sys.argv) > 2:
-            page.screenshot(path=sys.argv[2])
-        page.get_by_role("button", name="Deny").click()
-        await_answer(page, "Our staff refused it.")
-        ask(page, "Refund A-1042")
-        expect(page.get_by_role("button", name="Allow")).to_be_enabled()
-    assert refunded(folder) == 0
-    with serving(folder) as url:
-        page.goto(url)
-        page.get_by_label("Refund $").fill("30")
-        page.get_by_role("button", name="Allow").click()
-        await_answer(page, "Refunded $30.00 for A-1042.")
-    assert refunded(folder) == 3000
+        expect(page.get_by_text("waits for our staff")).to_be_visible()
+        expect(page.get_by_role("button", name="Send")).to_be_visible()
+    with serving(folder, HELPDESK_PORT=port):
+        press(tab(page, f"{url}/staff"), "A-1042", "Allow")
+        expect(page.get_by_text("Refunded $80.00 for A-1042.")).to_be_visible()
+    assert refunded(folder) == {"A-1042": 8000}
 
 
 def check_two_copies(page: Page, folder: Path) -> None:
@@ -107,29 +180,27 @@ def check_two_copies(page: Page, folder: Path) -> None:
     with serving(folder, HELPDESK_CHATS=chats) as first, serving(folder, HELPDESK_CHATS=chats) as second:
         page.goto(first)
         ask(page, "Refund A-1042")
-        expect(page.get_by_role("button", name="Allow")).to_be_enabled()
-        other = page.context.new_page()
-        other.goto(second)
-        other.get_by_role("button", name="Allow").click()
-        await_answer(other, "Refunded $80.00")
-        page.get_by_role("button", name="Allow").click()
-        expect(page.get_by_role("alert")).to_have_text("That refund has been decided already.")
-        await_answer(page, "Refunded $80.00")
-    assert refunded(folder) == 8000
+        staff = tab(page, f"{second}/staff")
+        with staff.expect_request(lambda request: request.method == "POST") as sent:
+            press(staff, "A-1042", "Allow")
+        await_answer(page)
+        again = page.request.post(f"{first}/api/refunds", headers={"x-demo-account": "staff"}, data=sent.value.post_data_json)
+        assert (again.status, again.text()) == (409, "That refund no longer waits for a decision.")
+    assert refunded(folder) == {"A-1042": 8000}
 
 
 def main() -> None:
     expect.set_options(timeout=30_000)
+    checks = [check for name, check in globals().items() if name.startswith("check_")]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        for check in (check_streaming_and_markup, check_restart, check_two_copies):
+        for check in checks:
             with tempfile.TemporaryDirectory() as folder, browser.new_context(viewport={"width": 760, "height": 620}) as context:
-                errors: list[Exception] = []
-                page = context.new_page()
-                page.on("pageerror", lambda error, errors=errors: errors.append(error))
-                check(page, Path(folder))
+                errors: list[object] = []
+                context.on("weberror", lambda error, errors=errors: errors.append(error.error))
+                check(context.new_page(), Path(folder))
                 assert not errors, errors
-            print(f"ok: {check.__name__}")
+            print(f"ok: {check.__name__}", flush=True)
 
 
 if __name__ == "__main__":

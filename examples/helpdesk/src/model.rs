@@ -3,44 +3,65 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolwright::{Request, Transport, TransportError};
+use toolwright::{CallEntry, CallStatus, Conversation, Entry, Request, Transport, TransportError};
 
 pub struct ScriptedModel;
 
+/// A tool's name and its input.
+type Call = (&'static str, Value);
+
 impl Transport for ScriptedModel {
     async fn send(&self, request: Request<'_>) -> Result<Value, TransportError> {
-        let messages = request.body()["messages"].as_array().map_or(&[][..], Vec::as_slice);
-        let last = messages.last().map_or(&Value::Null, |message| &message["content"]);
-        let (text, call) = match last.as_str() {
-            Some(question) => answer(question),
-            None => (format!("The shop says: {}", last[0]["content"].as_str().unwrap_or("nothing")), None),
-        };
+        let messages = request.body()["messages"].as_array().cloned().unwrap_or_default();
+        let (number, tokens) = (messages.len(), request.body().to_string().len() / 4);
+        let (text, calls) = answer(&Conversation::from_messages(messages).map_err(TransportError::other)?);
         for word in text.split_inclusive(' ') {
             request.emit_text(word);
             tokio::time::sleep(Duration::from_millis(25)).await;
         }
-        let stop_reason = if call.is_some() { "tool_use" } else { "end_turn" };
+        let stop_reason = if calls.is_empty() { "end_turn" } else { "tool_use" };
         let mut content = vec![json!({ "type": "text", "text": text })];
-        if let Some((name, input)) = call {
+        for (place, (name, input)) in calls.into_iter().enumerate() {
             content.push(
-                json!({ "type": "tool_use", "id": format!("toolu_{}", messages.len()), "name": name, "input": input }),
+                json!({ "type": "tool_use", "id": format!("toolu_{number}_{place}"), "name": name, "input": input }),
             );
         }
-        let usage = json!({ "input_tokens": request.body().to_string().len() / 4, "output_tokens": text.len() / 4 });
+        let usage = json!({ "input_tokens": tokens, "output_tokens": text.len() / 4 });
         Ok(json!({ "role": "assistant", "content": content, "stop_reason": stop_reason, "usage": usage }))
     }
 }
 
-/// The order is the question's last word.
-fn answer(question: &str) -> (String, Option<(&'static str, Value)>) {
-    let order = question.split_whitespace().last().unwrap_or_default().trim_end_matches(['.', '?']);
-    let question = question.to_lowercase();
-    let (text, name, input) = if question.contains("refund") {
-        ("I will ask for that refund.", "refund", json!({ "order": order, "cents": 8000 }))
-    } else if question.contains("where") {
-        ("I will ask the carrier.", "orders", json!({ "action": "track", "order": order }))
-    } else {
-        ("I will look at your orders.", "orders", json!({ "action": "list" }))
-    };
-    (text.to_owned(), Some((name, input)))
+/// It lists the orders first, and then tracks or refunds those that the question names.
+fn answer(conversation: &Conversation) -> (&'static str, Vec<Call>) {
+    let (mut question, mut made): (String, Vec<CallEntry<'_>>) = Default::default();
+    for entry in conversation.entries() {
+        match entry {
+            Entry::User { text, .. } => (question, made) = (text.to_uppercase(), Vec::new()),
+            Entry::Call(call) => made.push(call),
+            _ => {}
+        }
+    }
+    let (is_refund, is_tracking) = (question.contains("REFUND"), question.contains("WHERE"));
+    match &made[..] {
+        [] => ("Let me look at your orders.", vec![("orders", json!({ "action": "list" }))]),
+        [list] if is_refund || is_tracking => {
+            let listed = list.result().and_then(|result| serde_json::from_str(result.text()).ok());
+            let mut orders: Vec<Value> = listed.unwrap_or_default();
+            // A question with no number is about every order.
+            if is_refund || question.contains(|char: char| char.is_ascii_digit()) {
+                orders.retain(|order| order["id"].as_str().is_some_and(|id| question.contains(id)));
+            }
+            let refund = |order: &Value| ("refund", json!({ "order": order["id"], "cents": order["total_cents"] }));
+            let track = |order: &Value| ("orders", json!({ "action": "track", "order": order["id"] }));
+            match (orders.is_empty(), is_refund) {
+                (true, _) => ("Which of these orders do you mean? Please give me its number.", Vec::new()),
+                (false, true) => ("I will ask our staff for that refund.", orders.iter().map(refund).collect()),
+                (false, false) => ("I will ask the carrier.", orders.iter().map(track).collect()),
+            }
+        }
+        _ if made.iter().all(|call| call.status() == CallStatus::Succeeded) => {
+            ("There you are. Can I help with anything else?", Vec::new())
+        }
+        _ => ("I am sorry, not all of that went through. Can I help with anything else?", Vec::new()),
+    }
 }

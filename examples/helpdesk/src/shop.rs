@@ -9,7 +9,6 @@ const TABLES: &str = "
         id TEXT PRIMARY KEY, customer TEXT NOT NULL, item TEXT NOT NULL, status TEXT NOT NULL,
         total_cents INTEGER NOT NULL, refunded_cents INTEGER NOT NULL DEFAULT 0
     );
-    CREATE TABLE IF NOT EXISTS costs (customer TEXT PRIMARY KEY, dollars REAL NOT NULL);
     INSERT OR IGNORE INTO orders (id, customer, item, status, total_cents) VALUES
         ('A-1042', 'demo-1', 'Kettle', 'delivered', 8000),
         ('A-1043', 'demo-1', 'Teapot', 'on its way', 2450),
@@ -28,6 +27,23 @@ pub struct Order {
     pub refunded_cents: u32,
 }
 
+impl Order {
+    /// Why this much cannot be refunded.
+    pub fn objection(&self, cents: u32) -> Option<String> {
+        if self.refunded_cents > 0 {
+            Some(format!("{} has been refunded already.", self.id))
+        } else if !(1..=self.total_cents).contains(&cents) {
+            Some(format!("A refund for {} can be from $0.01 to {}.", self.id, dollars(self.total_cents)))
+        } else {
+            None
+        }
+    }
+}
+
+pub fn dollars(cents: u32) -> String {
+    format!("${}.{:02}", cents / 100, cents % 100)
+}
+
 impl Shop {
     pub async fn open(path: &str) -> sqlx::Result<Self> {
         let pool = SqlitePool::connect_with(SqliteConnectOptions::new().filename(path).create_if_missing(true)).await?;
@@ -44,24 +60,14 @@ impl Shop {
         Ok(rows.into_iter().map(order).collect())
     }
 
-    /// Gives whether it was paid. An order is refunded once at most, so a repeated call cannot pay twice.
+    pub async fn order(&self, customer: &str, id: &str) -> sqlx::Result<Option<Order>> {
+        Ok(self.orders(customer).await?.into_iter().find(|order| order.id == id))
+    }
+
+    /// Returns whether it was paid. An order is refunded once at most, so a repeated call cannot pay twice.
     pub async fn refund(&self, customer: &str, order: &str, cents: u32) -> sqlx::Result<bool> {
         let query = "UPDATE orders SET refunded_cents = ?3 \
                      WHERE customer = ?1 AND id = ?2 AND refunded_cents = 0 AND total_cents >= ?3";
         Ok(sqlx::query(query).bind(customer).bind(order).bind(cents).execute(&self.0).await?.rows_affected() == 1)
-    }
-
-    /// What the customer's chat has cost.
-    pub async fn cost(&self, customer: &str) -> sqlx::Result<f64> {
-        let cost =
-            sqlx::query_scalar("SELECT dollars FROM costs WHERE customer = ?").bind(customer).fetch_optional(&self.0);
-        Ok(cost.await?.unwrap_or(0.0))
-    }
-
-    /// Gives the new total.
-    pub async fn add_cost(&self, customer: &str, dollars: f64) -> sqlx::Result<f64> {
-        let query = "INSERT INTO costs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET dollars = dollars + ?2";
-        sqlx::query(query).bind(customer).bind(dollars).execute(&self.0).await?;
-        self.cost(customer).await
     }
 }

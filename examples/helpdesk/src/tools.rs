@@ -2,22 +2,42 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use toolwright::{BoxError, BuildError, Call, Decision, ForModel, Toolbox, tool, toolbox, tools};
 
 use crate::session::User;
 use crate::shop::{Order, Shop};
 
+/// The input of `refund`, and its result.
+#[derive(Deserialize, Serialize)]
+pub struct Refund {
+    pub order: String,
+    pub cents: u32,
+}
+
 pub fn toolbox(shop: Shop) -> Result<Toolbox, BuildError> {
     Toolbox::builder()
         .tools(Orders(shop.clone()).into_tools())
         .tools(tools![refund])
-        .state(shop)
-        // A person decides, on the page.
-        .approval(|_, _| async { Decision::Later })
+        .state(shop.clone())
+        .approval(move |call, input| screen(shop.clone(), call, input))
         // The model reads a `ForModel`, and no database error.
         .hide_error_details(true)
         .timeout(Duration::from_secs(30))
         .build()
+}
+
+/// Leaves a refund to the staff, unless they could not pay it anyway.
+async fn screen(shop: Shop, call: Call, input: Value) -> Decision {
+    let (Ok(refund), Some(user)) = (call.input_as::<Refund>(&input), call.context::<User>()) else {
+        return Decision::Later;
+    };
+    match shop.order(&user.name, &refund.order).await {
+        Ok(Some(order)) => order.objection(refund.cents).map_or(Decision::Later, Decision::Deny),
+        Ok(None) => Decision::Deny(format!("This customer has no order {}.", refund.order)),
+        Err(_) => Decision::Later,
+    }
 }
 
 struct Orders(Shop);
@@ -39,14 +59,15 @@ impl Orders {
         order: &str,
         #[context] user: &User,
         #[context] call: &Call,
-    ) -> Result<String, BoxError> {
-        let found = find(&self.0, user, order).await?;
+    ) -> Result<Order, BoxError> {
+        let missing = || ForModel::new(format!("This customer has no order {order}. List their orders."));
+        let found = self.0.order(&user.name, order).await?.ok_or_else(missing)?;
         // These waits stand in for a carrier's API.
         for (done, step) in (1..).zip(["Asking the depot", "Asking the driver"]) {
             call.progress(done, Some(2), step);
-            tokio::time::sleep(Duration::from_millis(400)).await;
+            tokio::time::sleep(Duration::from_secs(1)).await;
         }
-        Ok(format!("{}: {}.", found.item, found.status))
+        Ok(found)
     }
 }
 
@@ -61,19 +82,11 @@ async fn refund(
     cents: u32,
     #[state] shop: &Shop,
     #[context] user: &User,
-) -> Result<String, BoxError> {
-    if shop.refund(&user.name, order, cents).await? {
-        return Ok(format!("Refunded ${}.{:02} for {order}.", cents / 100, cents % 100));
+) -> Result<Refund, BoxError> {
+    if !shop.refund(&user.name, order, cents).await? {
+        return Err(
+            ForModel::new("Nothing was paid. The order may have been refunded already: list the orders.").into()
+        );
     }
-    let found = find(shop, user, order).await?;
-    let reason = match found.refunded_cents {
-        0 => format!("the order cost only {} cents", found.total_cents),
-        earlier => format!("{earlier} cents were refunded already"),
-    };
-    Err(ForModel::new(format!("Nothing was paid: {reason}.")).into())
-}
-
-async fn find(shop: &Shop, user: &User, id: &str) -> Result<Order, BoxError> {
-    let found = shop.orders(&user.name).await?.into_iter().find(|order| order.id == id);
-    Ok(found.ok_or_else(|| ForModel::new(format!("This customer has no order {id}. List their orders.")))?)
+    Ok(Refund { order: order.to_owned(), cents })
 }

@@ -151,9 +151,9 @@ check("a stop keeps what was shown", async () => {
 });
 
 check("discarded text is taken back", async () => {
-  let reason;
-  const chat = await asked("refuse", { onFinish: ({ finishReason }) => (reason = finishReason) });
-  assert.deepEqual([chat.seen.join().includes("Well"), chat.outline, reason], [true, [], "content-filter"]);
+  const reasons = [];
+  const chat = await asked("refuse", { onFinish: ({ finishReason }) => reasons.push(finishReason) });
+  assert.deepEqual([chat.seen.join().includes("Well"), chat.outline, reasons], [true, [], ["content-filter"]]);
 });
 
 check("an error, and both ways to try again", async () => {
