@@ -76,6 +76,18 @@ fn each_servers_words_get_their_cause_and_only_a_passing_one_is_retried() {
         (429, error("You exceeded your current quota.", "insufficient_quota"), ErrorCause::Rejected, false),
         (429, error("No credit.", "project_spend_limit_exceeded"), ErrorCause::Rejected, false),
         (429, error("Your prepayment credits are depleted.", 429), ErrorCause::Rejected, false),
+        (429, error("Rate limit exceeded: free-models-per-day", 429), ErrorCause::RateLimited, false),
+        (400, error("User location is not supported for the API use.", 400), ErrorCause::Rejected, false),
+        (400, error("Invalid JSON payload received. Unknown name \"seed\".", 400), ErrorCause::Rejected, false),
+        (400, error("gemma3 does not support tools", ()), ErrorCause::Rejected, false),
+        (403, error("Your input was flagged for violence.", 403), ErrorCause::Refused, false),
+        (
+            400,
+            json!({ "error": { "message": "Too much.", "n_prompt_tokens": 5000, "n_ctx": 4096 } }),
+            too_long(5000, 4096),
+            false,
+        ),
+        (200, json!({ "object": "error", "message": "engine dead", "code": 500 }), ErrorCause::Unavailable, true),
         (402, error("Insufficient Balance", ()), ErrorCause::Rejected, false),
         (200, error("Provider returned error", 502), ErrorCause::Unavailable, true),
         (400, error("The response was filtered.", "content_filter"), ErrorCause::Refused, false),
@@ -212,6 +224,53 @@ fn a_silent_trim_is_noticed_and_not_repeated() {
         );
         assert_eq!(json!(conversation)["context"]["window"]["tokens"], 4096);
     }
+}
+
+#[test]
+fn a_silent_trim_is_noticed_beside_reasoning_and_an_image() {
+    let (mock, log, mut conversation) = (Mock::new(Dialect::DeepSeek), Log::default(), Conversation::new());
+    let seen = log.clone();
+    let runner = Runner::new(mock.client(), weather(), "qwen3").on_event(move |event| {
+        if let Event::Trimmed(trim) = event {
+            seen.push(trim.to_string());
+        }
+    });
+    conversation.push_content(Image::bytes(GIF)).unwrap();
+    for turn in 0..18 {
+        assert!(log.events().is_empty(), "{turn}");
+        let mut reply = completion(&"Done".repeat(250), (100 + 250 * turn).min(4000));
+        reply["choices"][0]["message"]["reasoning"] = "Hmm.".repeat(400).into();
+        mock.raw(200, reply);
+        ask(&runner, &mut conversation).unwrap();
+    }
+    assert_has(&log.events()[0], &["seems to have dropped"]);
+}
+
+#[test]
+fn no_count_is_too_low_for_a_window_that_is_set_or_too_high_to_go_on() {
+    let (mock, mut conversation) = (Mock::new(Dialect::DeepSeek), Conversation::new());
+    let runner = Runner::new(mock.client(), weather(), "qwen3").context_window(131_072);
+    conversation.push_user(format!("A{}table", " ".repeat(30_000))).unwrap();
+    mock.raw(200, completion("OK.", 1977));
+    ask(&runner, &mut conversation).unwrap();
+    assert!(json!(conversation)["context"]["window"].is_null());
+    for _ in 0..4 {
+        mock.raw(200, completion("OK.", u64::MAX));
+    }
+    ask(&runner, &mut conversation).unwrap();
+    conversation = reloaded(&conversation);
+    conversation.push_user("Again.").unwrap();
+    assert_eq!(block_on(runner.run(&mut conversation)).unwrap().text(), "OK.");
+}
+
+#[test]
+fn a_fallback_on_another_api_gets_no_field_of_the_first() {
+    let mock = Mock::new(Dialect::Responses);
+    mock.reply(says("Hi."));
+    let down = toolwright::ScriptedTransport::new().error(TransportError::api(529, "Overloaded"));
+    let runner = Runner::new(down, weather(), "claude-sonnet-5-6").field("speed", "fast").system("Be brief.");
+    ask(&runner.fallback(mock.client(), "gpt-5.6"), &mut Conversation::new()).unwrap();
+    assert_eq!(mock.last_body()["instructions"], "Be brief.");
 }
 
 /// Has the mock count as Ollama does, with a window of 4,096.

@@ -25,6 +25,26 @@ fn a_stream_that_breaks_off_is_no_reply() {
 }
 
 #[test]
+fn an_error_after_some_text_is_no_answer() {
+    let flat = json!({ "object": "error", "message": "engine dead", "code": 500 });
+    assert!(
+        streamed(Dialect::DeepSeek, events([chunk(json!({ "content": "Pay" })), flat]) + "data: [DONE]\n\n").is_err()
+    );
+    let start = json!({ "candidates": [{ "content": { "parts": [{ "text": "Pay" }] } }] });
+    assert!(streamed(Dialect::Gemini, json!([start, { "error": { "code": 503 } }]).to_string()).is_err());
+}
+
+#[test]
+fn no_text_vanishes() {
+    let end = json!({ "type": "response.completed", "response": { "status": "completed", "output": [] } });
+    let reply =
+        streamed(Dialect::Responses, events([json!({ "type": "response.output_text.delta", "delta": "Hi." }), end]));
+    assert_eq!(reply.unwrap()["content"], json!([text("Hi.")]));
+    let reply = streamed(Dialect::DeepSeek, completion("<think> is a tag.", 1).to_string());
+    assert_eq!(reply.unwrap()["content"], json!([text("<think> is a tag.")]));
+}
+
+#[test]
 fn whole_calls_that_share_an_index_or_lack_an_id_stay_apart() {
     for ids in [["a", "b"], ["", ""]] {
         let call = |id: &str| {

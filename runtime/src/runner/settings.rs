@@ -230,6 +230,10 @@ impl Settings {
     fn fallback_target(&self, Fallback { transport, model, memory }: &Fallback, earlier: &[Target]) -> Target {
         let profile = self.profile_of(model, transport.profile(model));
         let mut body = self.body.clone();
+        let first = &earlier[0].profile;
+        if (first.origin.is_some() || profile.origin.is_some()) && first.provider() != profile.provider() {
+            body.keep_common_fields();
+        }
         body.set("model", model.as_str().into());
         body.limit_max_tokens(profile.max_output_tokens());
         let window = self.context_window.into_iter().chain(profile.context_window()).min();

@@ -42,7 +42,10 @@ const FORMAT_FIELDS: [&str; 6] = [
     "response mime type",
 ];
 const OUTPUT_LIMITS: [&str; 3] = ["max_completion_tokens", "max_output_tokens", "maxOutputTokens"];
-const PER_DAY: [&str; 2] = ["per day", "perday"];
+const PER_DAY: [&str; 3] = ["per day", "per-day", "perday"];
+/// Of the account or of how the server was started, under a status that could be about the history.
+const SET_UP: [&str; 4] =
+    ["failed_precondition", "location is not supported", "enable-auto-tool-choice", "does not support tools"];
 const MAX_NAMED_PLACES: usize = 8;
 
 /// Such as `messages[3].content[1].image_url`, and `"messages", 3` in a validator's list.
@@ -72,8 +75,20 @@ pub(super) fn read(mut error: TransportError, body: &Value, places: &Places) -> 
     error.0.retry_after = error.retry_after().or_else(|| asked_delay(own, &words));
     let status = error.0.inner_status.filter(|_| error.status() == Some(200)).or(error.status());
     let is_about_request = matches!(status, Some(200 | 400 | 404 | 422));
+    // With `None`, the runner reads the error's words and details as it does Claude's.
     let cause = match status {
-        _ if has_any(&EMPTY_BALANCE) => Some(ErrorCause::Rejected),
+        _ if has_any(&EMPTY_BALANCE) || has_any(&SET_UP) => Some(ErrorCause::Rejected),
+        // Gemini, for a field outside the messages.
+        Some(400) if words.contains("unknown name") && !words.contains("messages.") => Some(ErrorCause::Rejected),
+        // OpenRouter's moderation.
+        Some(403) if field(own, "metadata").get("flagged_input").is_some() || words.contains("input was flagged") => {
+            Some(ErrorCause::Refused)
+        }
+        // llama.cpp.
+        _ if field(own, "n_ctx").is_u64() => Some(ErrorCause::TooLong {
+            tokens: field(own, "n_prompt_tokens").as_u64(),
+            window: field(own, "n_ctx").as_u64(),
+        }),
         _ if FILTER_CODES.contains(&code) => Some(ErrorCause::Refused),
         _ if code == "tool_use_failed" => Some(ErrorCause::MalformedCall),
         // OpenRouter, while the credit is held by requests that are under way.

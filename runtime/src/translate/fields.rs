@@ -30,7 +30,7 @@ const TRANSLATED: [&str; 16] = [
     "cache_control",
     "container",
 ];
-const CLAUDES_OWN: [&str; 6] =
+const CLAUDES_FIELDS: [&str; 6] =
     ["compaction", "context_management", "fallbacks", "inference_geo", "mcp_servers", "speed"];
 /// A field that starts so is for a decoder, and is not sent.
 const PRIVATE: &str = "toolwright_";
@@ -62,7 +62,7 @@ impl<'a> Fields<'a> {
     /// Refuses what only Claude's API has.
     pub(super) fn new(body: &'a Value, api: &'static str) -> Result<Self, TransportError> {
         let fields = Self { body, api };
-        for key in CLAUDES_OWN {
+        for key in CLAUDES_FIELDS {
             let Some(value) = fields.get(key) else { continue };
             let error = fields.lacks_field(key);
             // A runner adds this one by itself, if a wrapper has kept the profile from it.
@@ -155,7 +155,9 @@ impl<'a> Fields<'a> {
     /// Adds the fields that Claude does not have, which the program has set for this API. They outweigh ours.
     pub(super) fn pass_on(self, request: &mut Json<'a>) {
         for (key, value) in members(self.body) {
-            if !TRANSLATED.contains(&key.as_str()) && !CLAUDES_OWN.contains(&key.as_str()) && !key.starts_with(PRIVATE)
+            if !TRANSLATED.contains(&key.as_str())
+                && !CLAUDES_FIELDS.contains(&key.as_str())
+                && !key.starts_with(PRIVATE)
             {
                 request.merge(key, value);
             }

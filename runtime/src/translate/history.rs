@@ -61,7 +61,7 @@ pub(super) struct Call<'a> {
     pub(super) id: Cow<'a, str>,
     pub(super) name: Cow<'a, str>,
     pub(super) input: &'a Value,
-    id_in_request: &'a str,
+    claudes_id: &'a str,
 }
 
 pub(crate) struct Answer<'a> {
@@ -199,7 +199,7 @@ fn read_reply(message: MessageRef<'_>, index: usize, origin: u64, ids: Ids) -> R
             Kind::Thinking if origin_of(block) == Some(origin) => reply.reasoning = Some((path, block.0)),
             Kind::Call => {
                 let (id, name) = (block.id().unwrap_or_default(), sent_name(block.name().unwrap_or_default()));
-                reply.calls.push(Call { path, id: id.into(), name, input: field(block.0, "input"), id_in_request: id });
+                reply.calls.push(Call { path, id: id.into(), name, input: field(block.0, "input"), claudes_id: id });
             }
             Kind::Compaction => reply.texts.extend(block.summary().map(|text| (path, text))),
             _ => reply.texts.extend(block.0.as_str().or(block.text()).map(|text| (path, text))),
@@ -207,7 +207,7 @@ fn read_reply(message: MessageRef<'_>, index: usize, origin: u64, ids: Ids) -> R
     }
     let own_ids = reply.reasoning.map(|(_, reasoning)| elements(field(reasoning, "ids")));
     for call in &mut reply.calls {
-        call.id = sent_id(call.id_in_request, own_ids, ids);
+        call.id = sent_id(call.claudes_id, own_ids, ids);
     }
     reply
 }
@@ -246,7 +246,7 @@ fn add_result<'a>(turns: &mut Vec<Turn<'a>>, path: Path, result: BlockRef<'a>) -
     }
     let [.., Turn::Model(replies), Turn::Results(answers)] = &mut turns[..] else { return None };
     let calls = || replies.iter().flat_map(|reply| &reply.calls).enumerate();
-    let is_its_call = |(_, call): &(usize, &Call<'_>)| Some(call.id_in_request) == result.answers();
+    let is_its_call = |(_, call): &(usize, &Call<'_>)| Some(call.claudes_id) == result.answers();
     // Results nearly always come in the order of their calls.
     let (place, call) = calls().skip(answers.len()).chain(calls()).find(is_its_call)?;
     let mut parts = Vec::new();

@@ -27,7 +27,7 @@ const LIMITS: [(&str, u64, u64); 19] = [
 ];
 
 /// No other API has these.
-const CLAUDES_OWN: [Feature; 12] = [
+const CLAUDES_FEATURES: [Feature; 12] = [
     Feature::Cache,
     Feature::ToolCache,
     Feature::Clearing,
@@ -49,8 +49,10 @@ pub(super) fn bare_name(model: &str) -> &str {
 
 /// On a server of one's own, the window is what that was started with, and no name tells.
 pub(super) fn profile(model: &str, provider: Option<&str>, is_hosted: bool) -> Profile {
-    let mut profile =
-        CLAUDES_OWN.into_iter().fold(Profile::for_model(model), Profile::without).with_thinking(ThinkingPolicy::Keep);
+    let mut profile = CLAUDES_FEATURES
+        .into_iter()
+        .fold(Profile::for_model(model), Profile::without)
+        .with_thinking(ThinkingPolicy::Keep);
     profile.provider = provider.map(str::to_owned);
     let name = bare_name(model);
     // OpenAI's variants for chat are smaller.

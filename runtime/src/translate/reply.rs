@@ -56,8 +56,9 @@ impl Counts {
     }
 }
 
+/// At most what no sum of counts overflows with.
 pub(super) fn count(holder: &Value, key: &str) -> u64 {
-    field(holder, key).as_u64().unwrap_or_default()
+    field(holder, key).as_u64().unwrap_or_default().min(u32::MAX.into())
 }
 
 pub(super) fn text_at<'a>(holder: &'a Value, key: &str) -> &'a str {

@@ -1,7 +1,4 @@
 //! Reads a reply. A whole one is read as a stream of one event.
-//!
-//! Its reasoning block keeps all its parts in order: a text with `true` for its `text`, a call with only its `id`, and any
-//! other whole.
 
 use std::ops::ControlFlow;
 
@@ -147,6 +144,9 @@ impl Decoder for GeminiDecoder {
     fn read_whole(&mut self, reply: Value, _: &str) -> Result<Value, Fault> {
         // A proxy that has lost `alt=sse` gets a stream as one array.
         for response in reply.as_array().map_or(std::slice::from_ref(&reply), Vec::as_slice) {
+            if field(response, "error").is_object() {
+                return Err(Fault::Api(response.clone()));
+            }
             self.read(response, &|_| {});
         }
         self.finish(&|_| {})

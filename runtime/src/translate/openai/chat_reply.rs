@@ -58,6 +58,10 @@ impl ChatDecoder {
     }
 
     fn read(&mut self, chunk: &Value, is_whole: bool, emit: Emit<'_>) -> Result<(), Fault> {
+        // Mistral's, and older vLLM's.
+        if text_at(chunk, "object") == "error" {
+            return Err(Fault::Api(json!({ "error": chunk })));
+        }
         let said = &mut self.said;
         for (own, key) in [(&mut said.id, "id"), (&mut said.model, "model")] {
             if !text_at(chunk, key).is_empty() {
@@ -159,7 +163,8 @@ impl ChatDecoder {
     fn read_call(&mut self, piece: &Value, is_whole: bool, emit: Emit<'_>) {
         let (index, id, function) = (field(piece, "index").as_u64(), text_at(piece, "id"), field(piece, "function"));
         let (name, calls) = (text_at(function, "name"), &mut self.said.calls);
-        // Some servers send whole calls that all have the same index, or none.
+        // Some servers send whole calls that all have the same index, or none. So a named piece starts another call if its
+        // id is new or, without an id, if the open call's arguments are whole.
         let is_another = |open: &OpenCall| match id {
             "" => !name.is_empty() && open.arguments.parse::<Value>().is_ok(),
             _ => !open.id.is_empty() && open.id != id && !name.is_empty(),
@@ -253,7 +258,15 @@ impl Decoder for ChatDecoder {
 
     fn finish(&mut self, emit: Emit<'_>) -> Result<Value, Fault> {
         self.read_text(None, emit);
-        let (ending, said) = (self.ending()?, &self.said);
+        let ending = self.ending()?;
+        // A tag that a whole answer never closes was part of its text.
+        if self.said.tags.is_open() && matches!(ending, Ending::Done) && self.said.calls.is_empty() {
+            self.said.text = format!("<think>{}", std::mem::take(&mut self.said.thinking));
+            if !self.reads_calls_in_text {
+                emit(Piece::Text(&self.said.text));
+            }
+        }
+        let said = &self.said;
         let may_hold_calls = self.reads_calls_in_text && said.calls.is_empty() && matches!(ending, Ending::Done);
         let found = if may_hold_calls { text_calls::find(&said.text, &self.asked.tools) } else { None };
         let (text, calls_in_text) = found.unwrap_or((&said.text, Vec::new()));

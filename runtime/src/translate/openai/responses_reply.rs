@@ -1,7 +1,4 @@
 //! Reads a reply of the Responses API.
-//!
-//! Its reasoning block keeps all its items in order: a message without its `content`, a call without its `call_id`, `name`
-//! and `arguments`, and any other whole.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -22,12 +19,21 @@ pub(super) struct ResponsesDecoder {
     items: Vec<Value>,
     /// The id and the name of each call that has begun, by its place.
     calls: HashMap<u64, (String, String)>,
+    /// What the stream has shown.
+    text: String,
     has_begun: bool,
 }
 
 impl ResponsesDecoder {
     pub(super) fn new(asked: Asked) -> Self {
-        Self { asked, response: Value::Null, items: Vec::new(), calls: HashMap::new(), has_begun: false }
+        Self {
+            asked,
+            response: Value::Null,
+            items: Vec::new(),
+            calls: HashMap::new(),
+            text: String::new(),
+            has_begun: false,
+        }
     }
 
     fn ending(&self, items: &[Value]) -> Result<Ending, Fault> {
@@ -49,7 +55,10 @@ impl ResponsesDecoder {
             }
             ("incomplete", "max_output_tokens" | "") => Ending::MaxTokens,
             ("incomplete", reason) => Ending::Other(reason.to_owned()),
-            (status @ ("queued" | "in_progress" | "cancelled"), _) => {
+            ("cancelled", _) => {
+                return Err(Fault::Unreadable("the server has cancelled the response; try again".into()));
+            }
+            (status @ ("queued" | "in_progress"), _) => {
                 return Err(Fault::Unreadable(format!(
                     "the response is `{status}`; leave `background` out, or stream it"
                 )));
@@ -76,6 +85,7 @@ impl Decoder for ResponsesDecoder {
         match type_of(&event).trim_start_matches("response.") {
             "output_text.delta" | "refusal.delta" if !delta.is_empty() => {
                 self.has_begun = true;
+                self.text += delta;
                 emit(Piece::Text(delta));
             }
             "reasoning_summary_text.delta" | "reasoning_text.delta" => emit(Piece::Thinking(delta)),
@@ -107,6 +117,9 @@ impl Decoder for ResponsesDecoder {
         // Some servers leave the items out of the last event, and a resumed stream lacks the first.
         let listed = elements(field(&self.response, "output"));
         let mut items = if listed.len() > self.items.len() { listed.to_vec() } else { std::mem::take(&mut self.items) };
+        if !self.text.is_empty() && !items.iter().any(|item| type_of(item) == "message") {
+            items.push(json!({ "type": "message", "content": [{ "text": self.text }] }));
+        }
         let (ending, mut reply) = (self.ending(&items)?, ReplyBuilder::new(&self.asked));
         let mut thoughts: Vec<String> = Vec::new();
         for item in &mut items {
@@ -136,6 +149,7 @@ impl Decoder for ResponsesDecoder {
         name.starts_with("response.") || matches!(name, "message" | "error")
     }
 
+    /// Only its last event ends it.
     fn is_complete(&self, _: bool) -> bool {
         false
     }

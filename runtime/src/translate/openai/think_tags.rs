@@ -49,6 +49,10 @@ impl ThinkTags {
         self.held.clear();
     }
 
+    pub(super) fn is_open(&self) -> bool {
+        self.state == State::Thinking
+    }
+
     pub(super) fn finish(&mut self, emit: &mut dyn FnMut(Piece<'_>)) {
         match std::mem::take(&mut self.held) {
             held if held.trim().is_empty() => {}

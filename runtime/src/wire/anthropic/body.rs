@@ -20,6 +20,8 @@ pub(crate) const MIN_COMPACTION_TOKENS: u64 = 50_000;
 
 /// The fields that the runner fills, and that a program cannot set.
 const RESERVED_FIELDS: [&str; 3] = ["messages", "tools", "compaction"];
+/// Those that every API has.
+const COMMON_FIELDS: [&str; 6] = ["model", "system", "max_tokens", "stream", "thinking", "output_config"];
 pub(crate) const TOOL_CHOICE: &str = "tool_choice";
 
 #[derive(Clone)]
@@ -131,6 +133,13 @@ impl Body {
         self.set_max_tokens(limit);
         if field(self.thinking(), "budget_tokens").as_u64().is_some_and(|budget| budget >= limit) {
             self.json["thinking"]["budget_tokens"] = (limit / 2).into();
+        }
+    }
+
+    /// For another API than the settings were written for.
+    pub(crate) fn keep_common_fields(&mut self) {
+        if let Some(fields) = self.json.as_object_mut() {
+            fields.retain(|key, _| COMMON_FIELDS.contains(&key.as_str()));
         }
     }
 
