@@ -6,6 +6,10 @@
 #[doc = include_str!("../../README.md")]
 mod readme {}
 
+#[cfg(all(feature = "client", feature = "other-apis"))]
+#[doc = include_str!("../../docs/tutorial.md")]
+mod tutorial {}
+
 #[doc = include_str!("../../docs/schemas.md")]
 mod schemas {}
 

@@ -10,8 +10,8 @@ use std::time::Duration;
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 use toolwright::{
-    BoxError, BoxTransport, Chat, Client, ClientError, Control, Conversation, Decision, Event, Runner, Stop, Store,
-    Toolbox,
+    BoxError, BoxTransport, Chat, Client, ClientError, Control, Conversation, Decision, Entry, Event, Runner, Stop,
+    Store, Toolbox,
 };
 use toolwright_builtins::{
     Editor, Permission, Permissions, discard_typed_ahead, find_files, memory, printable, search_files, shell,
@@ -71,6 +71,8 @@ async fn run() -> Result<(), BoxError> {
     let earlier = chat.conversation().messages().len();
     if earlier > 0 {
         println!("Resumed this folder's chat, which has {earlier} messages.");
+        let answer = |entry| if let Entry::Text { text, .. } = entry { Some(text) } else { None };
+        println!("{}", printable(chat.conversation().entries().rev().find_map(answer).unwrap_or_default()));
     } else if is_scripted {
         println!("> {}", script::REQUEST);
         chat.conversation_mut().push_user(script::REQUEST)?;
