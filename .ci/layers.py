@@ -48,6 +48,6 @@ def problems_in(source: Path) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    problems: list[str] = [problem for crate in ("macros", "core", "runtime", "builtins", "mcp", "rig", "sql", "testing") for problem in problems_in(ROOT / crate / "src")]
+    problems: list[str] = [problem for crate in ("macros", "core", "runtime", "builtins", "mcp", "rig", "sql", "testing", "web") for problem in problems_in(ROOT / crate / "src")]
     print("\n".join(problems) or "ok: the imports point one way")
     sys.exit(1 if problems else 0)
