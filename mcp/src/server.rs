@@ -23,6 +23,8 @@ use crate::rounds::{RANDOM_KEY, Rounds};
 type PerCall = Arc<dyn Fn(Turn, &RequestContext<RoleServer>) -> Turn + Send + Sync>;
 
 /// An MCP server of a toolbox's tools. It is an rmcp [`ServerHandler`], and clones cheaply.
+///
+/// To use someone else's server, take `Remote`.
 #[derive(Clone)]
 #[must_use]
 pub struct Server {

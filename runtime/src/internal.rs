@@ -149,9 +149,9 @@ pub fn save_profile(profile: &Profile) -> Value {
     let mut saved = json!({
         "context_window": profile.context_window(),
         "max_output_tokens": profile.max_output_tokens(),
-        "max_request_bytes": profile.max_request_bytes(),
-        "max_files": profile.max_files(),
-        "thinking": name_in(&POLICIES, profile.thinking()),
+        "max_request_bytes": profile.max_request_bytes,
+        "max_files": profile.max_files,
+        "thinking": name_in(&POLICIES, profile.thinking),
         "provider": profile.provider(),
         "features": features,
     });

@@ -26,6 +26,8 @@
 //! | Return images, documents or search results | [`Output`] |
 //! | Run the whole loop, and save and resume it | [`Runner`], [`Conversation`] |
 //! | Show a run in an interface | [`Runner::events`], [`Event`], [`Call::progress`] |
+//! | Show a saved chat, or send a user's file | [`Conversation::entries`], [`Conversation::push_content`] |
+//! | Serve a web page that uses `useChat` | The crate `toolwright-web` |
 //! | Stop or steer a run | [`Control`] |
 //! | Approve, edit or answer a call later | [`PausedTurn`] |
 //! | Get a typed answer, or use one agent as another's tool | [`Runner::answer`], [`Runner::into_tool`] |

@@ -6,6 +6,8 @@ use fnv::FnvHasher;
 use serde_json::{Value, json};
 use toolwright::{Conversation, Entry, PendingCall};
 
+/// Of an id that the browser has made.
+pub(crate) const MAX_ID_BYTES: usize = 100;
 /// In the metadata: the ids that browsers have given the latest messages, each with our own.
 const ALIASES: &str = "use_chat_ids";
 const MAX_ALIASES: usize = 20;

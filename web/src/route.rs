@@ -5,11 +5,11 @@ use http::{Method, Request, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use toolwright::BoxError;
 
+use crate::ids::MAX_ID_BYTES;
 use crate::response::Refusal;
 use crate::submission::Submission;
 
 const MAX_BODY_BYTES: usize = 32_000_000;
-pub(crate) const MAX_ID_BYTES: usize = 100;
 
 pub(crate) enum Route {
     Send(Submission),

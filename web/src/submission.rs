@@ -6,9 +6,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use toolwright::{Conversation, Decision, Output, Toolbox};
 
-use crate::ids::{self, Exchange, Found, approval_id, exchanges};
+use crate::ids::{self, Exchange, Found, MAX_ID_BYTES, approval_id, exchanges};
 use crate::response::Refusal;
-use crate::route::MAX_ID_BYTES;
 
 const OUT_OF_DATE: &str = "This chat has changed since the page showed it. Reload the page.";
 

@@ -17,7 +17,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Gives the server and its URL. Each reply takes at least `delay`.
+    /// Returns the server and its URL. Each reply takes at least `delay`.
     pub fn start(delay: Duration) -> std::io::Result<(Arc<Self>, String)> {
         let socket = tokio::net::TcpSocket::new_v4()?;
         socket.bind(([127, 0, 0, 1], 0).into())?;

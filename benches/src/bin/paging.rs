@@ -48,7 +48,7 @@ fn milliseconds(mut work: impl FnMut()) -> Samples {
     samples
 }
 
-/// `line` gives each line of the result.
+/// `line` returns each line of the result.
 fn measure(kind: &str, line: fn(usize) -> String, wrap: fn(String) -> String) {
     let (model, mut text) = (Model::default(), String::new());
     turn(&runner(&model, String::new()), &mut Conversation::new(), &call("fetch", json!({})));

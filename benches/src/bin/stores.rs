@@ -45,7 +45,7 @@ fn runner(result_bytes: usize) -> Result<Runner<Model>, BoxError> {
     Ok(Runner::new(Model::default(), toolbox, "local"))
 }
 
-/// Gives the seconds that it took to save the question.
+/// Returns the seconds that it took to save the question.
 async fn turn(runner: &Runner<Model>, chat: &mut Chat) -> Result<f64, BoxError> {
     let started = Instant::now();
     chat.conversation_mut().push_user("Where is my order?")?;

@@ -120,7 +120,7 @@ impl Adapter {
         (self.api.write_history)(response)
     }
 
-    /// Runs the calls in a whole response, and gives what to append after its [`history`](Self::history). That is empty
+    /// Runs the calls in a whole response, and returns what to append after its [`history`](Self::history). That is empty
     /// if the model has answered. A call that the approval hook leaves for later is answered as denied.
     ///
     /// # Errors
@@ -143,7 +143,7 @@ impl Adapter {
         self.run(self.turn.clone(), response).await
     }
 
-    /// The results in `message`, in the form that [`respond`](Self::respond) gives.
+    /// The results in `message`, in the form that [`respond`](Self::respond) returns.
     ///
     /// # Errors
     ///

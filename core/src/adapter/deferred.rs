@@ -1,4 +1,4 @@
-//! Deferred tools on an API that cannot load one: a search gives their definitions as text, and one tool calls them.
+//! Deferred tools on an API that cannot load one: a search returns their definitions as text, and one tool calls them.
 //!
 //! So the request's `tools` never change, and the provider's cache holds.
 

@@ -12,7 +12,7 @@ pub trait PausedTurnExt: Sized {
     /// Gives a call that was left for approval its next state.
     fn set_state(&mut self, id: &str, state: impl FnOnce(&ToolCall<'_>) -> CallState) -> Result<(), NotPending>;
     fn save(&self) -> stored::PausedTurn;
-    /// `Err` gives the place and the cause of the damage.
+    /// `Err` has the place and the cause of the damage.
     fn load(saved: stored::PausedTurn) -> Result<Self, String>;
 }
 

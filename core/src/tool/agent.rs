@@ -82,7 +82,7 @@ impl Link {
         self.state().last_try = Some(if has_answered { Try::Answered } else { Try::Failed(task.to_owned()) });
     }
 
-    /// Gives the number to wait for with [`saved`](Self::saved).
+    /// Returns the number to wait for with [`saved`](Self::saved).
     pub fn post(&self, nested: Nested) -> u64 {
         let mut state = self.state();
         state.latest = Some(nested);

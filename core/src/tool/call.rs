@@ -93,7 +93,7 @@ impl Call {
 
     /// A random key of the call's conversation, for a tool that keeps something for each chat. `None` outside a run.
     ///
-    /// It is saved with the conversation, so a clone made after that has it too; `from_messages` gives a fork without it.
+    /// It is saved with the conversation, so a clone made after that has it too; `from_messages` returns a fork without it.
     /// A sub-agent has its own.
     #[inline]
     pub fn chat_key(&self) -> Option<&str> {

@@ -235,7 +235,7 @@ impl ToolboxBuilder {
         self
     }
 
-    /// Gives the value for `#[state]` arguments of type `&T`. A second of one type replaces the first.
+    /// Supplies the value for `#[state]` arguments of type `&T`. A second of one type replaces the first.
     /// For `&dyn Trait`, give an `Arc<dyn Trait>` or a `Box<dyn Trait>`.
     pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.0.settings.state.insert(value);

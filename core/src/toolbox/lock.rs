@@ -15,7 +15,7 @@ use crate::wire::anthropic::definitions::EntryRef;
 
 const UPDATE_VARIABLE: &str = "TOOLWRIGHT_UPDATE";
 
-/// Why [`Toolbox::check_lock`](crate::Toolbox::check_lock) failed. `Display` gives each change and the repair.
+/// Why [`Toolbox::check_lock`](crate::Toolbox::check_lock) failed. `Display` writes each change and the repair.
 #[derive(Clone)]
 pub struct LockError(String);
 

@@ -20,7 +20,7 @@ pub(super) fn save_turn(records: &[CallRecord<'_>], has_pending_server_call: boo
     )
 }
 
-/// `Err` gives the place and the cause of the damage.
+/// `Err` has the place and the cause of the damage.
 pub(super) fn load_turn(stored: PausedTurn) -> Result<Vec<CallRecord<'static>>, String> {
     if stored.lacks_extras() {
         return Err("extras: format 2 has some; if a later release wrote this, upgrade toolwright".into());

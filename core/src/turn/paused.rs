@@ -134,7 +134,7 @@ impl PausedTurn {
         save_turn(&self.records, self.has_pending_server_call)
     }
 
-    /// `Err` gives the place and the cause of the damage.
+    /// `Err` has the place and the cause of the damage.
     pub(crate) fn from_stored(stored: stored::PausedTurn) -> Result<Self, String> {
         let has_pending_server_call = stored.server_call_pending;
         Ok(Self::new(load_turn(stored)?, has_pending_server_call))

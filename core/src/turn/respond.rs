@@ -43,8 +43,8 @@ pub struct Turn {
 }
 
 impl Toolbox {
-    /// Runs the calls in a Messages API reply, and gives the next user message: one result for
-    /// each call, in order. Gives `None` if the reply has no call to answer.
+    /// Runs the calls in a Messages API reply, and returns the next user message: one result for
+    /// each call, in order. Returns `None` if the reply has no call to answer.
     ///
     /// It never pauses: a call that the approval hook leaves for later is answered as denied.
     /// Dropping the future drops the calls that are running, and the finished results with them.
@@ -66,7 +66,7 @@ impl Toolbox {
 }
 
 impl Turn {
-    /// Gives the value for `#[context]` arguments of type `&T`, in this turn only.
+    /// Supplies the value for `#[context]` arguments of type `&T`, in this turn only.
     pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.scope.context.insert(value);
         self
@@ -120,7 +120,7 @@ impl Turn {
     }
 
     /// As [`call`](Self::call), for a server that orders its calls. `ready` is awaited after any approval, and what it
-    /// gives, such as a lock's guard, is held while the tool runs.
+    /// returns, such as a lock's guard, is held while the tool runs.
     pub async fn call_when<G>(self, id: &str, name: &str, input: &Value, ready: impl Future<Output = G>) -> ToolResult {
         self.call_asking(id, name, input, |_| std::future::ready(Decision::Later), ready).await
     }

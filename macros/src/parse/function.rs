@@ -59,7 +59,7 @@ pub fn free_function(keys: TokenStream, item: TokenStream, errors: &mut Errors) 
 
 const REPEATED: &str = "`#[tool]` is given twice; put all the keys in one";
 
-/// Removes every `#[tool]` from `function`, and gives the first.
+/// Removes every `#[tool]` from `function`, and returns the first.
 pub fn take_tool_attribute(function: &mut Function, errors: &mut Errors) -> Option<Attribute> {
     let is_tool = |attr: &mut Attribute| attr.path().segments.last().is_some_and(|last| last.ident == "tool");
     let mut found = function.attrs.extract_if(.., is_tool);

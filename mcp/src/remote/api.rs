@@ -34,7 +34,11 @@ use super::supervisor::Supervisor;
 /// It clones cheaply, and each of its tools holds a clone. When the last is dropped, the child and all
 /// that it started are ended. A server that dies or hangs gives error results, and is started again for
 /// the next call. No call that may have run is sent twice.
+///
+/// To serve your own tools, take [`Server`](crate::Server). To have Claude's API call a server by itself, take
+/// [`McpServer`](toolwright_core::McpServer).
 #[derive(Clone)]
+#[doc(alias = "McpClient")]
 pub struct Remote {
     supervisor: Arc<Supervisor>,
     left_out: Arc<Mutex<Vec<RemoteError>>>,

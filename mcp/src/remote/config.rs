@@ -68,7 +68,7 @@ impl RemoteConfig {
         self
     }
 
-    /// Sets the function that gives the bearer token. It is called before each HTTP request, and again if the server
+    /// Sets the function that returns the bearer token. It is called before each HTTP request, and again if the server
     /// answers 401, so it should keep a token until that expires.
     pub fn token<F>(self, token: impl Fn() -> F + Send + Sync + 'static) -> Self
     where

@@ -208,7 +208,7 @@ impl<'a> Body<'a> {
         decoder.read_event(data, json, &|piece| request.emit(piece)).map_err(|fault| self.error_of(fault))
     }
 
-    /// Gives `false` at the end of the body.
+    /// Returns `false` at the end of the body.
     async fn append_chunk(&mut self, bytes: &mut Vec<u8>) -> Result<bool, TransportError> {
         let HttpLimits { idle_timeout, max_reply_bytes, .. } = self.limits;
         let silent = || {

@@ -90,7 +90,7 @@ pub(crate) fn load_nested(text: &str) -> Result<Conversation, String> {
     load(stored.map_err(|error| error.to_string())?)
 }
 
-/// `Err` gives the place and the cause of the damage.
+/// `Err` has the place and the cause of the damage.
 fn load(stored: keys::Loaded) -> Result<Conversation, String> {
     if let Some(key) = stored.missing_key() {
         return Err(format!("missing field `{key}`"));

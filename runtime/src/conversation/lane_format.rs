@@ -106,7 +106,7 @@ pub(crate) fn save_guess(kept: &KeptGuess) -> keys::Guess {
     }
 }
 
-/// `Err` gives the place and the cause of the damage.
+/// `Err` has the place and the cause of the damage.
 pub(super) fn load_guess(saved: keys::Guess, messages: &[Value]) -> Result<Arc<KeptGuess>, String> {
     let load_place = |numbers: &Vec<usize>| match numbers[..] {
         [message, block] => Ok(Place::of_block(message, block)),

@@ -44,7 +44,7 @@ pub(super) fn abandon_undecided(paused: &mut PausedTurn, results: &[BlockRef<'_>
 
 /// Takes over what the program has changed in the calls and their results, so that no old copy stays here.
 ///
-/// A sub-agent never starts anew. `follow` gives it as it goes on, or `None` if it must end.
+/// A sub-agent never starts anew. `follow` returns it as it goes on, or `None` if it must end.
 pub(super) fn follow_edit(
     paused: &mut PausedTurn,
     old_calls: &[BlockRef<'_>],

@@ -326,7 +326,7 @@ impl<T: Transport> Runner<T> {
         self
     }
 
-    /// Gives the value for `#[context]` arguments of type `&C`, such as the signed-in user.
+    /// Supplies the value for `#[context]` arguments of type `&C`, such as the signed-in user.
     pub fn context<C: Send + Sync + 'static>(mut self, value: C) -> Self {
         self.settings.turn = self.settings.turn.context(value);
         self
@@ -445,7 +445,7 @@ impl<T: Transport> Runner<T> {
         self.start_stored(chat).finish().await
     }
 
-    /// Runs each chat whose run has failed or whose worker has died, one after another. Gives the id of each, and how
+    /// Runs each chat whose run has failed or whose worker has died, one after another. Returns the id of each, and how
     /// its run ended. Call it now and then, on any number of workers.
     ///
     /// A chat that a sweep finds still unfinished after `max_tries` runs becomes [`Failed`](crate::store::Status::Failed), until
@@ -535,7 +535,7 @@ impl<T: Transport> Runner<T> {
         answer(&*self.transport, &self.settings, conversation, Some(journal)).await
     }
 
-    /// Runs the conversation, and gives a stream of the events, which your [`on_event`](Self::on_event) hook sees too.
+    /// Runs the conversation, and returns a stream of the events, which your [`on_event`](Self::on_event) hook sees too.
     ///
     /// Give it `&mut conversation`, or the conversation itself for a stream that a web handler can return. The stream
     /// then owns it, so save it with a [`checkpoint`](Self::checkpoint).
@@ -547,7 +547,7 @@ impl<T: Transport> Runner<T> {
         Events::new(Box::pin(async move { runner.run(conversation.borrow_mut()).await }), inbox)
     }
 
-    /// Gives the [`events`](Self::events) of [`run_stored`](Self::run_stored). It closes the chat before the last event.
+    /// Returns the [`events`](Self::events) of [`run_stored`](Self::run_stored). It closes the chat before the last event.
     pub fn events_stored(&self, mut chat: Chat) -> Events<'static>
     where
         T: 'static,

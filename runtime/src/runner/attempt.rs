@@ -244,8 +244,8 @@ impl<'a> Attempt<'a> {
         Limits {
             window,
             tokens: window - self.target.body.max_tokens().min(window / 4),
-            bytes: guess.max_bytes.unwrap_or(profile.max_request_bytes()),
-            files: guess.max_files.unwrap_or(profile.max_files()),
+            bytes: guess.max_bytes.unwrap_or(profile.max_request_bytes),
+            files: guess.max_files.unwrap_or(profile.max_files),
             measure: self.measure,
         }
     }
@@ -293,7 +293,7 @@ fn options(
     citations: Citations,
     drops_stale_thinking: bool,
 ) -> Options {
-    let thinking = match target.profile.thinking() {
+    let thinking = match target.profile.thinking {
         // With thinking turned off there is no escape to ask for, and no new thinking to keep.
         _ if drops_stale_thinking && target.body.is_thinking_off() && !target.is_translated() => {
             ThinkingPolicy::DropAll

@@ -13,7 +13,7 @@ use crate::wire::anthropic::transcript::last_turn_start;
 const ABANDONED: &str = "This call was stopped before it gave a result, since the run that started it has ended. Its \
                          effect is unknown: check before you call it again.";
 
-/// Adds the results that are ready, and fails the calls that an earlier run has left. Gives each with its
+/// Adds the results that are ready, and fails the calls that an earlier run has left. Returns each with its
 /// tool's name.
 pub(super) fn deliver(jobs: &Jobs, conversation: &mut Conversation) -> Vec<(String, ToolResult)> {
     let left: Vec<String> =

@@ -161,7 +161,7 @@ impl Control {
         self.state().verdicts.clear();
     }
 
-    /// Gives whether any was applied. One that cannot be yet, since its sub-agent is running, stays.
+    /// Returns whether any was applied. One that cannot be yet, since its sub-agent is running, stays.
     pub(super) fn apply_verdicts(&self, mut apply: impl FnMut(&str, &Verdict) -> bool) -> bool {
         let mut state = self.state();
         let count = state.verdicts.len();

@@ -122,7 +122,7 @@ impl<'a, T: Transport> Exchange<'a, T> {
         }
     }
 
-    /// Trims the draft, with summaries if need be, and gives the rest of the request.
+    /// Trims the draft, with summaries if need be, and returns the rest of the request.
     async fn fit(&mut self) -> Result<Body, Halt> {
         loop {
             let attempt = &mut self.attempt;

@@ -120,7 +120,7 @@ impl Probation {
         }
     }
 
-    /// The server has accepted a request of this size. Gives what the chat keeps.
+    /// The server has accepted a request of this size. Returns what the chat keeps.
     pub(super) fn accept(
         &mut self,
         model: &str,

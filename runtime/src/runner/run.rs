@@ -132,7 +132,7 @@ impl<'a, T: Transport> Run<'a, T> {
         }
     }
 
-    /// Sends one request and answers the calls in its reply, or goes on with a paused turn. Gives
+    /// Sends one request and answers the calls in its reply, or goes on with a paused turn. Returns
     /// the outcome once the run has ended.
     ///
     /// # Errors

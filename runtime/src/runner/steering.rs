@@ -34,7 +34,7 @@ impl Decisions {
         self.control.is_waiting(&self.full(id))
     }
 
-    /// Gives whether any was applied.
+    /// Returns whether any was applied.
     pub(super) fn apply(&self, mut apply: impl FnMut(&str, &Verdict) -> bool) -> bool {
         self.control.apply_verdicts(|id, verdict| id.strip_prefix(&self.prefix).is_some_and(|id| apply(id, verdict)))
     }
@@ -45,7 +45,7 @@ impl Decisions {
 }
 
 impl<T> Run<'_, T> {
-    /// Puts the control's messages and decisions in the conversation, and gives whether there were any.
+    /// Puts the control's messages and decisions in the conversation, and returns whether there were any.
     pub(super) fn take_from_control(&mut self) -> bool {
         let mut has_taken = self.take_decisions();
         let Some(control) = &self.scope.control else { return has_taken };

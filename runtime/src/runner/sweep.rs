@@ -58,7 +58,7 @@ pub(super) async fn sweep<R, F: Future<Output = Result<R, RunError>>>(
     }
 }
 
-/// Gives whether the chat is to be run. Another worker may have finished it since it was listed.
+/// Returns whether the chat is to be run. Another worker may have finished it since it was listed.
 fn count_try(toolbox: &Toolbox, conversation: &mut Conversation, max_tries: u32) -> bool {
     // The second release recorded no end, and a worker can die just before it does.
     if conversation.paused().is_none()

@@ -41,7 +41,7 @@ pub(super) fn follow(draft: &mut Draft, toolbox: &Toolbox, body: &Body, transcri
     true
 }
 
-/// From here on `tools` is the toolbox's. Gives whether that changes it.
+/// From here on `tools` is the toolbox's. Returns whether that changes it.
 pub(super) fn end(draft: &mut Draft, toolbox: &Toolbox, body: &Body) -> bool {
     let Some(tools) = draft.view.trims().tools.clone() else { return false };
     draft.fixed = body.size(toolbox.definitions());

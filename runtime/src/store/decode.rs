@@ -53,7 +53,7 @@ fn load(parts: &Parts) -> Result<Conversation, String> {
     Ok(conversation)
 }
 
-/// Gives the JSON of format 2, so that one loader checks both.
+/// Returns the JSON of format 2, so that one loader checks both.
 #[inline]
 fn assemble(parts: &Parts) -> Result<Value, String> {
     let state: State = read(parts, parts::STATE)?;

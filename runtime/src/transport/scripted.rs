@@ -16,7 +16,7 @@ use crate::wire::anthropic::errors::invalid_request;
 use crate::wire::anthropic::piece::Piece;
 use crate::wire::anthropic::transcript::{calls_reply, text_reply};
 
-/// A [`Transport`] that gives prepared replies in order, for testing an agent offline.
+/// A [`Transport`] that returns prepared replies in order, for testing an agent offline.
 ///
 /// Like the API, it answers 400 to a request whose messages fail [`check_messages`]. Clones share
 /// one script, so keep one to read the [`requests`](Self::requests). [`Runner`](crate::Runner) has an example.

@@ -28,7 +28,7 @@ use crate::wire::anthropic::profile::Profile;
 /// }
 /// ```
 pub trait Transport: Send + Sync {
-    /// Sends the request and gives the whole reply, put together if it was streamed.
+    /// Sends the request and returns the whole reply, put together if it was streamed.
     ///
     /// # Errors
     ///

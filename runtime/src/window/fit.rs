@@ -60,7 +60,7 @@ pub(crate) fn fit(draft: &mut Draft, limits: &Limits, options: TrimOptions) -> S
     Step::Send
 }
 
-/// Clears old results, and gives the step that summarizes if that is not enough.
+/// Clears old results, and returns the step that summarizes if that is not enough.
 fn shrink_the_past(draft: &mut Draft, limits: &Limits, gauge: Gauge, options: TrimOptions) -> Option<Step> {
     let load = gauge.weigh(draft.size());
     let is_over = load > gauge.ceiling();

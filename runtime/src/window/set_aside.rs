@@ -12,7 +12,7 @@ use crate::conversation::{Edit, Part, Place};
 
 const REFUSED: &str = "refused by the server";
 
-/// Gives the places that it has edited.
+/// Returns the places that it has edited.
 ///
 /// `reason` is the server's message. It is passed on only about a file, since it may quote a refused text.
 pub(crate) fn set_aside(draft: &mut Draft, places: &[Place], reason: &str) -> HashSet<Place> {

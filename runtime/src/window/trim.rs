@@ -4,7 +4,7 @@ use std::fmt;
 
 /// Something that requests leave out from now on. The conversation's messages still hold it.
 ///
-/// `Display` gives a line for a log.
+/// `Display` writes a line for a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Trim {
     kind: TrimKind,

@@ -56,7 +56,7 @@ struct Settings {
 }
 
 impl Check {
-    /// Gives the value for `#[context]` arguments of type `&T`.
+    /// Supplies the value for `#[context]` arguments of type `&T`.
     pub fn context<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.settings.turn = self.settings.turn.context(value);
         self

@@ -8,7 +8,7 @@ use super::trial::Trial;
 /// A difference that chance gives more often than this is within chance.
 const SIGNIFICANCE: f64 = 0.05;
 
-/// How a model did with two toolboxes. `Display` gives the verdict, and each case that changed.
+/// How a model did with two toolboxes. `Display` writes the verdict, and each case that changed.
 #[derive(Clone, Debug)]
 pub struct Comparison {
     pub(super) before: Scores,

@@ -6,7 +6,7 @@ use std::fmt;
 
 use super::trial::Trial;
 
-/// How a model did with one toolbox. `Display` gives a table, what was confused with what, and each miss.
+/// How a model did with one toolbox. `Display` writes a table, what was confused with what, and each miss.
 #[derive(Clone, Debug)]
 pub struct Scores {
     pub(super) trials: Vec<Trial>,

@@ -10,7 +10,7 @@ use toolwright_core::internal::util::{excerpt, quoted};
 use super::case::{Case, Choice, Expected};
 use super::first_move::Call;
 
-/// One request of an [`Evaluation`](crate::Evaluation), and what the model did. `Display` gives it in a line.
+/// One request of an [`Evaluation`](crate::Evaluation), and what the model did. `Display` writes it in a line.
 #[derive(Clone, Debug)]
 pub struct Trial {
     pub(super) case: Case,

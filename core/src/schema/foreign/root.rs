@@ -59,7 +59,7 @@ pub(super) fn flatten(root: &mut Value) {
 }
 
 impl<'a> Gatherer<'a> {
-    /// Notes the properties of `schema` and its parts, and gives the keys that it always requires.
+    /// Notes the properties of `schema` and its parts, and returns the keys that it always requires.
     fn gather(&mut self, schema: &'a Value, level: usize) -> BTreeSet<&'a str> {
         if level > MAX_LEVELS {
             return BTreeSet::new();

@@ -255,7 +255,7 @@ impl<'a> Repairer<'a> {
         }
     }
 
-    /// Gives `true` if the value is valid with a level more or less, and has been made so.
+    /// Returns `true` if the value is valid with a level more or less, and has been made so.
     fn repair_nesting(&mut self, id: Id, value: &mut Value, slot: Slot<'_>) -> bool {
         let node = &self.validator.nodes[id];
         let guesses = guesses(&mut self.validator, node, value, slot);
@@ -322,7 +322,7 @@ impl<'a> Repairer<'a> {
         self.try_each(union, &candidates, value, slot);
     }
 
-    /// Keeps the branches whose tags `object` has. If none is left, reports the tag and gives `false`.
+    /// Keeps the branches whose tags `object` has. If none is left, reports the tag and returns `false`.
     fn keep_by_tag(&mut self, candidates: &mut Vec<Id>, object: &Object) -> bool {
         let nodes = self.validator.nodes;
         let tag = |id: &Id, place: usize| nodes[*id].object.as_ref()?.tags.get(place);

@@ -280,7 +280,7 @@ impl<'a> Validator<'a> {
         rest
     }
 
-    /// Takes what `node` itself describes out of `rest`, and gives the schemas that it applies in place.
+    /// Takes what `node` itself describes out of `rest`, and returns the schemas that it applies in place.
     fn strike_described(&mut self, node: &Node, value: &Value, rest: &mut [bool]) -> Vec<Id> {
         if let (Some(rules), Value::Object(object)) = (&node.object, value) {
             let takes_all = matches!(rules.others, Others::Checked(_));

@@ -46,7 +46,7 @@ impl<'a, T: Deserialize<'a> + JsonSchema> Argument<'a> for T {
     }
 }
 
-/// Each getter gives `None` only after it has refused the call, and the closure then returns.
+/// Each getter returns `None` only after it has refused the call, and the closure then returns.
 pub struct Input<'a> {
     value: &'a Value,
     checker: &'a Checker,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-/// One finding of [`Toolbox::advice`](crate::Toolbox::advice). `Display` gives it with its suggestion.
+/// One finding of [`Toolbox::advice`](crate::Toolbox::advice). `Display` writes it with its suggestion.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Advice {
     kind: AdviceKind,

@@ -6,7 +6,7 @@ use crate::rules::names::{ACTION_KEY, DIRECT_CALLER};
 use crate::tool::Tool;
 use crate::util::json::{Object, members};
 
-/// Makes an action a tool in its own right, under the name and with the options of `whole`. Gives the action's name.
+/// Makes an action a tool in its own right, under the name and with the options of `whole`. Returns the action's name.
 pub(super) fn inherit(action: &mut Tool, whole: &Tool) -> String {
     let name = std::mem::replace(&mut action.name, whole.name.clone()).into_owned();
     action.prefix.clone_from(&whole.prefix);

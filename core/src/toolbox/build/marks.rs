@@ -8,7 +8,7 @@ use crate::toolbox::entry::Entry;
 use crate::util::json::{listed, quoted};
 use crate::wire::anthropic::definitions::EntryRef;
 
-/// Puts the builder's marks on the tools that run here, and gives those of the tools that the API runs.
+/// Puts the builder's marks on the tools that run here, and returns those of the tools that the API runs.
 pub(super) fn apply_marks(tools: &mut [Tool], config: &Config, problems: &mut Vec<Problem>) -> Vec<(String, Mark)> {
     let server_tools = config.server_tools.iter().map(|entry| EntryRef(entry).name_in_toolbox());
     let remote: Vec<&str> = server_tools.chain(config.mcp_servers.iter().map(|server| server.name())).collect();

@@ -49,7 +49,7 @@ pub(super) enum CallEnd {
     TimedOut(Duration),
 }
 
-/// From what a [`Caught`] function gives.
+/// From what a [`Caught`] function returns.
 impl From<Result<Returned, String>> for CallEnd {
     #[inline]
     fn from(caught: Result<Returned, String>) -> Self {

@@ -133,7 +133,7 @@ impl Dispatcher {
         }
     }
 
-    /// Puts a call to the approval hook, and runs nothing. Gives its next state, and the input that was judged.
+    /// Puts a call to the approval hook, and runs nothing. Returns its next state, and the input that was judged.
     pub(crate) async fn review(&self, scope: &Scope, tool_call: &ToolCall<'_>) -> (CallState, Option<Value>) {
         let Some(entry) = self.tools.for_call(tool_call) else { return (CallState::Queued, None) };
         let call = call_of(Some(entry), scope, tool_call);

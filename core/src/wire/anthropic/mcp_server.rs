@@ -19,6 +19,8 @@ pub(crate) const MCP_BETA: &str = "mcp-client-2026-11-21";
 /// assert_eq!(toolbox.definitions()[0]["mcp_server_name"], "wiki");
 /// # Ok::<(), toolwright::BuildError>(())
 /// ```
+///
+/// To call a server from your own program, or to be one, take `Remote` or `Server` of the crate `toolwright-mcp`.
 #[derive(Clone)]
 #[must_use]
 pub struct McpServer {

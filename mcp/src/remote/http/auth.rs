@@ -71,7 +71,7 @@ impl Auth {
         }
     }
 
-    /// Has a person sign in, if that can cure the rejection. Gives whether the request is to be sent again.
+    /// Has a person sign in, if that can cure the rejection. Returns whether the request is to be sent again.
     pub(in crate::remote) async fn sign_in(&self, rejection: &Rejection) -> Result<bool, String> {
         match self {
             #[cfg(feature = "oauth")]

@@ -40,7 +40,7 @@ pub(super) fn named_features(attempt: &Attempt<'_>, error: &TransportError) -> F
     Feature::all().filter(|feature| is_named(*feature) && is_sent(*feature)).collect()
 }
 
-/// Acts on the refusal if there is reason to believe it, and gives whether there was.
+/// Acts on the refusal if there is reason to believe it, and returns whether there was.
 pub(super) fn believe(attempt: &mut Attempt<'_>, error: &TransportError, named: Features, size: Size) -> bool {
     if attempt.is_rerouted {
         return false;

@@ -121,7 +121,7 @@ impl<'a> Recovery<'a> {
         Ok(Next::Changed)
     }
 
-    /// Records a refusal, and gives whether it is new, so that the same request is to go again.
+    /// Records a refusal, and returns whether it is new, so that the same request is to go again.
     pub(in crate::runner) fn note_if_first(&mut self, error: &TransportError) -> bool {
         let refusal = error.refusal().fingerprint();
         let is_first = !self.seen.contains(&refusal) && self.seen.len() < MAX_RESENDS;

@@ -104,7 +104,7 @@ impl History {
         self.push(message).into_iter().next().map_or(Ok(()), Err)
     }
 
-    /// Takes the message in whatever is wrong with it, and gives all that is.
+    /// Takes the message in whatever is wrong with it, and returns all that is.
     pub(crate) fn push(&mut self, message: &Value) -> Vec<MessageError> {
         let (message, index) = (MessageRef(message), self.length);
         self.length += 1;

@@ -69,7 +69,7 @@ fn remote_files(body: &Value) -> Vec<String> {
     paths
 }
 
-/// Does without what Bedrock's InvokeModel refuses, or takes only with a beta. Gives the betas to add.
+/// Does without what Bedrock's InvokeModel refuses, or takes only with a beta. Returns the betas to add.
 #[cfg(feature = "bedrock")]
 pub(crate) fn fit_invoke_model(body: &mut Value) -> Vec<&'static str> {
     use super::rewrite::remove_key;

@@ -124,27 +124,12 @@ impl Profile {
     }
 
     /// The highest `max_tokens`.
-    pub fn max_output_tokens(&self) -> u64 {
+    pub(crate) fn max_output_tokens(&self) -> u64 {
         self.max_output_tokens
     }
 
-    /// The limit on a request's JSON.
-    pub fn max_request_bytes(&self) -> u64 {
-        self.max_request_bytes
-    }
-
-    /// The limit on images and PDF pages.
-    pub fn max_files(&self) -> u64 {
-        self.max_files
-    }
-
-    /// Which thinking is sent back.
-    pub fn thinking(&self) -> ThinkingPolicy {
-        self.thinking
-    }
-
     /// Who serves the model, if that is known.
-    pub fn provider(&self) -> Option<&str> {
+    pub(crate) fn provider(&self) -> Option<&str> {
         self.provider.as_deref()
     }
 

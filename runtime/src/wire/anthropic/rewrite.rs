@@ -130,7 +130,7 @@ pub(crate) fn remove_key(object: &mut Value, key: &str) {
     }
 }
 
-/// Puts a result after the others in a user's message, and gives its place.
+/// Puts a result after the others in a user's message, and returns its place.
 pub(crate) fn insert_result(message: &mut Value, result: Value) -> usize {
     let Some(blocks) = as_blocks(message) else { return 0 };
     let place = blocks.iter().take_while(|block| BlockRef(block).kind() == Kind::Result).count();
