@@ -90,6 +90,28 @@ fn a_reader_tells_a_running_call_from_an_interrupted_one() {
 }
 
 #[test]
+fn a_call_stays_interrupted_while_the_next_run_asks_about_it() {
+    struct Silent;
+    impl toolwright::Transport for Silent {
+        async fn send(&self, _: toolwright::Request<'_>) -> Result<Value, toolwright::TransportError> {
+            std::future::pending().await
+        }
+    }
+    let (store, tools) = (MemoryStore::new(), toolbox(hanging("slow")));
+    let calling = || Runner::new(ScriptedTransport::new().call("slow", json!({})), tools.clone(), MODEL);
+    let mut chat = block_on(store.open("chat")).unwrap();
+    *chat.conversation_mut() = asked();
+    drop_when_stuck(calling().run_stored(&mut chat));
+    store.expire("chat");
+
+    let (mut chat, read) = (block_on(store.open("chat")).unwrap(), || block_on(store.read("chat")).unwrap().unwrap());
+    drop_when_stuck(Runner::new(Silent, tools.clone(), MODEL).run_stored(&mut chat));
+    assert_eq!(statuses(&read()), [("slow", CallStatus::Interrupted)]);
+    drop_when_stuck(calling().run_stored(&mut chat));
+    assert_eq!(statuses(&read()), [("slow", CallStatus::Interrupted), ("slow", CallStatus::Running)]);
+}
+
+#[test]
 fn a_cancelled_call_is_interrupted() {
     let (control, log) = (Control::new(), Log::default());
     let (stopper, seen) = (control.clone(), log.clone());

@@ -9,6 +9,7 @@ use toolwright_core::internal::{CallState, INTERRUPTED, PausedTurnExt};
 use toolwright_core::{Failure, PendingCall};
 
 use super::entry::{CallEntry, CallStatus, Entry};
+use super::last_run::End;
 use super::state::Conversation;
 use super::validate::last_exchange;
 use crate::wire::anthropic::saved_result::saved_failure;
@@ -30,17 +31,20 @@ pub(super) fn entries(conversation: &Conversation) -> Vec<Entry<'_>> {
     for (message, json) in conversation.messages.iter().chain(&conversation.queued).enumerate() {
         let role = MessageRef(json).role();
         for block in MessageRef(json).blocks_or_text() {
-            match (block.0.as_str().or(block.text()), role, block.kind()) {
-                (Some(""), ..) => {}
-                (Some(text), Some(Role::Assistant), _) => entries.push(Entry::Text { message, text }),
-                (Some(text), Some(Role::System), _) => entries.push(Entry::System { message, text }),
-                (Some(text), ..) => entries.push(Entry::User { message, text }),
-                (.., Kind::Image | Kind::Document) => entries.push(file(message, block)),
-                (.., Kind::Thinking) => match field(block.0, "thinking").as_str() {
+            if let Some(text) = block.0.as_str().or(block.text()).filter(|text| !text.is_empty()) {
+                entries.push(match role {
+                    Some(Role::Assistant) => Entry::Text { message, text },
+                    Some(Role::System) => Entry::System { message, text },
+                    _ => Entry::User { message, text },
+                });
+            }
+            match block.kind() {
+                Kind::Image | Kind::Document => entries.push(file(message, block)),
+                Kind::Thinking => match field(block.0, "thinking").as_str() {
                     None | Some("") => {}
                     Some(text) => entries.push(Entry::Thinking { message, text }),
                 },
-                (.., Kind::Call | Kind::ServerCall) => calls.add(&mut entries, message, block),
+                Kind::Call | Kind::ServerCall => calls.add(&mut entries, message, block),
                 _ => {}
             }
         }
@@ -58,9 +62,10 @@ pub(super) fn started_calls(conversation: &Conversation) -> HashSet<&str> {
             None => false,
         };
     }
-    // Once the user has written again, the run that started them is over.
+    // A call that has started is saved with this text, until it ends or another run takes the chat up.
     let results = last_exchange(&conversation.messages).1;
-    if !conversation.messages.last().is_some_and(|last| MessageRef(last).is_from_user()) {
+    let has_new_message = conversation.messages.last().is_some_and(|last| MessageRef(last).is_from_user());
+    if !has_new_message && conversation.last_run().end != End::Recovering {
         let interrupted = results.iter().filter(|result| result.result_text() == Some(INTERRUPTED));
         started.extend(interrupted.filter_map(|result| result.answers()));
     }
@@ -90,6 +95,7 @@ impl<'a> Calls<'a> {
     fn add(&self, entries: &mut Vec<Entry<'a>>, message: usize, block: BlockRef<'a>) {
         let (id, name) = (block.id().unwrap_or_default(), block.name().unwrap_or_default());
         let pending = self.pending.get(id).map_or(&[][..], Vec::as_slice);
+        // What is pending is either the call itself, or calls inside its sub-agent, which follow it.
         if pending.first().is_none_or(|call| call.id() != id) {
             let (status, result) = self.status(id);
             let input = field(block.0, "input");

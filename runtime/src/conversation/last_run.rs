@@ -14,6 +14,8 @@ pub(crate) enum End {
     None,
     /// It has not ended, though the last message is a reply that was cut off.
     Continuing,
+    /// It has not ended, and asks the model about calls that an earlier run was interrupted in. So those are not running.
+    Recovering,
     /// Its future was dropped among its calls, by a program that lives on. That is how many programs cancel.
     Dropped,
     /// On purpose, with work left that only the program may take up.
@@ -26,6 +28,7 @@ impl End {
         match self {
             Self::None => "none",
             Self::Continuing => "continuing",
+            Self::Recovering => "recovering",
             Self::Dropped => "dropped",
             Self::Stopped => "stopped",
             Self::GivenUp => "given_up",
@@ -34,7 +37,7 @@ impl End {
 
     /// An end that a later release knows is a stop.
     pub(crate) fn from_name(name: &str) -> Self {
-        [Self::None, Self::Continuing, Self::Dropped, Self::GivenUp]
+        [Self::None, Self::Continuing, Self::Recovering, Self::Dropped, Self::GivenUp]
             .into_iter()
             .find(|end| end.name() == name)
             .unwrap_or(Self::Stopped)

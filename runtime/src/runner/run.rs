@@ -267,7 +267,13 @@ impl<'a, T: Transport> Run<'a, T> {
             }
         }
         self.report_abandoned_calls().await?;
-        let end = if self.conversation.is_cut_off() { End::Continuing } else { End::None };
+        let end = if self.conversation.is_cut_off() {
+            End::Continuing
+        } else if self.conversation.paused().is_none() && !self.conversation.interrupted_calls().is_empty() {
+            End::Recovering
+        } else {
+            End::None
+        };
         if self.conversation.paused().is_some() || self.conversation.needs_reply() {
             self.conversation.apply(Change::SetLastRun(LastRun { end, ..self.conversation.last_run() }));
         }
@@ -439,6 +445,9 @@ impl<'a, T: Transport> Run<'a, T> {
         self.retry = None;
         let stop = match action {
             Action::RunCalls => {
+                if let last @ LastRun { end: End::Recovering, .. } = self.conversation.last_run() {
+                    self.conversation.apply(Change::SetLastRun(LastRun { end: End::None, ..last }));
+                }
                 self.keep(mended.message, None);
                 self.conversation.apply(Change::Append { message: unanswered(&mended.calls), ends_turn: false });
                 let has_pending_server_call = reply.has_pending_server_call(&mended.calls);
