@@ -6,10 +6,17 @@ use http::StatusCode;
 use serde_json::Value;
 use toolwright::{Conversation, Document, Image, Output};
 
+use crate::ids::exchanges;
 use crate::response::Refusal;
 
-/// Returns a conversation that has only that message.
-pub(crate) fn read(parts: &[Value], max_text_bytes: usize) -> Result<Conversation, Refusal> {
+pub(crate) struct Content {
+    /// In the API's form.
+    pub(crate) message: Value,
+    /// As its exchange will have it.
+    pub(crate) hash: u64,
+}
+
+pub(crate) fn read(parts: &[Value], max_text_bytes: usize) -> Result<Content, Refusal> {
     let (mut texts, mut files, mut text_bytes) = (Vec::new(), Vec::new(), 0);
     for part in parts {
         match (part["type"].as_str(), part["text"].as_str()) {
@@ -23,6 +30,7 @@ pub(crate) fn read(parts: &[Value], max_text_bytes: usize) -> Result<Conversatio
         let text = format!("The message is too long. The limit is {max_text_bytes} bytes of text.");
         return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, text));
     }
+    // A conversation checks the message, and writes it.
     let mut conversation = Conversation::new();
     if files.is_empty() {
         conversation.push_user(text).map_err(|_| Refusal::bad_request("Write something first."))?;
@@ -32,7 +40,7 @@ pub(crate) fn read(parts: &[Value], max_text_bytes: usize) -> Result<Conversatio
             .push_content(content)
             .map_err(|error| Refusal::bad_request(format!("The files cannot be sent: {error}.")))?;
     }
-    Ok(conversation)
+    Ok(Content { message: conversation.messages()[0].clone(), hash: exchanges(&conversation)[1].hash() })
 }
 
 fn read_file(part: &Value, text_bytes: &mut usize) -> Result<Output, Refusal> {
@@ -55,6 +63,9 @@ fn read_file(part: &Value, text_bytes: &mut usize) -> Result<Output, Refusal> {
             } else {
                 // A browser gives source code all sorts of types, or none.
                 let text = String::from_utf8(bytes).map_err(|_| refusal("it is no image, PDF or text in UTF-8"))?;
+                if text.trim().is_empty() {
+                    return Err(refusal("it is empty"));
+                }
                 *text_bytes += text.len();
                 titled(Document::text(text)).into()
             }

@@ -64,9 +64,17 @@ impl Exchange<'_> {
     }
 }
 
+/// The user's message of an exchange.
+pub(crate) struct Located {
+    /// In the conversation.
+    pub(crate) place: usize,
+    pub(crate) hash: u64,
+    pub(crate) is_last: bool,
+    pub(crate) is_queued: bool,
+}
+
 pub(crate) enum Found {
-    /// The number of its exchange, and the place of the user's message.
-    Message(usize, usize),
+    Message(Located),
     /// The chat has had such a message, and no longer has it.
     Gone,
     Unknown,
@@ -77,9 +85,11 @@ pub(crate) fn find(conversation: &Conversation, id: &str) -> Found {
     let id = alias.unwrap_or(id);
     let Some(rest) = id.strip_prefix("user:").or(id.strip_prefix("assistant:")) else { return Found::Unknown };
     let number = rest.split(':').next().and_then(|number| number.parse().ok()).unwrap_or(usize::MAX);
-    match exchanges(conversation).get(number) {
+    let all = exchanges(conversation);
+    match all.get(number) {
         Some(exchange) if id == exchange.question_id() || id == exchange.answer_id() => {
-            exchange.place().map_or(Found::Gone, |place| Found::Message(number, place))
+            let (hash, is_last, is_queued) = (exchange.hash(), number + 1 == all.len(), exchange.is_queued);
+            exchange.place().map_or(Found::Gone, |place| Found::Message(Located { place, hash, is_last, is_queued }))
         }
         _ => Found::Gone,
     }
@@ -92,6 +102,11 @@ pub(crate) fn add_alias(conversation: &mut Conversation, id: &str) {
     let mut kept = earlier[earlier.len().saturating_sub(MAX_ALIASES - 1)..].to_vec();
     kept.push(json!([id, own]));
     conversation.set_metadata(ALIASES, kept);
+}
+
+/// Whether an id that is unknown may be one that has been forgotten.
+pub(crate) fn may_have_forgotten(conversation: &Conversation) -> bool {
+    aliases(conversation).len() == MAX_ALIASES
 }
 
 /// A call's own id may come again, in another chat or after a regeneration.

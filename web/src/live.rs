@@ -43,7 +43,7 @@ impl Runs {
 
     pub(crate) fn add(&self, conversation: &Conversation, mut presenter: Presenter) -> Job {
         let interrupted = conversation.calls().filter(|call| call.status() == CallStatus::Interrupted);
-        presenter.live = Some(interrupted.map(|call| call.id().to_owned()).collect());
+        (presenter.is_live, presenter.interrupted) = (true, interrupted.map(|call| call.id().to_owned()).collect());
         let live =
             Arc::new(Live { control: Control::new(), snapshot: watch::Sender::default(), saved: Mutex::default() });
         let first = current(conversation);
@@ -77,7 +77,7 @@ impl Job {
         });
         let ended = runner.run_stored(&mut chat).await;
 
-        self.presenter.live = None;
+        self.presenter.is_live = false;
         let messages = self.presenter.answers(chat.conversation(), first);
         // The browser may send its next request as soon as it hears of the end.
         let closed = chat.close().await.map_err(RunError::Store);
@@ -135,9 +135,10 @@ impl Live {
     fn show_event(&self, event: Event<'_>) {
         self.snapshot.send_if_modified(|Snapshot { messages, notice, .. }| {
             let Some(message) = messages.last_mut() else { return false };
+            let start = lock(&self.saved).parts.len();
             match event {
-                Event::Text(text) => message.add_text(TextKind::Text, text),
-                Event::Thinking(text) => message.add_text(TextKind::Reasoning, text),
+                Event::Text(text) => message.add_text(start, TextKind::Text, text),
+                Event::Thinking(text) => message.add_text(start, TextKind::Reasoning, text),
                 Event::Input { id, name, json, .. } => add_input(message, id, name, json),
                 Event::Progress { id, done, total, message: text, .. } => {
                     set_progress(message, id, json!({ "done": done, "total": total, "message": text }));

@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use toolwright::{CallEntry, CallStatus, Conversation, Entry, ToolResult, Toolbox};
+use toolwright::{CallEntry, CallStatus, Conversation, Entry, Failure, ToolResult, Toolbox};
 
 use crate::ids::{Exchange, approval_id, exchanges};
 use crate::part::{Message, Part, TextKind, Tool, ToolState};
 
 const MAX_OUTPUT_BYTES: usize = 100_000;
-const FAILED: &str = "The tool has failed.";
+const TOOL_FAILED: &str = "The tool has failed.";
+const NOT_RUN: &str = "The call did not run.";
 const INTERRUPTED: &str = "The call was interrupted, and its effect is unknown.";
 /// The runner's words for the model, before and after a tool's own.
 const EDIT_NOTE: &str = "[The approver changed this call's input";
@@ -23,8 +24,10 @@ pub(crate) struct Presenter {
     pub(crate) chat: String,
     pub(crate) toolbox: Toolbox,
     pub(crate) shows_errors: bool,
-    /// `Some` during a run of this process, with the calls that were interrupted before it. Any other that reads so is running.
-    pub(crate) live: Option<HashSet<String>>,
+    /// Whether the conversations are copies from a run of this process.
+    pub(crate) is_live: bool,
+    /// In such a copy a running call reads as interrupted. Only these really were, before the run.
+    pub(crate) interrupted: HashSet<String>,
 }
 
 /// The number of the exchange that a run would go on with.
@@ -39,7 +42,7 @@ impl Presenter {
             let question = self.message(exchange.question_id(), &exchange.question);
             if !question.parts.is_empty() {
                 let mut json = question.to_json("user");
-                if exchange.is_queued {
+                if exchange.is_queued && conversation.paused().is_some() {
                     json["metadata"] = json!({ "queued": true });
                 }
                 messages.push(json);
@@ -55,13 +58,18 @@ impl Presenter {
     /// The assistant's messages from exchange `first` on. The last is the one that a run adds to, and may be empty.
     pub(crate) fn answers(&self, conversation: &Conversation, first: usize) -> Vec<Message> {
         let mut all = exchanges(conversation);
-        // A run takes up the queued messages as soon as no call waits.
-        if self.live.is_none() || conversation.paused().is_some() {
+        // A run takes up the queued messages as soon as its calls have ended.
+        let has_calls = conversation.paused().is_some() || conversation.calls().any(|call| self.is_running(call));
+        if !self.is_live || has_calls {
             all.retain(|exchange| !exchange.is_queued);
         }
         let last = all.len() - 1;
         let is_shown = |exchange: &&Exchange<'_>| exchange.number == last || !exchange.answer.is_empty();
         all[first.min(last)..].iter().filter(is_shown).map(|exchange| self.answer(exchange)).collect()
+    }
+
+    fn is_running(&self, call: CallEntry<'_>) -> bool {
+        self.is_live && call.status() == CallStatus::Interrupted && !self.interrupted.contains(call.id())
     }
 
     fn answer(&self, exchange: &Exchange<'_>) -> Message {
@@ -71,10 +79,15 @@ impl Presenter {
     fn message(&self, id: String, entries: &[Entry<'_>]) -> Message {
         let mut message = Message { id, parts: Vec::new() };
         let is_asking = entries.iter().any(|entry| matches!(entry, Entry::Call(call) if call.pending().is_some()));
+        // The first part of the reply in hand.
+        let (mut reply, mut start) = (None, 0);
         for entry in entries {
+            if reply.replace(entry.message()) != Some(entry.message()) {
+                start = message.parts.len();
+            }
             match *entry {
-                Entry::User { text, .. } | Entry::Text { text, .. } => message.add_text(TextKind::Text, text),
-                Entry::Thinking { text, .. } => message.add_text(TextKind::Reasoning, text),
+                Entry::User { text, .. } | Entry::Text { text, .. } => message.add_text(start, TextKind::Text, text),
+                Entry::Thinking { text, .. } => message.add_text(start, TextKind::Reasoning, text),
                 Entry::File { media_type, data, url, title, .. } => {
                     if let Some(file) = file(media_type, data, url, title) {
                         message.add(file);
@@ -91,7 +104,7 @@ impl Presenter {
         let result = call.result();
         let state = self.state(call, result.as_ref());
         let tool = Tool { id: call.id().to_owned(), name: call.name().to_owned(), input: call.input().clone(), state };
-        let is_held_up = call.status() == CallStatus::Waiting && (is_asking || self.live.is_none());
+        let is_held_up = call.status() == CallStatus::Waiting && (is_asking || !self.is_live);
         message.add(if is_held_up { Part::Waiting(tool) } else { Part::Tool(tool) });
 
         for block in result.iter().flat_map(ToolResult::content) {
@@ -111,7 +124,7 @@ impl Presenter {
             return match pending.is_external(&self.toolbox) {
                 false => ToolState::Asking(approval_id(&self.chat, pending)),
                 // The browser runs it each time that it is sent, so it is sent once, as the stream ends.
-                true if self.live.is_some() => ToolState::Running,
+                true if self.is_live => ToolState::Running,
                 true => ToolState::External,
             };
         }
@@ -120,10 +133,11 @@ impl Presenter {
             CallStatus::Succeeded => ToolState::Output(output(text)),
             CallStatus::Denied => ToolState::Denied,
             CallStatus::Failed if self.shows_errors && !text.is_empty() => ToolState::Error(capped(text)),
-            CallStatus::Failed => ToolState::Error(FAILED.to_owned()),
-            CallStatus::Interrupted if self.live.as_ref().is_none_or(|earlier| earlier.contains(call.id())) => {
-                ToolState::Error(INTERRUPTED.to_owned())
+            CallStatus::Failed if result.and_then(ToolResult::failure) == Some(Failure::Unavailable) => {
+                ToolState::Error(NOT_RUN.to_owned())
             }
+            CallStatus::Failed => ToolState::Error(TOOL_FAILED.to_owned()),
+            CallStatus::Interrupted if !self.is_running(call) => ToolState::Error(INTERRUPTED.to_owned()),
             _ => ToolState::Running,
         }
     }

@@ -62,9 +62,9 @@ impl TextKind {
 }
 
 impl Message {
-    /// Joins it to the last part, if that is of its kind.
-    pub(crate) fn add_text(&mut self, kind: TextKind, text: &str) {
-        if let Some(last) = self.parts.last_mut()
+    /// Joins it to the last part, if that is of its kind and of the reply whose parts begin at `start`.
+    pub(crate) fn add_text(&mut self, start: usize, kind: TextKind, text: &str) {
+        if let Some(last) = self.parts.iter_mut().skip(start).next_back()
             && matches!(**last, Part::Text(own, _) if own == kind)
             && let Part::Text(_, earlier) = Arc::make_mut(last)
         {

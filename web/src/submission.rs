@@ -4,9 +4,10 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use toolwright::{Conversation, Decision, Output, Toolbox};
+use toolwright::{Conversation, Decision, Output, PausedTurn, Toolbox};
 
-use crate::ids::{self, Exchange, Found, MAX_ID_BYTES, approval_id, exchanges};
+use crate::content::{self, Content};
+use crate::ids::{self, Found, Located, MAX_ID_BYTES, approval_id};
 use crate::response::Refusal;
 
 const OUT_OF_DATE: &str = "This chat has changed since the page showed it. Reload the page.";
@@ -36,7 +37,19 @@ pub(crate) struct Submission {
     message: PostedMessage,
     /// The message to regenerate, to edit or to go on with.
     target: Option<String>,
+    /// The id of the message before the last.
+    previous: Option<String>,
     is_regeneration: bool,
+}
+
+/// What a user's message asks for.
+enum Intent {
+    Add(Content),
+    /// It is sent again, as after a broken connection. To start anew would run its tools twice.
+    GoOn,
+    /// Each with the message's place.
+    Regenerate(usize),
+    Edit(usize, Content),
 }
 
 pub(crate) enum Verdict {
@@ -78,7 +91,9 @@ impl Submission {
         if message.id.len() > MAX_ID_BYTES {
             return Err(Refusal::bad_request(format!("A message's id has at most {MAX_ID_BYTES} bytes.")));
         }
-        Ok((posted.id, Self { message, target: posted.message_id, is_regeneration }))
+        let previous = posted.messages.iter().nth_back(1).and_then(|raw| serde_json::from_str(raw.get()).ok());
+        let previous = previous.map(|previous: PostedMessage| previous.id);
+        Ok((posted.id, Self { message, target: posted.message_id, previous, is_regeneration }))
     }
 
     pub(crate) fn is_decision(&self) -> bool {
@@ -96,21 +111,46 @@ impl Submission {
             }
             return Ok(Next::Run);
         }
-        let found = match ids::find(conversation, self.target.as_deref().unwrap_or_default()) {
+        let out_of_date = |_| Refusal::conflict(OUT_OF_DATE);
+        match self.intent(conversation, rules)? {
+            Intent::Add(content) => self.add(conversation, content, rules)?,
+            Intent::GoOn => {}
+            Intent::Regenerate(place) => conversation.truncate(place + 1).map_err(out_of_date)?,
+            Intent::Edit(place, content) => {
+                conversation.truncate(place).map_err(out_of_date)?;
+                self.add(conversation, content, rules)?;
+            }
+        }
+        Ok(if rules.must_wait(conversation) && !conversation.queued().is_empty() { Next::Wait } else { Next::Run })
+    }
+
+    fn intent(&self, conversation: &Conversation, rules: &Rules<'_>) -> Result<Intent, Refusal> {
+        let find = |id: &Option<String>| ids::find(conversation, id.as_deref().unwrap_or_default());
+        let found = match find(&self.target) {
             Found::Unknown => ids::find(conversation, &self.message.id),
             found => found,
         };
-        match found {
-            Found::Gone => Err(Refusal::conflict(OUT_OF_DATE)),
-            Found::Message(_, place) if place >= conversation.messages().len() => Ok(Next::Wait),
-            Found::Message(_, place) if self.is_regeneration => {
-                conversation.truncate(place + 1).map_err(|_| Refusal::conflict(OUT_OF_DATE))?;
-                Ok(Next::Run)
+        let is_named = self.target.is_some();
+        let intent = match found {
+            Found::Gone => None,
+            // A message to edit or to regenerate that never arrived is new, unless it may be an old one.
+            Found::Unknown if (is_named || self.is_regeneration) && ids::may_have_forgotten(conversation) => {
+                let follows_last = matches!(find(&self.previous), Found::Message(Located { is_last: true, .. }));
+                if follows_last { Some(Intent::Add(self.content(rules)?)) } else { None }
             }
-            Found::Message(number, place) => self.edit(conversation, number, place, rules),
-            // A message to regenerate that never arrived is new too.
-            Found::Unknown => self.add(conversation, &self.content(rules)?, rules),
-        }
+            Found::Unknown => Some(Intent::Add(self.content(rules)?)),
+            Found::Message(old) if self.is_regeneration && old.is_queued => Some(Intent::GoOn),
+            // Without a name it means the last, so a page that thinks of an earlier one has missed something.
+            Found::Message(old) if self.is_regeneration => {
+                (is_named || old.is_last).then_some(Intent::Regenerate(old.place))
+            }
+            Found::Message(old) => match self.content(rules)? {
+                new if new.hash == old.hash => old.is_last.then_some(Intent::GoOn),
+                _ if old.is_queued => return Err(Refusal::conflict("A message cannot be changed while it is queued.")),
+                new => is_named.then_some(Intent::Edit(old.place, new)),
+            },
+        };
+        intent.ok_or_else(|| Refusal::conflict(OUT_OF_DATE))
     }
 
     /// The decisions and results for the calls that wait now. The rest of the message is ignored.
@@ -142,8 +182,11 @@ impl Submission {
             };
             verdicts.push((call.id().to_owned(), verdict));
         }
-        let has_decision = self.message.parts.iter().any(|part| part["state"] == "approval-responded");
-        if has_decision && verdicts.is_empty() {
+        let is_decision = |part: &Value| {
+            part["state"] == "approval-responded"
+                || part["providerExecuted"] == false && part["state"] != "input-available"
+        };
+        if self.message.parts.iter().any(is_decision) && verdicts.is_empty() {
             return Err(Refusal::conflict("That call no longer waits for a decision. Reload the page."));
         }
         if matches!(ids::find(conversation, &self.message.id), Found::Gone) {
@@ -152,46 +195,30 @@ impl Submission {
         Ok(verdicts)
     }
 
-    fn content(&self, rules: &Rules<'_>) -> Result<Conversation, Refusal> {
+    fn content(&self, rules: &Rules<'_>) -> Result<Content, Refusal> {
         if self.message.role != "user" {
             return Err(Refusal::bad_request("The last message must be the user's."));
         }
-        crate::content::read(&self.message.parts, rules.max_text_bytes)
+        content::read(&self.message.parts, rules.max_text_bytes)
     }
 
-    fn edit(
-        &self,
-        conversation: &mut Conversation,
-        number: usize,
-        place: usize,
-        rules: &Rules<'_>,
-    ) -> Result<Next, Refusal> {
-        let (content, all) = (self.content(rules)?, exchanges(conversation));
-        // It is sent again, as after a broken connection. To start anew would run its tools twice.
-        if exchanges(&content).last().map(Exchange::hash) == Some(all[number].hash()) && number + 1 == all.len() {
-            return Ok(Next::Run);
-        }
-        if self.target.is_none() {
-            return Err(Refusal::conflict("This chat has a message of that id already. Reload the page."));
-        }
-        conversation.truncate(place).map_err(|_| Refusal::conflict(OUT_OF_DATE))?;
-        self.add(conversation, &content, rules)
-    }
-
-    fn add(&self, conversation: &mut Conversation, content: &Conversation, rules: &Rules<'_>) -> Result<Next, Refusal> {
-        let needs_approval =
-            |paused: &toolwright::PausedTurn| paused.pending().any(|call| !call.is_external(rules.toolbox));
-        let must_wait = !rules.user_approves && conversation.paused().is_some_and(needs_approval);
-        let message = content.messages()[0].clone();
+    fn add(&self, conversation: &mut Conversation, content: Content, rules: &Rules<'_>) -> Result<(), Refusal> {
         // `push` is refused while a server tool's call is open, and `queue` is not.
-        if must_wait || conversation.push(message.clone()).is_err() {
-            conversation
-                .queue(message)
-                .map_err(|error| Refusal::bad_request(format!("The chat cannot take this: {error}.")))?;
+        if rules.must_wait(conversation) || conversation.push(content.message.clone()).is_err() {
+            let refusal = |error| Refusal::bad_request(format!("The chat cannot take this: {error}."));
+            conversation.queue(content.message).map_err(refusal)?;
         }
         if !self.message.id.is_empty() {
             ids::add_alias(conversation, &self.message.id);
         }
-        Ok(if must_wait { Next::Wait } else { Next::Run })
+        Ok(())
+    }
+}
+
+impl Rules<'_> {
+    /// Whether a call waits for someone other than the user.
+    fn must_wait(&self, conversation: &Conversation) -> bool {
+        let needs_approval = |paused: &PausedTurn| paused.pending().any(|call| !call.is_external(self.toolbox));
+        !self.user_approves && conversation.paused().is_some_and(needs_approval)
     }
 }

@@ -1,11 +1,13 @@
 //! [`UseChat`]: the public face of this crate.
 
+use std::collections::HashSet;
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
 use http::{Request, Response, StatusCode};
+use toolwright::store::Status;
 use toolwright::{BoxError, Chat, Outcome, RunError, Runner, Store, Transport};
 
 use crate::chunks::{End, Snapshot};
@@ -165,6 +167,8 @@ impl<S: Store + 'static> UseChat<S> {
             return next.map(|_| queued());
         }
 
+        // Before the stream starts, so that a page whose message is not saved still has it to send again.
+        chat.save().await?;
         let job = self.runs.add(chat.conversation(), self.presenter(runner, id));
         let response = follow(&job.live);
         if let Some(limit) = self.unwatched_limit {
@@ -203,8 +207,18 @@ impl<S: Store + 'static> UseChat<S> {
     async fn stop(&self, id: &str) -> Result<Response<Body>, Refusal> {
         if let Some(live) = self.runs.get(id) {
             live.stop().await;
-        } else if self.store.listing(id).await?.is_some_and(|listing| listing.is_held()) {
-            return Err(Refusal::conflict("Another server has this chat, so this one cannot stop it. Try again soon."));
+        }
+        let Some(listing) = self.store.listing(id).await? else { return Ok(response::no_content()) };
+        if listing.is_held() {
+            return Err(Refusal::conflict(
+                "This chat is in use elsewhere, and cannot be stopped from here. Try again soon.",
+            ));
+        }
+        // Neither a decision nor a sweep may take it up later.
+        if listing.status() != Status::Idle {
+            let mut chat = self.store.open_waiting(id, WAIT_FOR_CHAT).await?;
+            chat.conversation_mut().abandon_paused();
+            chat.close().await?;
         }
         Ok(response::no_content())
     }
@@ -214,7 +228,8 @@ impl<S: Store + 'static> UseChat<S> {
             chat: id.to_owned(),
             toolbox: runner.get_toolbox().clone(),
             shows_errors: self.shows_errors,
-            live: None,
+            is_live: false,
+            interrupted: HashSet::new(),
         }
     }
 

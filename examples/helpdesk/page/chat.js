@@ -1,6 +1,6 @@
 // The customer's page. The account and the chat are in its address, so a reload or a second tab keeps them.
 
-import { byId, element, explain, request, sleep } from "./common.js";
+import { byId, element, explain, request, sleep, UNREACHABLE } from "./common.js";
 import { render } from "./parts.js";
 import { follow } from "./stream.js";
 
@@ -81,7 +81,7 @@ async function watchChat() {
       const messages = await (await request(account, path, { signal })).json();
       const stream = await request(account, `${path}/stream`, { signal });
       chat = { messages };
-      if (hasFailed || byId("alert").textContent === explain(new TypeError())) say("alert", "");
+      if (hasFailed || byId("alert").textContent === UNREACHABLE) say("alert", "");
       await showRun(stream);
       if (chat.end !== "tool-calls" && chat.notice !== "unfinished") return;
       hasFailed = false;
@@ -96,6 +96,7 @@ byId("ask").onsubmit = async (submit) => {
   submit.preventDefault();
   if (isBusy) return;
   watch.abort();
+  // The watch resets `isBusy` as it ends, so let it end first.
   await sleep(0);
   const message = { id: crypto.randomUUID(), role: "user", parts: [{ type: "text", text: byId("text").value }] };
   chat = { messages: chat.messages };

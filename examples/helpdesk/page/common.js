@@ -9,8 +9,10 @@ export const money = (cents) => (cents / 100).toLocaleString("en-US", { style: "
 /** @type {(ms: number) => Promise<void>} */
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+export const UNREACHABLE = "The server cannot be reached.";
+
 /** @type {(error: Error) => string} */
-export const explain = (error) => (error instanceof TypeError ? "The server cannot be reached." : error.message);
+export const explain = (error) => (error instanceof TypeError ? UNREACHABLE : error.message);
 
 /** @type {(tag: string, className: string, ...children: (string | Node)[]) => HTMLElement} */
 export function element(tag, className, ...children) {

@@ -24,7 +24,7 @@ function makeForm({ chat, call, customer, order, cents, dollars }) {
     submit.preventDefault();
     const paid = submit.submitter.value === "allow" ? Math.round(form.amount.valueAsNumber * 100) : null;
     try {
-      await request("staff", "/api/refunds", { body: { chat, call, order: order.id, cents: paid } });
+      await request("staff", "/api/refunds", { body: { chat, call, order: order.id, action: paid === null ? "deny" : { pay: paid } } });
       byId("status").textContent = paid === null ? `Denied ${title}.` : `Allowed ${money(paid)} on ${title}.`;
       byId("status").focus();
       form.remove();

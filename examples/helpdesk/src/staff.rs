@@ -36,8 +36,15 @@ pub struct Verdict {
     chat: String,
     call: String,
     order: String,
-    /// The amount to pay, or `None` to deny.
-    cents: Option<u32>,
+    action: Action,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    /// With the amount in cents.
+    Pay(u32),
+    Deny,
 }
 
 pub async fn list(State(app): State<Arc<App>>, _: Staff) -> Result<Json<Vec<Waiting>>, Refusal> {
@@ -81,7 +88,7 @@ async fn apply(app: &App, conversation: &mut Conversation, verdict: Verdict) -> 
     let gone = || (StatusCode::CONFLICT, "That refund no longer waits for a decision.".to_owned());
     let is_meant = |(call, refund): &(String, Refund)| *call == verdict.call && refund.order == verdict.order;
     let (call, asked) = refunds(conversation).into_iter().find(is_meant).ok_or_else(gone)?;
-    if let Some(cents) = verdict.cents {
+    if let Action::Pay(cents) = verdict.action {
         let order =
             app.shop.order(&owner(conversation).name, &asked.order).await.map_err(internal)?.ok_or_else(gone)?;
         if let Some(objection) = order.objection(cents) {
@@ -89,10 +96,10 @@ async fn apply(app: &App, conversation: &mut Conversation, verdict: Verdict) -> 
         }
     }
     let paused = conversation.paused_mut().ok_or_else(gone)?;
-    let decided = match verdict.cents {
-        None => paused.decide(&call, Decision::Deny("Our staff declined it.".into())),
-        Some(cents) if cents == asked.cents => paused.decide(&call, Decision::Allow),
-        Some(cents) => paused.allow_with(&call, json!(Refund { cents, ..asked })),
+    let decided = match verdict.action {
+        Action::Deny => paused.decide(&call, Decision::Deny("Our staff declined it.".into())),
+        Action::Pay(cents) if cents == asked.cents => paused.decide(&call, Decision::Allow),
+        Action::Pay(cents) => paused.allow_with(&call, json!(Refund { cents, ..asked })),
     };
     decided.map_err(|_| gone())
 }

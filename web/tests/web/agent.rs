@@ -79,6 +79,7 @@ fn tool(name: &'static str, ran: &Ran) -> Tool {
                     call.progress(1, Some(2), "Halfway");
                     tokio::time::sleep(Duration::from_millis(700)).await;
                 }
+                "pay" => tokio::time::sleep(Duration::from_millis(30)).await,
                 "broken" => return Err("the secret table is missing".into()),
                 "chart" => return Ok(Output::from("Sales.").and(Image::bytes(GIF))),
                 _ => {}

@@ -170,6 +170,48 @@ async fn staff_decide_and_the_users_message_waits_for_them() {
 }
 
 #[tokio::test]
+async fn a_stop_cancels_a_waiting_call_and_strands_no_message() {
+    let server = Server::new(|chats| chats.user_approves(false));
+    server.send("one", says("call pay")).await;
+    server.send("one", says("Hurry")).await;
+    let mut edit = json!({ "id": "one", "messageId": "Hurry", "message": says("Wait") });
+    edit["message"]["id"] = "Hurry".into();
+    assert_eq!(server.post("ada", "/", edit).await.status(), 409);
+
+    assert_eq!(server.post("ada", "/one/stop", json!({})).await.status(), 204);
+    assert_eq!(server.history("one").await[1]["parts"][2]["errorText"], "The call did not run.");
+    assert!(server.send("one", says("Hurry")).await.1.contains("Answer") && server.ran().is_empty());
+}
+
+#[tokio::test]
+async fn a_page_that_is_out_of_date_changes_nothing() {
+    let server = Server::new(|chats| chats);
+    for number in 0..22 {
+        server.send("one", says(&format!("m{number}"))).await;
+    }
+    let history = server.history("one").await;
+    let late = json!({ "id": history[43]["id"], "role": "assistant", "parts": [{ "state": "output-available", "providerExecuted": false }] });
+    for body in [
+        json!({ "id": "one", "messageId": "m0", "messages": [says("m0")] }),
+        json!({ "id": "one", "messageId": "m20", "messages": [says("m20")] }),
+        json!({ "id": "one", "trigger": "regenerate-message", "messages": [says("m20")] }),
+        json!({ "id": "one", "messages": [late] }),
+    ] {
+        assert_eq!(server.post("ada", "/", body).await.status(), 409);
+    }
+    assert_eq!(server.history("one").await, history);
+    let never_arrived = json!({ "id": "one", "trigger": "regenerate-message", "messages": [history[43], says("m22")] });
+    assert!(whole(server.post("ada", "/", never_arrived).await).await.1.contains("m22"));
+}
+
+#[tokio::test]
+async fn two_replies_are_two_texts() {
+    let server = Server::new(|chats| chats);
+    server.send("one", says("call build")).await;
+    assert_eq!(server.history("one").await[1]["parts"].as_array().unwrap().len(), 5);
+}
+
+#[tokio::test]
 async fn a_decision_reaches_a_run_that_is_under_way() {
     let server = Server::new(|chats| chats);
     let mut running = server.post("ada", "/", json!({ "id": "one", "message": says("call build pay") })).await;
