@@ -79,9 +79,7 @@ fn measure(attempt: &mut Attempt<'_>, reply: &Reply<'_>) {
     if reply.stop_reason() == StopReason::ContextWindowExceeded && tokens >= MIN_FILLED_WINDOW {
         attempt.narrow_window(tokens);
     }
-    attempt.learn(Fact::Took(tokens));
-    let matters = tokens.max(estimate) > attempt.window() / 2 && tokens.abs_diff(estimate) > estimate / 10;
-    attempt.measure = Some(Measure { tokens, estimate, matters });
+    keep_count(attempt, tokens, estimate);
 }
 
 /// On another API, most of the output may be reasoning that the next request does not count.
@@ -90,6 +88,10 @@ fn measure_input(attempt: &mut Attempt<'_>, reply: &Reply<'_>) {
     if silent_trims::notice(attempt, tokens) || tokens == 0 || tokens < estimate / 8 {
         return;
     }
+    keep_count(attempt, tokens, estimate);
+}
+
+fn keep_count(attempt: &mut Attempt<'_>, tokens: u64, estimate: u64) {
     attempt.learn(Fact::Took(tokens));
     let is_off = tokens.max(estimate) > attempt.window() / 2 && tokens.abs_diff(estimate) > estimate / 10;
     attempt.measure = Some(Measure { tokens, estimate, matters: is_off || attempt.target.profile.trims_silently });
