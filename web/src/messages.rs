@@ -59,7 +59,9 @@ impl Presenter {
     pub(crate) fn answers(&self, conversation: &Conversation, first: usize) -> Vec<Message> {
         let mut all = exchanges(conversation);
         // A run takes up the queued messages as soon as its calls have ended.
-        let has_calls = conversation.paused().is_some() || conversation.calls().any(|call| self.is_running(call));
+        let is_running = |entry: &Entry<'_>| matches!(entry, Entry::Call(call) if self.is_running(*call));
+        let has_calls =
+            conversation.paused().is_some() || all.iter().flat_map(|exchange| &exchange.answer).any(is_running);
         if !self.is_live || has_calls {
             all.retain(|exchange| !exchange.is_queued);
         }
