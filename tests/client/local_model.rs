@@ -19,16 +19,7 @@ fn get_weather(
 async fn a_call_its_result_and_the_next_request() {
     let url = std::env::var("TOOLWRIGHT_LOCAL_MODEL").expect("set TOOLWRIGHT_LOCAL_MODEL to the server's URL");
     for stream in [false, true] {
-        // A small model makes a call only when forced to, and after a worked example.
-        let mut conversation = Conversation::from_messages(vec![
-            json!({ "role": "user", "content": "What is the weather in Paris?" }),
-            json!({ "role": "assistant", "content": [tool_use("toolu_0", "get_weather", json!({ "city": "Paris" }))] }),
-            json!({ "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "toolu_0", "content": "It is raining in Paris." }] }),
-            json!({ "role": "assistant", "content": "It is raining in Paris." }),
-        ])
-        .unwrap();
-        conversation.push_user("What is the weather in Rome?").unwrap();
-
+        let mut conversation = after_a_worked_example();
         let log = Log::default();
         let seen = log.clone();
         let client = Client::builder().api_key("unused").base_url(&url).build().unwrap();

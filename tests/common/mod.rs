@@ -228,3 +228,16 @@ impl Transport for Spy {
         self.script.send(request).await
     }
 }
+
+/// Asks for the weather in Rome. A small model makes a call only when forced to, and after a worked example.
+pub fn after_a_worked_example() -> toolwright::Conversation {
+    let mut conversation = toolwright::Conversation::from_messages(vec![
+        json!({ "role": "user", "content": "What is the weather in Paris?" }),
+        json!({ "role": "assistant", "content": [tool_use("toolu_0", "get_weather", json!({ "city": "Paris" }))] }),
+        json!({ "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "toolu_0", "content": "It is raining in Paris." }] }),
+        json!({ "role": "assistant", "content": "It is raining in Paris." }),
+    ])
+    .unwrap();
+    conversation.push_user("What is the weather in Rome?").unwrap();
+    conversation
+}

@@ -95,15 +95,7 @@ fn local_runner(tools: Toolbox, log: &Log) -> Runner<Client> {
 #[ignore = "needs a local model"]
 fn local_model_makes_a_call_and_takes_its_result() {
     for is_stream in [false, true] {
-        // The smallest model makes a call only when forced to, and after a worked example.
-        let mut conversation = Conversation::from_messages(vec![
-            json!({ "role": "user", "content": "What is the weather in Paris?" }),
-            json!({ "role": "assistant", "content": [tool_use("toolu_0", "get_weather", json!({ "city": "Paris" }))] }),
-            json!({ "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "toolu_0", "content": "It is raining in Paris." }] }),
-            json!({ "role": "assistant", "content": "It is raining in Paris." }),
-        ])
-        .unwrap();
-        conversation.push_user("What is the weather in Rome?").unwrap();
+        let mut conversation = after_a_worked_example();
         let log = Log::default();
         let runner =
             local_runner(toolbox(tools![get_weather]), &log).stream(is_stream).max_tokens(100).max_iterations(2);
