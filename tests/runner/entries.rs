@@ -128,6 +128,32 @@ fn a_cancelled_call_is_interrupted() {
 }
 
 #[test]
+fn a_stopped_sub_agent_is_interrupted_and_says_what_it_did() {
+    for (is_its_own_control, hides_errors) in [(false, false), (false, true), (true, false)] {
+        let control = Control::new();
+        let stopper = control.clone();
+        let pay = tool_of("pay", move |_| {
+            stopper.cancel();
+            async { Ok("Paid.") }
+        });
+        let mut inner = Runner::new(ScriptedTransport::new().call("pay", json!({})), toolbox(pay), MODEL);
+        if is_its_own_control {
+            inner = inner.control(control.clone());
+        }
+        let tools = builder(inner.into_tool("clerk", "").allow_short_description()).hide_error_details(hides_errors);
+        let transport = ScriptedTransport::new().call("clerk", json!({ "task": "Go." })).text("It was stopped.");
+        let mut runner = Runner::new(transport, tools.build().unwrap(), MODEL);
+        if !is_its_own_control {
+            runner = runner.control(control);
+        }
+        let mut conversation = asked();
+        block_on(runner.run(&mut conversation)).unwrap();
+        assert_eq!(statuses(&conversation), [("clerk", CallStatus::Interrupted)]);
+        assert_has(conversation.calls().next().unwrap().result().unwrap().text(), &["a person stopped", "`pay` (1)"]);
+    }
+}
+
+#[test]
 fn a_waiting_call_has_typed_input_and_says_whether_it_is_external() {
     #[derive(serde::Deserialize, Debug)]
     struct Pay {

@@ -28,6 +28,7 @@ pub use crate::util::timeout::{Stall, Timeout};
 pub use self::sub_agent::{as_sub_agent, inherit_context, inherit_rules, result_with_id};
 pub use crate::content::Nested;
 pub use crate::tool::{Link, Start};
+pub use crate::util::marked_error::Cancelled;
 
 /// The saved forms of a paused turn, which are part of a conversation's.
 pub mod stored {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use toolwright_core::internal::{
-    CallState, Link, Nested, PausedTurnExt, Start, TurnExt, as_sub_agent, inherit_context, inherit_rules,
+    CallState, Cancelled, Link, Nested, PausedTurnExt, Start, TurnExt, as_sub_agent, inherit_context, inherit_rules,
     result_with_id,
 };
 use toolwright_core::{BoxError, Call, Tool};
@@ -91,7 +91,7 @@ async fn run<T: Transport>(
             this_try.has_answered = true;
             Ok(outcome.final_text().to_owned())
         }
-        Stop::Cancelled => Err("a person stopped it, and it may have done part of the task".into()),
+        Stop::Cancelled => Err(Cancelled.into()),
         other => Err(format!("it stopped without an answer ({other:?}), and may have done part of the task").into()),
     }
 }

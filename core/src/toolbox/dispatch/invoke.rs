@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::failures::{invalid_input, panicked, timed_out};
+use super::failures::{cancelled, invalid_input, panicked, timed_out};
 use crate::content::{Failure, Output, ToolCall, ToolResult};
 use crate::tool::support::{Input, Returned, Stopped};
 use crate::tool::{Call, ToolKind, TypeMap};
@@ -12,6 +12,7 @@ use crate::toolbox::entry::Entry;
 use crate::toolbox::settings::Settings;
 use crate::util::error::{BoxError, error_text};
 use crate::util::guard::{Caught, catch};
+use crate::util::marked_error::Cancelled;
 
 #[inline]
 pub(super) fn input_of<'a>(entry: &'a Entry, value: &'a Value, state: &'a TypeMap, call: &'a Call) -> Input<'a> {
@@ -68,6 +69,7 @@ impl CallEnd {
         match self {
             Self::Returned(output) => ToolResult::new(tool_call, output),
             Self::InvalidInput => invalid_input(entry, tool_call, &input.take_problems()),
+            Self::Failed(error) if error.is::<Cancelled>() => cancelled(tool_call),
             Self::Failed(error) => match catch(|| error_text(&*error)) {
                 Ok(text) => ToolResult::failed(tool_call, Failure::Error, text).with_error(error),
                 Err(panic) => panicked(tool_call, "panicked", panic),
