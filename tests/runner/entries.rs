@@ -6,7 +6,7 @@ use pollster::block_on;
 use serde_json::{Value, json};
 use toolwright::{
     CallStatus, Control, Conversation, Decision, Document, Effort, Entry, Failure, Image, MemoryStore, Output, Rule,
-    Runner, ScriptedTransport, Stop, Store, Thinking, Tool, Toolbox,
+    RunError, Runner, ScriptedTransport, Stop, Store, Thinking, Tool, Toolbox,
 };
 
 use crate::common::*;
@@ -227,6 +227,30 @@ fn sampling_goes_to_every_model_but_claude() {
         json!([bodies[0]["thinking"]["type"], bodies[0]["output_config"]["effort"]]),
         json!(["adaptive", "xhigh"])
     );
+}
+
+#[test]
+fn thinking_and_sampling_are_checked_before_anything_is_sent() {
+    let runner = |model: &str| Runner::new(ScriptedTransport::new().text("Hi."), asking(vec![]), model);
+    let budget = |tokens: u32| runner("claude-haiku-4-5").thinking(Thinking::Budget(tokens));
+    for (runner, words) in [
+        (budget(1023), "at least 1024"),
+        (budget(8192), "raise `max_tokens`"),
+        (runner("qwen3").temperature(f64::NAN), "`temperature`"),
+        (runner("qwen3").top_p(f64::INFINITY), "`top_p`"),
+    ] {
+        let error = block_on(runner.run(&mut asked())).unwrap_err();
+        assert!(matches!(&error, RunError::InvalidSettings(fault) if fault.contains(words)), "{error}");
+    }
+    for runner in [
+        budget(1024),
+        budget(8192).max_tokens(8193),
+        budget(8192).field("thinking", json!({ "type": "enabled", "budget_tokens": 8192 })),
+        runner("qwen3").thinking(Thinking::Budget(128)),
+        runner("qwen3").temperature(f64::NAN).temperature(0.5),
+    ] {
+        assert_eq!(block_on(runner.run(&mut asked())).unwrap().text(), "Hi.");
+    }
 }
 
 #[test]

@@ -141,8 +141,10 @@ impl<T: Transport> Runner<T> {
         } else {
             self.settings.body_mut().set(key, value.into());
         }
-        if key == "model" {
-            self.settings.ask_for_profile(&*self.transport);
+        match key {
+            "model" => self.settings.ask_for_profile(&*self.transport),
+            "thinking" => self.settings.thinking = None,
+            _ => {}
         }
         self
     }
@@ -161,8 +163,10 @@ impl<T: Transport> Runner<T> {
     /// let runner = runner.thinking(Thinking::Adaptive).effort(Effort::High).max_tokens(32_000);
     /// # Ok::<(), toolwright::BuildError>(())
     /// ```
-    pub fn thinking(self, thinking: Thinking) -> Self {
-        self.field("thinking", thinking.to_json())
+    pub fn thinking(mut self, thinking: Thinking) -> Self {
+        self.settings.body_mut().set("thinking", thinking.to_json());
+        self.settings.thinking = Some(thinking);
+        self
     }
 
     /// Sets how much work the model puts into each reply, its thinking included.

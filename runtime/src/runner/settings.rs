@@ -20,6 +20,7 @@ use crate::transport::{BoxTransport, Transport};
 use crate::wire::anthropic::body::Body;
 use crate::wire::anthropic::feature::Feature;
 use crate::wire::anthropic::profile::Profile;
+use crate::wire::anthropic::thinking::Thinking;
 
 pub(super) type EventHook = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 pub(super) type RequestHook = Arc<dyn Fn(&mut Value) + Send + Sync>;
@@ -40,6 +41,8 @@ pub(super) struct Settings {
     /// What the program says, by model. The last of a model holds.
     profiles: Vec<(String, Profile)>,
     pub(super) tool_choice: Option<ToolChoice>,
+    /// What the body has, unless the program wrote that as JSON, which is not checked.
+    pub(super) thinking: Option<Thinking>,
     pub(super) max_iterations: usize,
     pub(super) max_repeated_failures: Option<usize>,
     pub(super) notes_repeated_calls: Option<bool>,
@@ -86,6 +89,7 @@ impl Settings {
             memory: Memory::default(),
             fallbacks: Vec::new(),
             tool_choice: None,
+            thinking: None,
             max_iterations: 20,
             max_repeated_failures: None,
             notes_repeated_calls: None,
@@ -195,13 +199,13 @@ impl Settings {
 
     pub(super) fn set_sampling(&mut self, key: &'static str, value: Value) {
         self.reset_targets();
+        self.sampling.retain(|(earlier, _)| *earlier != key);
         self.sampling.push((key, value));
     }
 
     /// Claude's API refuses these, so a runner with Claude beside another model could not have them otherwise.
     fn with_sampling(&self, mut body: Body, profile: &Profile) -> Body {
-        let is_claude = profile.origin.is_none() && Profile::for_model(body.model()).provider().is_some();
-        if !is_claude {
+        if !is_claude(&body, profile) {
             for (key, value) in &self.sampling {
                 body.set(key, value.clone());
             }
@@ -266,6 +270,15 @@ impl Settings {
         if let Some(fault) = &self.targets()[0].preamble.fault {
             return Err(RunError::InvalidSettings(fault.clone()));
         }
+        // JSON has no number that is not finite.
+        if let Some((key, _)) = self.sampling.iter().find(|(_, value)| value.is_null()) {
+            return Err(RunError::InvalidSettings(format!("`{key}` is NaN or infinite; give it a number such as 0.9")));
+        }
+        if let Some(thinking) = self.thinking
+            && is_claude(&self.body, &self.targets()[0].profile)
+        {
+            thinking.check(self.body.max_tokens()).map_err(RunError::InvalidSettings)?;
+        }
         if let Some(choice) = &self.tool_choice {
             let takes_forcing = self.targets()[0].profile.has(Feature::ForcedToolChoice);
             let checked =
@@ -280,4 +293,8 @@ impl Settings {
             hook(event);
         }
     }
+}
+
+fn is_claude(body: &Body, profile: &Profile) -> bool {
+    profile.origin.is_none() && Profile::for_model(body.model()).provider().is_some()
 }

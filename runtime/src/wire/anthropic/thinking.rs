@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+const MIN_BUDGET: u32 = 1024;
+
 /// Whether the model thinks before it answers; see [`Runner::thinking`](crate::Runner::thinking).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -9,7 +11,8 @@ pub enum Thinking {
     /// The model decides how much, and a summary comes as [`Event::Thinking`](crate::Event::Thinking). For Claude from 4.6
     /// on, and for other APIs.
     Adaptive,
-    /// At most this many tokens: from 1,024, and fewer than `max_tokens`. For Claude before 4.6, and Gemini 2.5.
+    /// At most this many tokens. For Gemini 2.5, and for Claude before 4.6, which needs at least 1,024, and fewer than
+    /// `max_tokens`. A run checks that before it sends anything.
     Budget(u32),
     /// None. The newest Claude models always think, and refuse this; give them a low [`Effort`].
     Off,
@@ -32,6 +35,20 @@ pub enum Effort {
 }
 
 impl Thinking {
+    /// Why Claude would refuse it.
+    pub(crate) fn check(self, max_tokens: u64) -> Result<(), String> {
+        match self {
+            Self::Budget(tokens) if tokens < MIN_BUDGET => {
+                Err(format!("`Thinking::Budget({tokens})` is too small for Claude; give it at least {MIN_BUDGET}"))
+            }
+            Self::Budget(tokens) if u64::from(tokens) >= max_tokens => Err(format!(
+                "`Thinking::Budget({tokens})` leaves no room for an answer, since thinking counts toward `max_tokens`, \
+                 which is {max_tokens}; raise `max_tokens`, or lower the budget"
+            )),
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn to_json(self) -> Value {
         match self {
             Self::Adaptive => json!({ "type": "adaptive", "display": "summarized" }),
