@@ -61,6 +61,28 @@ fn entries_follow_each_call_to_its_end() {
 }
 
 #[test]
+fn a_calls_output_has_no_note_for_the_model() {
+    let broken = tool_of("broken", |_| async { Err::<String, toolwright::BoxError>("No.".into()) });
+    let tools = asking(vec![returning("read", "[1]"), broken, returning("pay", "Paid.\nThanks.").approval()]);
+    let mut transport = ScriptedTransport::new();
+    for name in ["read", "read", "broken", "broken", "pay", "pay"] {
+        transport = transport.call(name, json!({}));
+    }
+    let runner = Runner::new(transport.text("Done."), tools, MODEL).note_repeated_calls(true);
+    let mut conversation = asked();
+    while block_on(runner.run(&mut conversation)).unwrap().stop() == &Stop::AwaitingApproval {
+        let waiting = conversation.calls().next_back().unwrap();
+        assert_eq!(waiting.output(), None);
+        let id = waiting.id().to_owned();
+        conversation.paused_mut().unwrap().allow_with(&id, json!({ "to": "a\nb" })).unwrap();
+    }
+    let outputs: Vec<String> = conversation.calls().map(|call| call.output().unwrap()).collect();
+    assert_eq!(outputs, ["[1]", "[1]", "No.", "No.", "Paid.\nThanks.", "Paid.\nThanks."]);
+    let with_notes = conversation.calls().filter(|call| call.result().unwrap().text() != call.output().unwrap());
+    assert_eq!(with_notes.count(), 4);
+}
+
+#[test]
 fn a_reader_tells_a_running_call_from_an_interrupted_one() {
     let inner = Runner::new(ScriptedTransport::new().call("slow", json!({})), toolbox(hanging("slow")), MODEL);
     let agent = inner.into_tool("slow", "").allow_short_description();

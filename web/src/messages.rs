@@ -14,9 +14,6 @@ const MAX_OUTPUT_BYTES: usize = 100_000;
 const TOOL_FAILED: &str = "The tool has failed.";
 const NOT_RUN: &str = "The call did not run.";
 const INTERRUPTED: &str = "The call was interrupted, and its effect is unknown.";
-/// The runner's words for the model, before and after a tool's own.
-const EDIT_NOTE: &str = "[The approver changed this call's input";
-const REPEAT_NOTE: &str = "\n[You have just made this same call";
 
 #[derive(Clone)]
 pub(crate) struct Presenter {
@@ -130,11 +127,11 @@ impl Presenter {
                 true => ToolState::External,
             };
         }
-        let text = result.map_or("", ToolResult::text);
+        let text = call.output().unwrap_or_default();
         match call.status() {
-            CallStatus::Succeeded => ToolState::Output(output(text)),
+            CallStatus::Succeeded => ToolState::Output(output(&text)),
             CallStatus::Denied => ToolState::Denied,
-            CallStatus::Failed if self.shows_errors && !text.is_empty() => ToolState::Error(capped(text)),
+            CallStatus::Failed if self.shows_errors && !text.is_empty() => ToolState::Error(capped(&text)),
             CallStatus::Failed if result.and_then(ToolResult::failure) == Some(Failure::Unavailable) => {
                 ToolState::Error(NOT_RUN.to_owned())
             }
@@ -145,13 +142,7 @@ impl Presenter {
     }
 }
 
-fn output(mut text: &str) -> Value {
-    if text.starts_with(EDIT_NOTE) {
-        text = text.split_once('\n').unwrap_or_default().1;
-    }
-    if let Some((own, _)) = text.rsplit_once(REPEAT_NOTE) {
-        text = own;
-    }
+fn output(text: &str) -> Value {
     if text.len() <= MAX_OUTPUT_BYTES
         && text.starts_with(['{', '['])
         && let Ok(json) = text.parse()

@@ -45,8 +45,7 @@ fn answer(conversation: &Conversation) -> (&'static str, Vec<Call>) {
     match &made[..] {
         [] => ("Let me look at your orders.", vec![("orders", json!({ "action": "list" }))]),
         [list] if is_refund || is_tracking => {
-            let listed = list.result().and_then(|result| serde_json::from_str(result.text()).ok());
-            let mut orders: Vec<Value> = listed.unwrap_or_default();
+            let mut orders: Vec<Value> = serde_json::from_str(&list.output().unwrap_or_default()).unwrap_or_default();
             // A question with no number is about every order.
             if is_refund || question.contains(|char: char| char.is_ascii_digit()) {
                 orders.retain(|order| order["id"].as_str().is_some_and(|id| question.contains(id)));

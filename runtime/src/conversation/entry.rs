@@ -6,6 +6,7 @@ use toolwright_core::internal::input_as;
 use toolwright_core::internal::wire::BlockRef;
 use toolwright_core::{PendingCall, ToolResult};
 
+use super::notes::without_notes;
 use crate::wire::anthropic::saved_result::saved_result;
 
 /// One thing in a chat, from [`Conversation::entries`](crate::Conversation::entries).
@@ -149,5 +150,11 @@ impl<'a> CallEntry<'a> {
     /// What the model reads, once the call has ended. That of a server tool has no text.
     pub fn result(&self) -> Option<ToolResult> {
         self.result.map(BlockRef).map(saved_result)
+    }
+
+    /// The text of the [`result`](Self::result), to show or to parse. It lacks the notes that tell the model of an
+    /// edited input or of a repeated call.
+    pub fn output(&self) -> Option<String> {
+        self.result().map(|result| without_notes(&result).to_owned())
     }
 }

@@ -15,9 +15,9 @@ use toolwright_core::{Failure, PausedTurn};
 use super::control::Control;
 use super::event::Event;
 use super::outcome::{RunError, Stop};
-use super::repeats::{add_note, add_repeat_note, count_failures, repeats_a_success};
+use super::repeats::{count_failures, repeats_a_success};
 use super::saver::{Saver, Saving};
-use crate::conversation::{Change, Conversation, End, LastRun, open_calls_in};
+use crate::conversation::{Change, Conversation, End, LastRun, add_failure_note, add_repeat_note, open_calls_in};
 
 enum Save {
     Idle,
@@ -310,7 +310,7 @@ impl<'a> Calls<'a> {
         }
         let failures = count_failures(self.conversation.messages(), result);
         if failures > 1 {
-            add_note(result, failures);
+            add_failure_note(result, failures);
         }
         failures
     }

@@ -4,9 +4,8 @@ use serde_json::Value;
 use toolwright_core::ToolResult;
 use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef, Role};
 
-const NOTE_START: &str = "\n[This same call has now failed ";
-const REPEAT_NOTE: &str =
-    "[You have just made this same call, and it succeeded. If you have what you need, answer now.]";
+use crate::conversation::split_failure_note;
+
 /// How many replies back a failure still counts as recent.
 const RECENT_REPLIES: usize = 8;
 
@@ -22,7 +21,7 @@ pub(super) fn count_failures(messages: &[Value], result: &ToolResult) -> usize {
         let mut calls = reply.blocks().filter(|block| block.kind() == Kind::Call).filter_map(BlockRef::as_call);
         if let Some(same) = calls.find(|call| call.name == this.name && call.input == this.input) {
             let earlier = results.blocks().find(|block| block.answers() == Some(&same.id) && block.is_error());
-            let (text, count) = split_note(earlier.and_then(BlockRef::result_text).unwrap_or_default());
+            let (text, count) = split_failure_note(earlier.and_then(BlockRef::result_text).unwrap_or_default());
             return if text == result.text() { count.saturating_add(1) } else { 1 };
         }
         // Another call has worked in between, and may have removed the cause.
@@ -44,25 +43,4 @@ pub(super) fn repeats_a_success(messages: &[Value], result: &ToolResult) -> bool
         MessageRef(results).blocks().any(|block| block.answers() == call.id() && !block.is_error())
     };
     !MessageRef(results).is_from_user() && MessageRef(earlier).blocks().filter(is_same).any(has_succeeded)
-}
-
-/// Only to a result that is all text, since no text may stand beside some other blocks.
-pub(super) fn add_repeat_note(result: &mut ToolResult) {
-    if result.content().iter().all(|block| BlockRef(block).kind() == Kind::Text) {
-        result.set_content(format!("{}\n{REPEAT_NOTE}", result.text()));
-    }
-}
-
-pub(super) fn add_note(result: &mut ToolResult, count: usize) {
-    let text = result.text();
-    result.set_content(format!(
-        "{text}{NOTE_START}{count} times in a row, in the same way. Change the input, try another way, or tell the user.]"
-    ));
-}
-
-/// A result's own text, and the count in our note.
-fn split_note(text: &str) -> (&str, usize) {
-    let parts =
-        text.rsplit_once(NOTE_START).and_then(|(text, note)| Some((text, note.split(' ').next()?.parse().ok()?)));
-    parts.unwrap_or((text, 1))
 }

@@ -12,6 +12,8 @@ use crate::util::json::{excerpt, is_deeper_than};
 /// A later run knows an interrupted call by this text, so it must not change.
 pub const INTERRUPTED: &str =
     "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
+/// Starts the first line of the result of an edited call.
+pub const EDIT_NOTE_START: &str = "[The approver changed this call's input to: ";
 pub(crate) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
 pub(super) const NOBODY_TO_ANSWER: &str = "its result must come from elsewhere, which cannot be awaited here";
 
@@ -77,7 +79,7 @@ pub(super) fn still_running(tool_call: &ToolCall<'_>, limit: Duration) -> ToolRe
 pub(super) fn edit_note(input: &Value) -> String {
     let shown =
         if is_deeper_than(input, 128) { "(too deep to show)".into() } else { excerpt(&input.to_string(), 2000) };
-    format!("[The approver changed this call's input to: {shown}]")
+    format!("{EDIT_NOTE_START}{shown}]")
 }
 
 /// For a sub-agent that was never resumed.
