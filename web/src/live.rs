@@ -90,8 +90,9 @@ impl Job {
                 End::Error(if self.presenter.shows_errors { error.to_string() } else { FAILED.to_owned() })
             }
         };
+        let notice = ended.as_ref().is_ok_and(is_empty_answer).then_some("empty");
         self.runs.remove(&self.presenter.chat, &self.live);
-        self.live.snapshot.send_replace(Snapshot { messages, notice: None, end: Some(end) });
+        self.live.snapshot.send_replace(Snapshot { messages, notice, end: Some(end) });
         ended
     }
 }
@@ -179,6 +180,10 @@ fn keep_progress(earlier: &Message, saved: &mut Message) {
             set_progress(saved, id, progress.clone());
         }
     }
+}
+
+fn is_empty_answer(outcome: &Outcome) -> bool {
+    *outcome.stop() == Stop::Finished && outcome.text().trim().is_empty()
 }
 
 fn end_for(stop: &Stop) -> End {

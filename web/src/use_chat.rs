@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::{Request, Response, StatusCode};
+use tokio::task::JoinHandle;
 use toolwright::store::Status;
 use toolwright::{BoxError, Chat, Outcome, RunError, Runner, Store, Transport};
 
@@ -62,6 +63,8 @@ impl<S: Store + 'static> UseChat<S> {
     }
 
     /// Sets what gets each error of a run or of the store, with the chat's id. By default they go to standard error.
+    ///
+    /// It also gets a panic of a transport or a hook, in a run that a browser has started.
     pub fn on_error(self, hook: impl Fn(&str, &(dyn Error + 'static)) + Send + Sync + 'static) -> Self {
         Self { on_error: Arc::new(hook), ..self }
     }
@@ -175,7 +178,8 @@ impl<S: Store + 'static> UseChat<S> {
             tokio::spawn(job.live.clone().stop_when_unwatched(limit));
         }
         // In a task of its own, so that closing the page interrupts no call.
-        tokio::spawn(job.run(runner.clone(), chat, self.on_error.clone()));
+        let run = tokio::spawn(job.run(runner.clone(), chat, self.on_error.clone()));
+        tokio::spawn(report_panic(run, id.to_owned(), self.on_error.clone()));
         Ok(response)
     }
 
@@ -237,6 +241,14 @@ impl<S: Store + 'static> UseChat<S> {
     fn report(&self, id: &str, error: &(dyn Error + 'static)) -> String {
         (self.on_error)(id, error);
         if self.shows_errors { error.to_string() } else { FAILED.to_owned() }
+    }
+}
+
+async fn report_panic<T>(run: JoinHandle<T>, chat: String, on_error: OnError) {
+    if let Err(error) = run.await
+        && error.is_panic()
+    {
+        on_error(&chat, &error);
     }
 }
 

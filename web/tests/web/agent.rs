@@ -46,6 +46,7 @@ impl Transport for Model {
                 request.emit_text("So far");
                 std::future::pending::<()>().await;
             }
+            ["silence"] => {}
             ["refuse"] => {
                 request.emit_text("Well");
                 tokio::time::sleep(Duration::from_millis(50)).await;

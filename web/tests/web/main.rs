@@ -205,6 +205,14 @@ async fn a_page_that_is_out_of_date_changes_nothing() {
 }
 
 #[tokio::test]
+async fn an_empty_answer_has_a_notice_and_the_chat_goes_on() {
+    let server = Server::new(|chats| chats);
+    assert!(server.send("one", says("silence")).await.1.contains(r#""kind":"empty""#));
+    let stream = server.send("one", says("Hello")).await.1;
+    assert!(stream.contains("Answer") && !stream.contains("data-notice"), "{stream}");
+}
+
+#[tokio::test]
 async fn two_replies_are_two_texts() {
     let server = Server::new(|chats| chats);
     server.send("one", says("call build")).await;
@@ -242,10 +250,16 @@ async fn a_run_that_nobody_watches_can_stop_by_itself() {
 
 #[tokio::test]
 async fn a_panic_ends_the_stream_and_frees_the_chat() {
-    let mut server = Server::new(|chats| chats);
+    let (sender, mut errors) = tokio::sync::watch::channel(String::new());
+    let mut server = Server::new(|chats| {
+        let sender = sender.clone();
+        chats.on_error(move |chat, error| drop(sender.send_replace(format!("{chat} {error}"))))
+    });
     let calm = server.runner.clone();
     server.runner = calm.clone().before_request(|_| panic!("on purpose"));
     assert!(server.send("one", says("call pay")).await.1.contains(r#""type":"error""#));
+    let reported = errors.wait_for(|error| error.starts_with("ada/one") && error.contains("on purpose"));
+    assert!(tokio::time::timeout(Duration::from_secs(20), reported).await.is_ok());
     server.runner = calm;
     assert!(server.send("one", says("call pay")).await.1.contains("tool-approval-request"));
     let mut chat = server.store.open("ada/one").await.unwrap();
