@@ -1,8 +1,9 @@
-"""Drives the helpdesk in Chromium, with the scripted model.
+"""Drives the helpdesk in Chromium, with the scripted model and with a mock of the API.
 
 Usage: browser_test.py PROGRAM [SCREENSHOT], with a Postgres URL in TOOLWRIGHT_POSTGRES.
 """
 
+import json
 import os
 import shutil
 import sqlite3
@@ -11,7 +12,10 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from queue import Queue
+from threading import Thread
 
 from playwright.sync_api import Locator, Page, expect, sync_playwright
 
@@ -21,7 +25,7 @@ DONE: str = "anything else?"
 
 @contextmanager
 def serving(folder: Path, **variables: str) -> Iterator[str]:
-    """A server that ends as in a crash. Its environment has no key."""
+    """A server that ends as in a crash. It inherits no variable, and so no key."""
     environment = {"HELPDESK_PORT": "0", "ANTHROPIC_BASE_URL": "http://127.0.0.1:9", **variables}
     with subprocess.Popen([Path(sys.argv[1]).resolve()], cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
@@ -29,6 +33,36 @@ def serving(folder: Path, **variables: str) -> Iterator[str]:
             yield server.stdout.readline().strip()
         finally:
             server.kill()
+
+
+@contextmanager
+def mock_api() -> Iterator[tuple[str, Queue[str | None]]]:
+    """Holds each request until the queue has its answer: a text, or `None` for a 529."""
+    answers: Queue[str | None] = Queue()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self) -> None:
+            self.rfile.read(int(self.headers["content-length"]))
+            text = answers.get()
+            if text is None:
+                status, body = 529, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}
+            else:
+                content = [{"type": "text", "text": text}] if text else []
+                status, body = 200, {"type": "message", "role": "assistant", "content": content, "stop_reason": "end_turn"}
+            self.send_response(status)
+            self.send_header("content-type", "application/json")
+            self.end_headers()
+            self.wfile.write(json.dumps(body).encode())
+
+        def log_message(self, *_: object) -> None:
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", answers
+        finally:
+            server.shutdown()
 
 
 def refunded(folder: Path) -> dict[str, int]:
@@ -154,6 +188,29 @@ def check_reload_and_stop(page: Page, folder: Path) -> None:
         expect(page.get_by_text("waits for our staff")).to_be_visible()
         if len(sys.argv) > 2:
             page.screenshot(path=sys.argv[2])
+
+
+def check_a_model_that_is_busy_is_silent_or_hangs(page: Page, folder: Path) -> None:
+    with mock_api() as (api, answers), serving(folder, ANTHROPIC_BASE_URL=api, ANTHROPIC_API_KEY="mock") as url:
+        page.goto(url)
+        answers.put(None)
+        ask(page, "Hello")
+        expect(page.get_by_role("status")).to_contain_text("The model is busy")
+        answers.put("Good day.")
+        await_answer(page, "Good day.")
+        expect(page.get_by_role("status")).to_be_empty()
+
+        answers.put("")
+        ask(page, "Are you there?")
+        expect(page.get_by_role("alert")).to_contain_text("Write again")
+
+        ask(page, "Well?")
+        expect(page.locator(".user").last).to_have_text("Well?")
+        expect(page.get_by_role("status")).to_contain_text("at work")
+        page.get_by_role("button", name="Stop").click()
+        expect(page.get_by_role("button", name="Send")).to_be_visible()
+        expect(page.get_by_role("status")).to_be_empty()
+        expect(page.get_by_role("alert")).to_be_empty()
 
 
 def check_crashes(page: Page, folder: Path) -> None:

@@ -110,7 +110,8 @@ byId("ask").onsubmit = async (submit) => {
     chat.messages.push(message);
     log.scrollTop = log.scrollHeight;
     await showRun(response);
-    if (["length", "content-filter", "other"].includes(chat.end)) say("alert", "The agent stopped early. Write again to go on.");
+    const isCutShort = chat.notice === "empty" || ["length", "content-filter", "other"].includes(chat.end);
+    if (isCutShort) say("alert", "The agent stopped early. Write again to go on.");
   } catch (error) {
     say("alert", explain(error));
   }
