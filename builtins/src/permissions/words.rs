@@ -2,6 +2,8 @@
 
 /// Outside quotes, beside letters and digits. Any other character may mean something to bash.
 const PLAIN: &str = "-_./:=,+@%*?^";
+/// All that keeps its meaning between double quotes.
+const SPECIAL_IN_QUOTES: &str = "$`\\!";
 
 /// Its words, without their quotes. `None` for anything else, such as a list, a pipe, a redirection or an expansion.
 pub(super) fn simple_words(command: &str) -> Option<Vec<String>> {
@@ -14,7 +16,7 @@ pub(super) fn simple_words(command: &str) -> Option<Vec<String>> {
                 word.get_or_insert_default();
             }
             (Some(open), _) if char == open => quote = None,
-            (Some('"'), '$' | '\\' | '!') => return None,
+            (Some('"'), _) if SPECIAL_IN_QUOTES.contains(char) => return None,
             // Bash expands it only at the start of a word, or after `=` or `:`. That runs nothing.
             (None, '~') if word.is_some() => word.get_or_insert_default().push(char),
             (None, _) if !char.is_alphanumeric() && !PLAIN.contains(char) => return None,

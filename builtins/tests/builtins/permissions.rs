@@ -28,6 +28,7 @@ fn a_rule_cannot_be_stretched() {
         " $(rm x)",
         " `rm x`",
         " \"$(rm x)\"",
+        " \"`rm x`\"",
         " $X",
         " \"$X\"",
         " <(rm x)",
@@ -58,6 +59,38 @@ fn a_rule_cannot_be_stretched() {
     ] {
         assert!(!allows(&permissions, command), "{command}");
     }
+}
+
+/// Puts another command between all kinds of signs, in each kind of quotes. Bash itself judges those that are allowed.
+#[cfg(unix)]
+#[test]
+fn what_a_rule_allows_runs_one_program_in_bash() {
+    let permissions = Permissions::new();
+    permissions.add(Permission::command("allowed"));
+    let is_sign = |char: &char| char.is_ascii_punctuation() || char.is_ascii_whitespace();
+    let signs: Vec<String> = ('\0'..='~').filter(is_sign).map(String::from).chain([String::new()]).collect();
+    let mut commands = Vec::new();
+    for quote in ["", "'", "\""] {
+        for first in &signs {
+            for second in &signs {
+                for last in &signs {
+                    commands.push(format!("allowed {quote}{first}{second}other{last}{quote}"));
+                }
+            }
+        }
+    }
+    commands.retain(|command| allows(&permissions, command));
+    assert!(commands.len() > 10_000);
+
+    let mut script = "allowed() { echo -n .; }\nother() { echo \"$command\" >&2; }\n".to_owned();
+    for command in &commands {
+        script += &format!("command='{}'; eval \"$command\"\n", command.replace('\'', r"'\''"));
+    }
+    let root = folder(&[("script", &script)]);
+    let output = std::process::Command::new("bash").arg("script").current_dir(&root).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    assert_eq!(output.stdout.len(), commands.len());
+    assert_eq!(std::fs::read_dir(&root).unwrap().count(), 1);
 }
 
 #[test]
