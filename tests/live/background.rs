@@ -218,3 +218,16 @@ fn it_keeps_the_order_of_sequential_calls_and_the_limit_on_concurrency() {
     }
     assert!(log.events().is_empty());
 }
+
+#[test]
+fn a_late_result_is_sent_although_the_reply_before_it_is_left_out() {
+    let only_thinks = reply("end_turn", [json!({ "type": "thinking", "thinking": "I wait.", "signature": "s" })]);
+    let (gate, script) =
+        (Gate::new(), ScriptedTransport::new().reply(calling(&["export"])).reply(only_thinks).text("Done."));
+    let profile = toolwright::Profile::for_model(crate::MODEL).with_thinking(toolwright::ThinkingPolicy::DropAll);
+    let runner = runner(&script, gate.tools(exported)).profile(crate::MODEL, profile);
+    assert_eq!(run(&gate.opening_at(2, runner), &mut asked()).text(), "Done.");
+    let sent = script.requests().pop().unwrap()["messages"].take();
+    let roles: Vec<&Value> = sent.as_array().unwrap().iter().map(|message| &message["role"]).collect();
+    assert_eq!(roles, ["user", "assistant", "user", "assistant", "user"]);
+}

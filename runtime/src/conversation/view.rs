@@ -319,12 +319,17 @@ impl View {
         let follows = |(_, block): &(usize, Value)| BlockRef(block).kind() != Kind::Result;
         sort_by(&mut blocks, |one, other| follows(one).cmp(&follows(other)));
         let (numbers, mut blocks): (Vec<usize>, Vec<Value>) = blocks.into_iter().unzip();
+        let has_results = blocks.first().is_some_and(|first| BlockRef(first).kind() == Kind::Result);
         let content = match blocks.pop_if(|block| block.is_string()) {
             Some(text) => text,
             None if blocks.is_empty() => return,
             None => blocks.into(),
         };
-        self.keep_system_in_place(original.role(), index.checked_sub(1).map(|before| MessageRef(&transcript[before])));
+        let original_before = index.checked_sub(1).map(|before| MessageRef(&transcript[before]));
+        self.keep_system_in_place(original.role(), original_before);
+        if has_results {
+            self.keep_results_first(original_before);
+        }
         self.push(rewrite::with_content(original.0, content), Some(index), &numbers);
     }
 
@@ -339,6 +344,14 @@ impl View {
                 self.push_own(&message(Role::User, LEFT_OUT))
             }
             _ => {}
+        }
+    }
+
+    /// A background call's result must lead its turn, even if the reply before it is left out, as one that only thinks is.
+    fn keep_results_first(&mut self, original_before: Option<MessageRef<'_>>) {
+        let before = self.messages.last().and_then(|last| MessageRef(last).role());
+        if before == Some(Role::User) && original_before.and_then(MessageRef::role) == Some(Role::Assistant) {
+            self.push_own(&message(Role::Assistant, LEFT_OUT));
         }
     }
 
