@@ -138,7 +138,7 @@ fn random_reply(world: &World, worker: usize, tools: &[&str], messages: &[Value]
     }
     if state.rng.u8(..25) == 0 {
         state.chat_of(worker).may_have_stopped = true;
-        return reply("refusal", [text("No.")]);
+        return if state.rng.bool() { reply("refusal", [text("No.")]) } else { reply("end_turn", []) };
     }
     let mut content = vec![text("Working.")];
     for _ in 0..state.rng.usize(1..4) {

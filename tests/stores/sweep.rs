@@ -39,6 +39,8 @@ fn a_run_that_stops_on_purpose_leaves_its_chat_idle_until_the_next_message() {
     costly["usage"] = json!({ "input_tokens": 9 });
     for (runner, expected) in [
         (replying(&[reply("end_turn", [text("Done.")])]), Status::Idle),
+        (replying(&[reply("end_turn", [])]), Status::Idle),
+        (replying(&[calling(&["read"]), reply("end_turn", [text(" ")])]), Status::Idle),
         (replying(&[reply("refusal", [])]), Status::Idle),
         (replying(&[reply("max_tokens", [text("It begins")])]), Status::Idle),
         (replying(&[reply("something_new", [])]), Status::Idle),

@@ -130,14 +130,16 @@ impl<T: Transport> Run<'_, T> {
     }
 
     pub(super) fn record(&mut self, ended: &Ended) {
+        let has_work_left = self.jobs.has_any() || self.conversation.awaits_answer();
         let end = match ended {
+            // An empty answer is not kept, so by its messages the chat would still wait for one.
+            Ok(Some(Stop::Finished)) if self.conversation.needs_reply() && !has_work_left => End::Stopped,
             // The messages show these two.
             Ok(Some(Stop::Finished | Stop::AwaitingApproval)) => End::None,
             Ok(Some(_)) | Err(RunError::Fatal { .. }) => End::Stopped,
             Ok(None) | Err(_) => return,
         };
         // What is left may be what kills its workers, so the sweep's count stands until that is over.
-        let has_work_left = self.jobs.has_any() || self.conversation.awaits_answer();
         let tries = if has_work_left { self.conversation.last_run().tries } else { 0 };
         self.conversation.apply(Change::SetLastRun(LastRun { end, tries }));
     }

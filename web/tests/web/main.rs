@@ -208,6 +208,7 @@ async fn a_page_that_is_out_of_date_changes_nothing() {
 async fn an_empty_answer_has_a_notice_and_the_chat_goes_on() {
     let server = Server::new(|chats| chats);
     assert!(server.send("one", says("silence")).await.1.contains(r#""kind":"empty""#));
+    assert!(!server.get("ada", "/one/stream").await.1.contains("unfinished"));
     let stream = server.send("one", says("Hello")).await.1;
     assert!(stream.contains("Answer") && !stream.contains("data-notice"), "{stream}");
 }
