@@ -59,6 +59,26 @@ fn a_hook_can_retry_and_the_other_hooks_see_each_try_and_one_result() {
 }
 
 #[test]
+fn a_retry_that_cannot_start_does_not_say_that_the_call_did_not_run() {
+    let control = toolwright::Control::new();
+    let stopper = control.clone();
+    let pay = tool_of("pay", move |_| {
+        stopper.cancel();
+        async { Err::<(), toolwright::BoxError>("paid, but the receipt has failed".into()) }
+    });
+    let toolbox = builder(pay).around_call(|_, input, next| async move {
+        next.run(input.clone()).await;
+        next.run(input).await
+    });
+    let script = ScriptedTransport::new().call("pay", json!({}));
+    let mut conversation = asked();
+    run(&toolwright::Runner::new(script, toolbox.build().unwrap(), crate::MODEL).control(control), &mut conversation);
+    let result = conversation.calls().next().unwrap().result().unwrap();
+    assert_eq!(result.failure(), Some(Failure::Interrupted));
+    assert_has(result.text(), &["a person stopped", "effect is unknown"]);
+}
+
+#[test]
 fn a_cached_result_gets_the_id_of_its_new_call() {
     let (log, cache) = (Log::default(), Arc::new(Mutex::new(HashMap::<String, ToolResult>::new())));
     let toolbox = builder(log.tool("read").sequential()).around_call(move |_, input, next| {

@@ -36,7 +36,8 @@ pub enum Failure {
     Timeout,
     /// The tool ran, but returned something that the API would refuse.
     InvalidOutput,
-    /// A crash or a cancel ended the call before it gave a result. Its effect is unknown.
+    /// A crash or a cancel ended the call before it gave a result, or a hook's retry could not start. Its effect is
+    /// unknown.
     Interrupted,
 }
 

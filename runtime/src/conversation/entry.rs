@@ -90,7 +90,7 @@ pub enum CallStatus {
     AwaitingApproval,
     /// A worker holds the chat, and has started the call.
     Running,
-    /// A crash or a cancel has ended it. Its effect is unknown.
+    /// It was cut short, as by a crash or a cancel. Its effect is unknown.
     Interrupted,
     /// It was not approved.
     Denied,

@@ -3,13 +3,14 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use serde_json::Value;
 
 use super::failures::{
-    cancelled, cancelled_before_start, invalid_input, panicked, still_running, stopped_for_approval, subject,
+    STOPPED_BEFORE, cancelled, cut_short, invalid_input, panicked, still_running, stopped_for_approval, subject,
     unavailable,
 };
 use super::invoke::{CallEnd, input_of, run_before_hooks, start};
@@ -42,6 +43,8 @@ pub(super) struct Task {
     pub(super) call: Call,
     pub(super) limits: Option<Arc<RunLimits>>,
     pub(super) can_pause: bool,
+    /// Whether the function has been started, since a hook can try it again.
+    pub(super) has_started: AtomicBool,
 }
 
 impl Next {
@@ -123,7 +126,7 @@ impl Task {
                 None => Some(queue.wait_for_turn().await),
             };
             if turn.is_none() {
-                return unavailable(tool_call, "it is still busy with another call. Try again later");
+                return self.not_started("it is still busy with another call. Try again later");
             }
         }
         // As late as it can be, since a hook or the wait for its turn may have taken long.
@@ -131,18 +134,19 @@ impl Task {
             && let Some(HoldsLease(holds_lease)) = call.context.get()
             && !holds_lease().await
         {
-            return unavailable(tool_call, "its worker had lost its hold on this chat");
+            return self.not_started("its worker had lost its hold on this chat");
         }
         match &self.limits {
-            Some(limits) if limits.cancel.is_cancelled() => return cancelled_before_start(tool_call),
+            Some(limits) if limits.cancel.is_cancelled() => return self.not_started(STOPPED_BEFORE),
             Some(limits) if (limits.is_over_budget)() => {
-                return unavailable(tool_call, "the run has spent its budget of tokens");
+                return self.not_started("the run has spent its budget of tokens");
             }
             _ => {}
         }
         if let Err(refusal) = run_before_hooks(settings, tool_call, call, &value) {
             return *refusal;
         }
+        self.has_started.store(true, Ordering::Relaxed);
         if let Some(blocking) = entry.tool.blocking {
             return self.run_on_thread(blocking, value, turn, limit).await;
         }
@@ -152,6 +156,16 @@ impl Task {
             Err(limit) => CallEnd::TimedOut(limit),
         };
         end.into_result(entry, tool_call, &input)
+    }
+
+    /// To say that the call did not run would be false after an earlier try.
+    #[cold]
+    fn not_started(&self, reason: &str) -> ToolResult {
+        if self.has_started.load(Ordering::Relaxed) {
+            cut_short(&self.tool_call, &format!("its next try could not start: {reason}"))
+        } else {
+            unavailable(&self.tool_call, reason)
+        }
     }
 
     /// The thread keeps the call's turn until the function has ended, even after a timeout.

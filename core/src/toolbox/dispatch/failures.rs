@@ -15,6 +15,7 @@ pub const INTERRUPTED: &str =
 /// Starts the first line of the result of an edited call.
 pub const EDIT_NOTE_START: &str = "[The approver changed this call's input to: ";
 pub(crate) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
+pub(super) const STOPPED_BEFORE: &str = "a person stopped the run before it";
 pub(super) const NOBODY_TO_ANSWER: &str = "its result must come from elsewhere, which cannot be awaited here";
 
 /// The start of a sentence about the tool.
@@ -94,13 +95,18 @@ pub(crate) fn stopped_for_approval(tool_call: &ToolCall<'_>) -> ToolResult {
 
 #[cold]
 pub fn cancelled_before_start(tool_call: &ToolCall<'_>) -> ToolResult {
-    unavailable(tool_call, "a person stopped the run before it")
+    unavailable(tool_call, STOPPED_BEFORE)
 }
 
 #[cold]
 pub(crate) fn cancelled(tool_call: &ToolCall<'_>) -> ToolResult {
+    cut_short(tool_call, "a person stopped the run")
+}
+
+#[cold]
+pub(super) fn cut_short(tool_call: &ToolCall<'_>, reason: &str) -> ToolResult {
     let text = format!(
-        "{} was cut short, because a person stopped the run. Its effect is unknown: check before you call it again.",
+        "{} was cut short, because {reason}. Its effect is unknown: check before you call it again.",
         subject(tool_call)
     );
     ToolResult::failed(tool_call, Failure::Interrupted, text)

@@ -193,6 +193,7 @@ pub(crate) fn start_task(
         call: call.clone(),
         limits: scope.limits.clone(),
         can_pause: scope.can_pause,
+        has_started: false.into(),
     };
     Box::pin(task.start(input.into_owned()))
 }
