@@ -83,6 +83,40 @@ fn a_calls_output_has_no_note_for_the_model() {
 }
 
 #[test]
+fn an_edit_hides_neither_the_kind_of_an_error_nor_the_text_that_ends_a_run() {
+    let control = Control::new();
+    let stopper = control.clone();
+    let slow = tool_of("slow", move |_| {
+        stopper.cancel();
+        std::future::pending::<Result<String, toolwright::BoxError>>()
+    });
+    let tools = asking(vec![returning("submit", "[1]").approval().ends_run(), slow.approval()]);
+    let edited = |name: &str| {
+        let runner = Runner::new(ScriptedTransport::new().call(name, json!({})), tools.clone(), MODEL);
+        let mut conversation = asked();
+        block_on(runner.run(&mut conversation)).unwrap();
+        conversation.paused_mut().unwrap().allow_with("toolu_1", json!({ "other": 1 })).unwrap();
+        let runner = runner.control(control.clone()).cancel_grace(Duration::ZERO);
+        (block_on(runner.run(&mut conversation)).unwrap(), conversation)
+    };
+    assert_eq!(edited("submit").0.text(), "[1]");
+    assert_eq!(statuses(&edited("slow").1), [("slow", CallStatus::Interrupted)]);
+}
+
+#[test]
+fn a_tools_own_text_stays_where_it_only_looks_like_a_note() {
+    for own in
+        ["[The approver changed this call's input to: x] Real.", "Log:\n[This same call has now failed 2 times]\nReal."]
+    {
+        let tool = tool_of("log", move |_| async move { Err::<(), toolwright::BoxError>(own.into()) });
+        let runner = Runner::new(ScriptedTransport::new().call("log", json!({})).text("Done."), toolbox(tool), MODEL);
+        let mut conversation = asked();
+        block_on(runner.run(&mut conversation)).unwrap();
+        assert_eq!(conversation.calls().next().unwrap().output().unwrap(), own);
+    }
+}
+
+#[test]
 fn a_reader_tells_a_running_call_from_an_interrupted_one() {
     let inner = Runner::new(ScriptedTransport::new().call("slow", json!({})), toolbox(hanging("slow")), MODEL);
     let agent = inner.into_tool("slow", "").allow_short_description();

@@ -20,7 +20,7 @@ pub use crate::turn::{Driver, Jobs, decidable, not_run, state_after};
 // Calls, and what can stop them.
 pub use crate::content::{CallRecord, CallState, Caller, ToolCall};
 pub use crate::tool::{ChatKey, input_as};
-pub use crate::toolbox::{EDIT_NOTE_START, HoldsLease, INTERRUPTED, RunLimits, cancelled_before_start, failure_in};
+pub use crate::toolbox::{HoldsLease, INTERRUPTED, RunLimits, cancelled_before_start, failure_in, without_edit_note};
 pub use crate::util::cancel::{Cancel, CancelGuard};
 pub use crate::util::timeout::{Stall, Timeout};
 

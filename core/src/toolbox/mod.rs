@@ -19,7 +19,7 @@ pub(crate) use self::build::Reporter;
 pub use self::build::{BuildError, Problem, ProblemKind};
 pub(crate) use self::build::{FollowLinks, PrepareActions, ToolboxInner, link_follower, prepare_actions};
 pub use self::dispatch::{
-    EDIT_NOTE_START, HoldsLease, INTERRUPTED, Next, RunLimits, cancelled_before_start, failure_in,
+    HoldsLease, INTERRUPTED, Next, RunLimits, cancelled_before_start, failure_in, without_edit_note,
 };
 pub(crate) use self::dispatch::{NOBODY_TO_ASK, Scope, cancelled, check_input, report, stopped_for_approval};
 pub(crate) use self::dispatch::{StartTask, start_task};

@@ -138,6 +138,8 @@ impl<'a> CallEntry<'a> {
     }
 
     /// How far it has come.
+    ///
+    /// A transcript keeps an error only as text, so one whose first words a hook has changed reads as `Failed`.
     pub fn status(&self) -> CallStatus {
         self.status
     }
@@ -153,7 +155,7 @@ impl<'a> CallEntry<'a> {
     }
 
     /// The text of the [`result`](Self::result), to show or to parse. It lacks the notes that tell the model of an
-    /// edited input or of a repeated call.
+    /// edited input, a repeated call or a repeated failure. The mark of a cut stays, and so does a sub-agent's report.
     pub fn output(&self) -> Option<String> {
         self.result().map(|result| without_notes(&result).to_owned())
     }

@@ -29,7 +29,7 @@ pub(crate) use self::lane_format::{save_context, save_fallbacks, save_guess};
 pub(crate) use self::last_run::{End, LastRun};
 pub(crate) use self::measure::Measure;
 pub(crate) use self::nested::open_calls_in;
-pub(crate) use self::notes::{add_failure_note, add_repeat_note, split_failure_note};
+pub(crate) use self::notes::{add_failure_note, add_repeat_note, split_failure_note, without_notes};
 pub(crate) use self::paused::has_decided_call;
 pub(crate) use self::state::Change;
 pub use self::state::Conversation;

@@ -1,10 +1,12 @@
 //! The notes for the model that stand in a result beside the tool's own text.
 
 use toolwright_core::ToolResult;
-use toolwright_core::internal::EDIT_NOTE_START;
 use toolwright_core::internal::wire::{BlockRef, Kind};
+use toolwright_core::internal::without_edit_note;
 
 const FAILURE_NOTE_START: &str = "\n[This same call has now failed ";
+const FAILURE_NOTE_END: &str =
+    " times in a row, in the same way. Change the input, try another way, or tell the user.]";
 const REPEAT_NOTE: &str =
     "\n[You have just made this same call, and it succeeded. If you have what you need, answer now.]";
 
@@ -16,17 +18,13 @@ pub(crate) fn add_repeat_note(result: &mut ToolResult) {
 }
 
 pub(crate) fn add_failure_note(result: &mut ToolResult, count: usize) {
-    let text = result.text();
-    result.set_content(format!(
-        "{text}{FAILURE_NOTE_START}{count} times in a row, in the same way. Change the input, try another way, or tell \
-         the user.]"
-    ));
+    result.set_content(format!("{}{FAILURE_NOTE_START}{count}{FAILURE_NOTE_END}", result.text()));
 }
 
-/// An error's own text, and the count in our note.
+/// An error's own text, and how often it has come: once, unless our note says more.
 pub(crate) fn split_failure_note(text: &str) -> (&str, usize) {
-    if let Some((own, note)) = text.rsplit_once(FAILURE_NOTE_START)
-        && let Some((count, _)) = note.split_once(' ')
+    if let Some(rest) = text.strip_suffix(FAILURE_NOTE_END)
+        && let Some((own, count)) = rest.rsplit_once(FAILURE_NOTE_START)
         && let Ok(count) = count.parse()
     {
         return (own, count);
@@ -34,15 +32,9 @@ pub(crate) fn split_failure_note(text: &str) -> (&str, usize) {
     (text, 1)
 }
 
-pub(super) fn without_notes(result: &ToolResult) -> &str {
-    let mut text = result.text();
-    if result.is_error() {
-        text = split_failure_note(text).0;
-    } else if let Some(own) = text.strip_suffix(REPEAT_NOTE) {
-        text = own;
-    }
-    if text.starts_with(EDIT_NOTE_START) {
-        text = text.split_once('\n').unwrap_or_default().1;
-    }
-    text
+pub(crate) fn without_notes(result: &ToolResult) -> &str {
+    let text = result.text();
+    let text =
+        if result.is_error() { split_failure_note(text).0 } else { text.strip_suffix(REPEAT_NOTE).unwrap_or(text) };
+    without_edit_note(text)
 }

@@ -17,7 +17,9 @@ use super::event::Event;
 use super::outcome::{RunError, Stop};
 use super::repeats::{count_failures, repeats_a_success};
 use super::saver::{Saver, Saving};
-use crate::conversation::{Change, Conversation, End, LastRun, add_failure_note, add_repeat_note, open_calls_in};
+use crate::conversation::{
+    Change, Conversation, End, LastRun, add_failure_note, add_repeat_note, open_calls_in, without_notes,
+};
 
 enum Save {
     Idle,
@@ -134,7 +136,7 @@ impl<'a> Calls<'a> {
             return Ok(paused.pending().next().map(|_| Stop::AwaitingApproval));
         }
         if let Some((name, result)) = self.driver.ending() {
-            result.text().clone_into(text);
+            without_notes(result).clone_into(text);
             return Ok(Some(Stop::EndedByTool { name: name.to_owned() }));
         }
         let is_stuck = self.saver.settings.max_repeated_failures.is_some_and(|limit| most_failures >= limit);

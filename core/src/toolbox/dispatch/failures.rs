@@ -12,8 +12,7 @@ use crate::util::json::{excerpt, is_deeper_than};
 /// A later run knows an interrupted call by this text, so it must not change.
 pub const INTERRUPTED: &str =
     "This call was interrupted before it gave a result. Its effect is unknown: check before you call it again.";
-/// Starts the first line of the result of an edited call.
-pub const EDIT_NOTE_START: &str = "[The approver changed this call's input to: ";
+const EDIT_NOTE_START: &str = "[The approver changed this call's input to: ";
 pub(crate) const NOBODY_TO_ASK: &str = "It needs a person's approval, which cannot be awaited here.";
 pub(super) const STOPPED_BEFORE: &str = "a person stopped the run before it";
 pub(super) const NOBODY_TO_ANSWER: &str = "its result must come from elsewhere, which cannot be awaited here";
@@ -83,6 +82,12 @@ pub(super) fn edit_note(input: &Value) -> String {
     format!("{EDIT_NOTE_START}{shown}]")
 }
 
+/// A result's text without its [`edit_note`], if it has one.
+pub fn without_edit_note(text: &str) -> &str {
+    let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+    if first.starts_with(EDIT_NOTE_START) && first.ends_with(']') { rest } else { text }
+}
+
 /// For a sub-agent that was never resumed.
 #[cold]
 pub(crate) fn stopped_for_approval(tool_call: &ToolCall<'_>) -> ToolResult {
@@ -114,6 +119,7 @@ pub(super) fn cut_short(tool_call: &ToolCall<'_>, reason: &str) -> ToolResult {
 
 /// The kind of a saved error, as far as our own words tell it.
 pub fn failure_in(text: &str) -> Option<Failure> {
+    let text = without_edit_note(text);
     let is_ours = text.starts_with("Tool `") || text.starts_with("This call ");
     let line = if is_ours { text.lines().next()? } else { "" };
     for (words, failure) in [

@@ -24,7 +24,7 @@ pub(crate) use self::approval::{ASK, Ask};
 pub(crate) use self::around::AroundHook;
 pub use self::around::Next;
 use self::around::Task;
-pub use self::failures::{EDIT_NOTE_START, INTERRUPTED, cancelled_before_start, failure_in};
+pub use self::failures::{INTERRUPTED, cancelled_before_start, failure_in, without_edit_note};
 use self::failures::{NOBODY_TO_ANSWER, denied, unavailable};
 pub(crate) use self::failures::{NOBODY_TO_ASK, cancelled, stopped_for_approval};
 use self::finish::finish;
