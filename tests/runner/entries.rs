@@ -300,6 +300,7 @@ fn thinking_and_sampling_are_checked_before_anything_is_sent() {
     }
     for runner in [
         budget(1024),
+        budget(8192).beta("interleaved-thinking-2025-05-14"),
         budget(8192).max_tokens(8193),
         budget(8192).field("thinking", json!({ "type": "enabled", "budget_tokens": 8192 })),
         runner("qwen3").thinking(Thinking::Budget(128)),

@@ -176,6 +176,8 @@ impl<T: Transport> Runner<T> {
     }
 
     /// Sets how random the replies are. **Claude is not sent it,** since its API refuses every setting for sampling.
+    ///
+    /// With a value that is not finite, here or in `top_p`, a run fails with [`RunError::InvalidSettings`].
     pub fn temperature(mut self, temperature: f64) -> Self {
         self.settings.set_sampling("temperature", temperature.into());
         self

@@ -105,7 +105,7 @@ pub enum RunError {
     NothingToAnswer,
     /// [`Runner::field`](crate::Runner::field) was given `messages`, `tools` or `compaction`.
     ReservedField(String),
-    /// The runner's fields and its tools together pass a limit of the API. This says which.
+    /// The API would refuse the runner's settings, alone or with its tools. This says why.
     InvalidSettings(String),
     /// The store could not save, or the lease is lost. Running calls were finished, and no others started.
     Store(StoreError),

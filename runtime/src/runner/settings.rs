@@ -41,7 +41,7 @@ pub(super) struct Settings {
     /// What the program says, by model. The last of a model holds.
     profiles: Vec<(String, Profile)>,
     pub(super) tool_choice: Option<ToolChoice>,
-    /// What the body has, unless the program wrote that as JSON, which is not checked.
+    /// From the typed setter, to be checked. JSON from `field` is sent as it is.
     pub(super) thinking: Option<Thinking>,
     pub(super) max_iterations: usize,
     pub(super) max_repeated_failures: Option<usize>,
@@ -277,7 +277,7 @@ impl Settings {
         if let Some(thinking) = self.thinking
             && is_claude(&self.body, &self.targets()[0].profile)
         {
-            thinking.check(self.body.max_tokens()).map_err(RunError::InvalidSettings)?;
+            thinking.check(&self.body).map_err(RunError::InvalidSettings)?;
         }
         if let Some(choice) = &self.tool_choice {
             let takes_forcing = self.targets()[0].profile.has(Feature::ForcedToolChoice);
