@@ -21,14 +21,13 @@ pub use crate::turn::{Driver, Jobs, decidable, not_run, state_after};
 pub use crate::content::{CallRecord, CallState, Caller, ToolCall};
 pub use crate::tool::{ChatKey, input_as};
 pub use crate::toolbox::{HoldsLease, INTERRUPTED, RunLimits, cancelled_before_start, failure_in, without_edit_note};
-pub use crate::util::cancel::{Cancel, CancelGuard};
+pub use crate::util::cancel::{Cancel, CancelGuard, Cancelled};
 pub use crate::util::timeout::{Stall, Timeout};
 
 // Sub-agents.
 pub use self::sub_agent::{as_sub_agent, inherit_context, inherit_rules, result_with_id};
 pub use crate::content::Nested;
 pub use crate::tool::{Link, Start};
-pub use crate::util::marked_error::Cancelled;
 
 /// The saved forms of a paused turn, which are part of a conversation's.
 pub mod stored {

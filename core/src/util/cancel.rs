@@ -1,5 +1,7 @@
 //! A request to stop, which reaches all the work below it.
 
+use std::error::Error;
+use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -53,3 +55,15 @@ impl Drop for CancelGuard {
         self.0.cancel();
     }
 }
+
+/// What a sub-agent fails with when a person has stopped its run.
+#[derive(Debug)]
+pub struct Cancelled;
+
+impl fmt::Display for Cancelled {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a person stopped the run")
+    }
+}
+
+impl Error for Cancelled {}

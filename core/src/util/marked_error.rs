@@ -38,10 +38,6 @@ pub struct Fatal(Marker<true>);
 #[derive(Debug)]
 pub struct ForModel(Marker<false>);
 
-/// What a sub-agent fails with when a person has stopped its run.
-#[derive(Debug)]
-pub struct Cancelled;
-
 /// Stands as the cause of a marked error. A wrapper that hides the error itself from a downcast still passes on its cause.
 #[derive(Debug)]
 struct Marker<const IS_FATAL: bool>(BoxError);
@@ -59,14 +55,6 @@ impl ForModel {
         Self(Marker(error.into()))
     }
 }
-
-impl fmt::Display for Cancelled {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("a person stopped the run")
-    }
-}
-
-impl Error for Cancelled {}
 
 macro_rules! wrappers {
     ($($ty:ty => $cause:expr),*) => {$(

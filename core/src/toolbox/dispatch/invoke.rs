@@ -10,9 +10,9 @@ use crate::tool::support::{Input, Returned, Stopped};
 use crate::tool::{Call, ToolKind, TypeMap};
 use crate::toolbox::entry::Entry;
 use crate::toolbox::settings::Settings;
+use crate::util::cancel::Cancelled;
 use crate::util::error::{BoxError, error_text};
 use crate::util::guard::{Caught, catch};
-use crate::util::marked_error::Cancelled;
 
 #[inline]
 pub(super) fn input_of<'a>(entry: &'a Entry, value: &'a Value, state: &'a TypeMap, call: &'a Call) -> Input<'a> {
