@@ -64,7 +64,8 @@ impl<S: Store + 'static> UseChat<S> {
 
     /// Sets what gets each error of a run or of the store, with the chat's id. By default they go to standard error.
     ///
-    /// It also gets a panic of a transport or a hook, in a run that a browser has started.
+    /// It also gets a panic that ends a run which a browser has started, as one in the transport does. A panic in a tool
+    /// or in a hook of the toolbox only fails that call.
     pub fn on_error(self, hook: impl Fn(&str, &(dyn Error + 'static)) + Send + Sync + 'static) -> Self {
         Self { on_error: Arc::new(hook), ..self }
     }
