@@ -1,14 +1,15 @@
 //! Finds the chats whose run has failed or died, and runs them again.
 
 use toolwright_core::Toolbox;
-use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef, result_text};
+use toolwright_core::internal::wire::{BlockRef, Kind, MessageRef};
 use toolwright_core::internal::{ToolboxExt, TurnExt};
 
 use super::control::Control;
 use super::outcome::RunError;
 use super::settings::Settings;
-use crate::conversation::{Change, Conversation, End, LastRun};
+use crate::conversation::{Change, Conversation, End, LastRun, without_notes};
 use crate::store::{Chat, Query, Status, Store, StoreError};
+use crate::wire::anthropic::saved_result::saved_result;
 use crate::wire::anthropic::transcript::last_turn_start;
 
 /// A chat's id, and how its run ended.
@@ -91,7 +92,7 @@ pub(super) fn ending_result(toolbox: &Toolbox, conversation: &Conversation) -> O
     for result in after.iter().flat_map(|message| MessageRef(message).blocks()) {
         let call = reply.blocks().find(|block| block.kind() == Kind::Call && block.id() == result.answers());
         if !result.is_error() && call.and_then(BlockRef::as_call).is_some_and(|call| toolbox.ends_run(&call)) {
-            return Some(result_text(result));
+            return Some(without_notes(&saved_result(result)).to_owned());
         }
     }
     None
