@@ -82,7 +82,7 @@ pub(super) fn edit_note(input: &Value) -> String {
     format!("{EDIT_NOTE_START}{shown}]")
 }
 
-/// A result's text without its [`edit_note`], if it has one.
+/// A result's text without the note on an edit, if it has one.
 pub fn without_edit_note(text: &str) -> &str {
     let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
     if first.starts_with(EDIT_NOTE_START) && first.ends_with(']') { rest } else { text }
